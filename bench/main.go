@@ -47,6 +47,7 @@ func main() {
 type command struct {
 	settings
 	file, out, merge, redraw, profileDir string
+	where                                grouping
 	quick, list                          bool
 }
 
@@ -61,6 +62,7 @@ func (c *command) flags() *flag.FlagSet {
 	f.StringVar(&c.merge, "merge", "", "earlier results.csv `file`, whose other figures are carried into these results")
 	f.StringVar(&c.redraw, "redraw", "", "measure nothing; make tables and plots from this results.csv `file`")
 	f.StringVar(&c.profileDir, "cpuprofile", "", "`folder` for a CPU profile of each timed section")
+	f.Var(&c.where, "where", "print where the counted instructions go, by `function` or by line")
 	return f
 }
 
@@ -127,7 +129,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		}
 	}
 
-	r := &runner{name: time.Now().UTC().Format("2006-01-02T15.04.05Z"), profileDir: c.profileDir, messages: stderr}
+	r := &runner{name: time.Now().UTC().Format("2006-01-02T15.04.05Z"), profileDir: c.profileDir, messages: stderr,
+		where: c.where, breakdowns: stdout}
 	if c.out == "" {
 		c.out = filepath.Join("out", r.name)
 	}

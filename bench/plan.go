@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/offheap/offheap/bench/internal/callgrind"
 	"github.com/offheap/offheap/bench/internal/contender"
 	"github.com/offheap/offheap/bench/internal/measure"
 	"github.com/offheap/offheap/bench/internal/report"
@@ -46,7 +47,7 @@ func plan(s settings) ([]step, error) {
 		}
 	}
 	if len(steps) == 0 {
-		return nil, errors.New("none of these contenders takes part in these cases at these sizes; -list shows who does")
+		return nil, errors.New("none of these contenders takes part in these cases at these sizes; -list shows who does, and instructions need valgrind on amd64")
 	}
 	return steps, nil
 }
@@ -110,6 +111,9 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	add(measure.Resident, measure.Job{Size: s.entries})
 	add(measure.Full, measure.Job{Size: s.entries})
 	add(measure.Small, measure.Job{Size: s.smallEntries})
+	if callgrind.Available() {
+		add(measure.Counted, measure.Job{Size: s.smallEntries})
+	}
 	add(measure.LongKeys, measure.Job{Size: max(100, s.entries/10)})
 	for _, n := range tenfold(s.maxKeys) {
 		add(measure.Words, measure.Job{Size: n})

@@ -47,12 +47,16 @@ func spawn(ctx context.Context, job measure.Job) ([]measure.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
+	return spawnAs(ctx, job, []string{self})
+}
+
+func spawnAs(ctx context.Context, job measure.Job, command []string, env ...string) ([]measure.Sample, error) {
 	in, err := json.Marshal(job)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stdin = append(os.Environ(), childVariable+"=1"), bytes.NewReader(in)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env, cmd.Stdin = slices.Concat(os.Environ(), env, []string{childVariable + "=1"}), bytes.NewReader(in)
 	var complaint strings.Builder
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
@@ -73,6 +77,8 @@ type runner struct {
 	profileDir string
 	csv        io.Writer // gets each step's results as it ends, so a crash loses nothing
 	messages   io.Writer
+	where      grouping
+	breakdowns io.Writer // of instructions, by where
 	results    report.Results
 	failures   int
 }
@@ -124,10 +130,13 @@ func (r *runner) take(ctx context.Context, s step) (report.Results, error) {
 	run := func(job measure.Job) ([]measure.Sample, error) { return spawn(ctx, job) }
 	var samples []measure.Sample
 	var err error
-	if s.rival == "" {
-		samples, err = run(s.Job)
-	} else {
+	switch k, _ := measure.CaseNamed(s.Cases[0]); {
+	case k.Group == measure.Counted:
+		samples, err = r.count(ctx, s.Job)
+	case s.rival != "":
 		samples, err = within(r.rivalRSS(s), s.Job, run)
+	default:
+		samples, err = run(s.Job)
 	}
 	var got report.Results
 	for _, sample := range samples {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/offheap/offheap/cache"
 )
@@ -15,12 +16,13 @@ func init() {
 	register(ours("offheap-popular", Variant, cache.Options{Policy: cache.Popular}))
 	register(ours("offheap-prefix", Variant, cache.Options{Hash: cache.PrefixHash}))
 	register(ours("offheap-single", Variant, cache.Options{SingleOwner: true}))
+	register(expiring(ours("offheap-ttl", Variant, cache.Options{})))
 	register(Contender{
 		Name:    "offheap-hint",
 		Role:    Variant,
 		Batches: true,
 		Cache: func(s Spec) (Cache, error) {
-			return newOurCache(s, cache.Options{EntryBytes: s.KeyBytes + s.ValueBytes})
+			return newOurCache(s, cache.Options{EntryBytes: s.KeyBytes + s.ValueBytes}, cache.Forever)
 		},
 	})
 }
@@ -37,7 +39,7 @@ func ours(name string, role Role, o cache.Options) Contender {
 			})
 			return &ourTable{t}, err
 		},
-		Cache: func(s Spec) (Cache, error) { return newOurCache(s, o) },
+		Cache: func(s Spec) (Cache, error) { return newOurCache(s, o, cache.Forever) },
 	}
 	if role == Default {
 		c.Ring = newNativeRing
@@ -45,16 +47,33 @@ func ours(name string, role Role, o cache.Options) Contender {
 	return c
 }
 
+// longTTL outlasts any case.
+const longTTL = time.Hour
+
+// expiring makes c give every entry a TTL.
+func expiring(c Contender) Contender {
+	newTable := c.Table
+	c.Table = func(s Spec) (Table, error) {
+		t, err := newTable(s)
+		return &ourTTLTable{*t.(*ourTable)}, err
+	}
+	c.Cache = func(s Spec) (Cache, error) {
+		c, err := newOurCache(s, cache.Options{}, longTTL)
+		return &ourTTLCache{*c}, err
+	}
+	return c
+}
+
 // ourMinimum is the smallest budget that a Cache takes.
 const ourMinimum = 64 << 10
 
-func newOurCache(s Spec, o cache.Options) (Cache, error) {
+func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) {
 	o.MaxBytes = s.Budget
 	room := s.Entries
 	if s.Budget == 0 {
 		var err error
-		if o.MaxBytes, room, err = ourBudget(s, o); err != nil {
-			return nil, err
+		if o.MaxBytes, room, err = ourBudget(s, o, ttl); err != nil {
+			return new(ourCache), err
 		}
 	}
 	c, err := cache.New(o)
@@ -65,12 +84,12 @@ func newOurCache(s Spec, o cache.Options) (Cache, error) {
 // A budget covers the index and the policy's state, whose share depends on the
 // options, so it is found by trial: overfill a cache, count what stayed, and
 // correct the budget in proportion. Large caches are scaled up from a small one.
-func ourBudget(s Spec, o cache.Options) (budget int64, room int, err error) {
+func ourBudget(s Spec, o cache.Options, ttl time.Duration) (budget int64, room int, err error) {
 	want := min(s.Entries, 50_000)
 	next := float64(want * (s.KeyBytes + s.ValueBytes + 32))
 	for range 4 {
 		o.MaxBytes = max(int64(next), ourMinimum)
-		held, err := overfill(s, o)
+		held, err := overfill(s, o, ttl)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -86,7 +105,7 @@ func ourBudget(s Spec, o cache.Options) (budget int64, room int, err error) {
 }
 
 // overfill sets more entries than could fit in o.MaxBytes, and returns how many stayed.
-func overfill(s Spec, o cache.Options) (int, error) {
+func overfill(s Spec, o cache.Options, ttl time.Duration) (int, error) {
 	c, err := cache.New(o)
 	if err != nil {
 		return 0, err
@@ -95,7 +114,7 @@ func overfill(s Spec, o cache.Options) (int, error) {
 	for n := range uint32(o.MaxBytes / int64(len(key)+len(value))) {
 		word, _, _ := KeyWords(n)
 		binary.LittleEndian.PutUint64(key, word)
-		if err := c.Set(cache.Key(key), value); errors.Is(err, cache.ErrTooLarge) {
+		if err := c.SetTTL(cache.Key(key), value, ttl); errors.Is(err, cache.ErrTooLarge) {
 			break // none will stay, so the next trial is larger
 		}
 	}
@@ -125,3 +144,11 @@ func (c *ourCache) Close() error                            { return c.c.Close()
 func (c *ourCache) GetBatch(dst []byte, k []string, v [][]byte) []byte {
 	return c.c.GetBatch(dst, k, v)
 }
+
+type ourTTLTable struct{ ourTable }
+
+func (t *ourTTLTable) Set(k Key, v uint64) { _ = t.t.SetTTL(k, v, longTTL) }
+
+type ourTTLCache struct{ ourCache }
+
+func (c *ourTTLCache) Set(k string, v []byte) { _ = c.c.SetTTL(k, v, longTTL) }

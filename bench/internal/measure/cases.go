@@ -18,11 +18,12 @@ const (
 	Lines                 // OnCache's lines of text; likewise
 	Trace                 // a trace, at a capacity in entries
 	Budget                // a trace, at the RSS that a rival takes
+	Counted               // a small cache, whose calls are counted in instructions
 	Rings                 // the size counts nodes
 )
 
 // Timed reports whether the group's figures depend on time, and so are repeated.
-func (g Group) Timed() bool { return g != Trace && g != Budget }
+func (g Group) Timed() bool { return g != Trace && g != Budget && g != Counted }
 
 // A Case is a workload for one kind of store.
 type Case struct {
@@ -110,6 +111,8 @@ func serviceCases(sh shape) []Case {
 		newCase(sh, "latency", Full, P99, writers, many, latency, "Latency of 75% Zipf reads and 25% new keys"),
 		newCase(sh, "evict", Full, Rate, writers, many, evict, "Evicting inserts"),
 		newCase(sh, "solo-evict", Full, Rate, soloists, one, evict, "Evicting inserts on one goroutine"),
+
+		newCase(sh, "instructions", Counted, EvictInstructions, stores, one, instructions, "Instructions a call"),
 	}
 }
 

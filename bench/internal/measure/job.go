@@ -64,10 +64,16 @@ const (
 	EntryBytes Metric = "bytes_per_entry"
 	BuildTime  Metric = "build_ms"
 	PointBytes Metric = "bytes_per_point"
+
+	HitInstructions       Metric = "hit_instructions"
+	MissInstructions      Metric = "miss_instructions"
+	OverwriteInstructions Metric = "overwrite_instructions"
+	EvictInstructions     Metric = "evict_instructions"
 )
 
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = []Metric{
+	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
 	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, RSS, EntryBytes, BuildTime, PointBytes, Room,
 }
 
@@ -154,7 +160,15 @@ func (s *session) record(m Metric, value float64) {
 func (s *session) recordRate(o outcome) {
 	s.record(Rate, float64(o.ops)/o.elapsed.Seconds()/1e6)
 	s.record(Hit, o.hitPercent())
-	if r, ok := s.store.(contender.Rounder); ok && r.Room() != s.spec.Entries {
-		s.record(Room, float64(r.Room()))
+	if s.room() != s.spec.Entries {
+		s.record(Room, float64(s.room()))
 	}
+}
+
+// room is how many entries the store holds.
+func (s *session) room() int {
+	if r, ok := s.store.(contender.Rounder); ok {
+		return r.Room()
+	}
+	return s.spec.Entries
 }

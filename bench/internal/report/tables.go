@@ -33,6 +33,11 @@ var labels = map[measure.Metric]string{
 	measure.EntryBytes: "Bytes/entry",
 	measure.BuildTime:  "Build ms",
 	measure.PointBytes: "Bytes/point",
+
+	measure.HitInstructions:       "Hit",
+	measure.MissInstructions:      "Miss",
+	measure.OverwriteInstructions: "Overwrite",
+	measure.EvictInstructions:     "Evicting Set",
 }
 
 // number gives v three significant digits, or all its whole ones.
