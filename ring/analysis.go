@@ -9,70 +9,26 @@ import (
 	"github.com/offheap/offheap/internal/stripe"
 )
 
-// circle is the number of positions that a key can hash to.
+// circle is the number of 32-bit hashes.
 const circle = 1 << 32
 
-// An arcs goes round a pinned ring from position 0, one arc at a time, with the
-// health that its nodes had at the start.
-type arcs struct {
-	// The current arc is the positions from start up to end, and belongs to node.
-	// Where no node is up, one arc of none covers the circle.
-	start, end uint64
-	node       int
-
-	view   *view
-	down   nodeSet
-	cursor cursor
-	bucket int
-	first  int // the owner of the lowest point, and so of the last arc
-}
-
-func newArcs(v *view) *arcs {
-	a := &arcs{view: v, down: make(nodeSet, len(v.down)), cursor: cursor{left: v.count}, first: none}
-	for i := range a.down {
-		a.down[i] = v.down[i].Load()
-	}
-	return a
-}
-
-// next moves to the next arc, and reports whether there was one.
-func (a *arcs) next() bool {
-	v := a.view
-	if a.start = a.end; a.start == circle {
-		return false
-	}
-	for a.end == a.start { // a point that lost a tie has an arc of nothing
-		pos, node := v.next(&a.cursor)
-		switch {
-		case node == none:
-			a.end, a.node = circle, a.first
-		case !a.down.has(node):
-			for int(v.directory[a.bucket+1]) <= pos {
-				a.bucket++
-			}
-			a.end, a.node = uint64(v.hashAt(a.bucket, pos))+1, node
-		}
-	}
-	if a.start == 0 {
-		a.first = a.node
-	}
-	return true
-}
-
-// measure returns the positions that each node owns, by number, and which nodes
-// were down. Both are nil for a closed ring.
-func (v *view) measure() (owned []uint64, down nodeSet) {
+// measure returns the fraction of hashes that each node owns, by number, and which
+// nodes were down. Both are nil for a closed ring.
+func (v *view) measure() (shares []float64, down nodeSet) {
 	hint := stripe.Hint()
 	if v.fleet == nil || !v.pin(hint) {
 		return nil, nil
 	}
 	defer v.unpin(hint)
-	owned = make([]uint64, len(v.fleet.members))
-	a := newArcs(v)
+	owned, a := make([]length, len(v.fleet.members)), newArcs(v)
 	for a.next() && a.node != none {
-		owned[a.node] += a.end - a.start
+		owned[a.node].add(a.first, a.last)
 	}
-	return owned, a.down
+	shares = make([]float64, len(owned))
+	for i, l := range owned {
+		shares[i] = l.fraction(&v.hasher)
+	}
+	return shares, a.down
 }
 
 // Shares returns the fraction of all hashes that each node owns, by name. A node
@@ -85,7 +41,7 @@ func (r *Ring[T]) Shares() map[string]float64 {
 	}
 	shares := map[string]float64{}
 	for i, m := range r.view.members {
-		shares[m.name] = float64(owned[i]) / circle
+		shares[m.name] = owned[i]
 	}
 	return shares
 }
@@ -101,13 +57,13 @@ func (r *Ring[T]) CV() float64 {
 	}
 	var nodes, weight, squares float64
 	for i, m := range r.view.members {
-		if !down.has(i) {
+		if !down.has(i) && m.weight > 0 {
 			nodes, weight = nodes+1, weight+float64(m.weight)
 		}
 	}
 	for i, m := range r.view.members {
-		if !down.has(i) {
-			off := float64(owned[i])/circle*weight/float64(m.weight) - 1
+		if !down.has(i) && m.weight > 0 {
+			off := owned[i]*weight/float64(m.weight) - 1
 			squares += off * off / nodes
 		}
 	}
@@ -122,7 +78,8 @@ func (r *Ring[T]) CV() float64 {
 func (r *Ring[T]) Fingerprint() uint64 { return r.view.fingerprint() }
 
 // fingerprint digests the key hash, and then each position at which the owner
-// changes, with the XXH64 of the new owner's name.
+// changes, with the XXH64 of the new owner's name. The low half of a position
+// comes last, and only if it is not 0.
 func (v *view) fingerprint() uint64 {
 	hint := stripe.Hint()
 	if !v.pin(hint) {
@@ -133,7 +90,7 @@ func (v *view) fingerprint() uint64 {
 	for i, m := range v.members {
 		names[i] = xxhash.Sum64String(m.name)
 	}
-	const recordBytes = 12
+	const recordBytes = 16
 	digest := xxhash.New()
 	buf := append(make([]byte, 0, 4096), byte(v.hasher.algorithm), byte(len(v.hasher.tag)))
 	buf = append(buf, v.hasher.tag...)
@@ -145,8 +102,11 @@ func (v *view) fingerprint() uint64 {
 			digest.Write(buf)
 			buf = buf[:0]
 		}
-		buf = binary.LittleEndian.AppendUint32(buf, uint32(a.start))
+		buf = binary.LittleEndian.AppendUint32(buf, uint32(a.first>>32))
 		buf = binary.LittleEndian.AppendUint64(buf, names[a.node])
+		if low := uint32(a.first); low != 0 {
+			buf = binary.LittleEndian.AppendUint32(buf, low)
+		}
 	}
 	digest.Write(buf)
 	return digest.Sum64()
@@ -178,24 +138,18 @@ func moved(from, to *view) (float64, error) {
 	for i, m := range from.members {
 		renumbered[i] = to.number(m.name)
 	}
-	var changed uint64
+	var changed length
 	a, b := newArcs(from), newArcs(to)
-	for at := uint64(0); at < circle; {
-		if a.end == at {
-			a.next()
-		}
-		if b.end == at {
-			b.next()
-		}
+	for more := a.next() && b.next(); more; {
 		same := a.node == b.node
 		if a.node != none && b.node != none {
 			same = renumbered[a.node] == b.node
 		}
-		end := min(a.end, b.end)
+		last := min(a.last, b.last)
 		if !same {
-			changed += end - at
+			changed.add(max(a.first, b.first), last)
 		}
-		at = end
+		more = (a.last > last || a.next()) && (b.last > last || b.next())
 	}
-	return float64(changed) / circle, nil
+	return changed.fraction(&from.hasher), nil
 }

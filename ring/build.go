@@ -56,13 +56,14 @@ func (s shape) needs() string {
 // CPU's cache, where it is sorted and rewritten as the table's entries.
 type builder struct {
 	table
-	fleet    *fleet
-	nodes    nodeSet
-	work     []uint32 // the entries' memory, as words
-	partBits uint8    // at least the bits of a node, and at most dirBits
-	scratch  []uint32 // as long as the longest partition
-	buf      chunk
-	offsets  [2][1 << maxDigitBits]uint32
+	fleet     *fleet
+	placement *placement
+	nodes     nodeSet
+	work      []uint32 // the entries' memory, as words
+	partBits  uint8    // at least the bits of a node, and at most dirBits
+	scratch   []uint32 // as long as the longest partition
+	chunk     chunk
+	offsets   [2][1 << maxDigitBits]uint32
 }
 
 const maxDigitBits = 11
@@ -78,15 +79,19 @@ func newBuilder(f *fleet, nodes nodeSet, s shape, memory []byte) *builder {
 			dirBits:   uint8(s.dirBits),
 			nodeMask:  1<<s.nodeBits - 1,
 		},
-		fleet:    f,
-		nodes:    nodes,
-		work:     wordsOf(entries),
-		partBits: uint8(max(s.nodeBits, min(bits.Len64(uint64(s.points/partitionPoints)), maxPartBits, s.dirBits))),
+		fleet:     f,
+		placement: f.options.placement(),
+		nodes:     nodes,
+		work:      wordsOf(entries),
+		partBits:  uint8(max(s.nodeBits, min(bits.Len64(uint64(s.points/partitionPoints)), maxPartBits, s.dirBits))),
 	}
-	if s.entryBytes == 4 {
-		b.wide = b.work
-	} else {
+	switch {
+	case s.entryBytes == 3:
 		b.narrow = entries[:3*b.count+4]
+	case s.lowBytes == 0:
+		b.wide = b.work
+	default:
+		b.wide, b.lows = b.work[:b.count+1], b.work[b.count+1:]
 	}
 	return b
 }
@@ -103,6 +108,9 @@ func (b *builder) run() table {
 	for i, end := range b.directory {
 		start = max(start, end)
 		b.directory[i] = start
+	}
+	if b.lows != nil {
+		b.addLows()
 	}
 	if b.wide != nil {
 		b.wide[b.count] = b.wide[0]
@@ -125,7 +133,7 @@ func (b *builder) partition() []uint32 {
 func (b *builder) generate(emit func(node uint32, points []uint32)) {
 	for i := range b.fleet.members {
 		if b.nodes.has(i) {
-			b.fleet.members[i].generate(b.fleet.options.Scheme, &b.buf, func(points []uint32) { emit(uint32(i), points) })
+			b.placement.generate(&b.fleet.members[i], &b.chunk, func(points []uint32) { emit(uint32(i), points) })
 		}
 	}
 }
@@ -164,7 +172,7 @@ func (b *builder) sort(part uint32, points []uint32) {
 			return cmp.Compare(x, y)
 		}
 		hash := uint32((uint64(part)<<32 | uint64(x)) >> shift)
-		return b.fleet.compareClaims(hash, int(x&b.nodeMask), int(y&b.nodeMask))
+		return b.placement.order(b.fleet.members, int(x&b.nodeMask), int(y&b.nodeMask), hash)
 	}
 	if len(points) <= fewPoints {
 		slices.SortFunc(points, compare)

@@ -4,7 +4,7 @@ package ring
 // more bits of directory than that width needs.
 func Reshaped[T any](r *Ring[T], pointBits, extra int) (*Ring[T], error) {
 	v := &r.view
-	s := shapeOf(len(v.fleet.members), v.points)
+	s := shapeOf(v.fleet.options.placement(), len(v.fleet.members), v.points)
 	s.entryBytes, s.dirBits = int64(pointBits/8), s.nodeBits+32-pointBits+extra
 	st, err := build(v.fleet, v.nodes, s)
 	if err != nil {

@@ -2,6 +2,7 @@ package ring
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	_ "sync/atomic" // lets the seam's operations inline
 
@@ -9,24 +10,33 @@ import (
 )
 
 // A fleet is the nodes given to New, numbered in that order. A ring and its
-// subsets share one, so they agree on the numbers and on who is down.
+// subsets share one, so they agree on the numbers and on who is down. A subset
+// whose points differ from its parent's has a copy with members of its own.
 type fleet struct {
 	options Options // resolved
 	members []member
 	numbers map[string]int
 
 	down  []atomics.Uint64 // laid out as a nodeSet
-	flaps atomics.Uint64   // advances after each change to down
-	marks sync.Map         // a set of marks
+	flaps *atomics.Uint64  // advances after each change to down
+	marks *sync.Map        // a set of marks
 }
 
 // A member is what a ring needs to know of a node.
 type member struct {
 	name   string
-	weight int64 // at least 1
+	weight int64 // 0 only where the scheme gives such a node no points
 	points int64
-	seed   uint64 // what the points grow from, under Native, Nginx and Pingora
-	label  string // what the MD5 schemes hash; for Pingora, the order of ties
+
+	// The scheme makes the points from these two. Members whose labels are not
+	// empty must differ in them.
+	seed  uint64
+	label string
+}
+
+// refuse returns err as the fault of m, which has the given number.
+func (m *member) refuse(node int, err error) error {
+	return &NodeError{Index: node, Name: m.name, Err: err}
 }
 
 // none is the number of no node.
@@ -60,29 +70,58 @@ func newFleet[T any](nodes []Node[T], o Options) (*fleet, error) {
 		members: make([]member, len(nodes)),
 		numbers: make(map[string]int, len(nodes)),
 		down:    make([]atomics.Uint64, len(newNodeSet(len(nodes)))),
+		flaps:   new(atomics.Uint64),
+		marks:   new(sync.Map),
 	}
 	labels := map[string]string{}
 	for i := range nodes {
 		n := &nodes[i]
 		f.members[i] = member{name: n.Name, weight: int64(n.Weight)}
 		if err := f.enroll(i, n.Alias, labels); err != nil {
-			return nil, &NodeError{Index: i, Name: n.Name, Err: err}
+			return nil, f.members[i].refuse(i, err)
 		}
 		if n.Down {
 			f.setDown(i, true)
 		}
 	}
-	if _, err := countPoints(f.members, o, f.isDown); err != nil {
+	if err := checkWeights(f.members, o); err != nil {
+		return nil, err
+	}
+	ejects := o.placement().ejects
+	if err := allot(f.members, o, func(node int) bool { return !ejects || !f.isDown(node) }); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
+// part returns the fleet in which some nodes have the points that they would have
+// by themselves. That is f, if those are the points they have.
+func (f *fleet) part(nodes nodeSet) (*fleet, error) {
+	if !f.options.placement().relative {
+		return f, nil
+	}
+	part := *f
+	part.members = slices.Clone(f.members)
+	if err := allot(part.members, f.options, nodes.has); err != nil {
+		return nil, err
+	}
+	if slices.Equal(part.members, f.members) {
+		return f, nil
+	}
+	return &part, nil
+}
+
 // enroll parses a member's name and checks that it is new. labels maps the
 // labels so far to their names.
 func (f *fleet) enroll(node int, alias string, labels map[string]string) error {
-	m := &f.members[node]
-	if err := m.parseName(f.options.Scheme, alias); err != nil {
+	m, p := &f.members[node], f.options.placement()
+	switch {
+	case m.name == "":
+		return invalid("the name is empty")
+	case alias != "" && !p.has(hasAlias):
+		return unsupported("the %v scheme has no Alias", f.options.Scheme)
+	}
+	if err := p.parse(m, alias); err != nil {
 		return err
 	}
 	if _, taken := f.numbers[m.name]; taken {

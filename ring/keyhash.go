@@ -3,67 +3,164 @@ package ring
 import (
 	"crypto/md5"
 	"encoding/binary"
-	"hash/crc32"
+	"math"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 )
 
+// A KeyHash is a value of twemproxy's "hash" setting. Zero means the scheme's
+// default, which for Twemproxy is FNV1a64.
+//
+// They follow twemproxy as built for x86, where the FNV hashes, OneAtATime and
+// Hsieh count bytes from 0x80 up as negative.
+type KeyHash uint8
+
+// The key hashes, with twemproxy's names for them.
+const (
+	MD5        KeyHash = iota + 1 // md5
+	FNV1a64                       // fnv1a_64
+	OneAtATime                    // one_at_a_time
+	CRC16                         // crc16
+	CRC32                         // crc32, which has 15 bits, so that one node usually gets every key
+	CRC32a                        // crc32a, the whole CRC-32
+	FNV164                        // fnv1_64
+	FNV132                        // fnv1_32
+	FNV1a32                       // fnv1a_32
+	Hsieh                         // hsieh
+	Murmur                        // murmur
+	Jenkins                       // jenkins
+)
+
+var keyHashes = [...]struct {
+	name      string
+	algorithm algorithm
+}{
+	0:          {name: "default"},
+	MD5:        {"md5", byMD5},
+	FNV1a64:    {"fnv1a_64", byFNV1a64},
+	OneAtATime: {"one_at_a_time", byOneAtATime},
+	CRC16:      {"crc16", byCRC16},
+	CRC32:      {"crc32", byShortCRC},
+	CRC32a:     {"crc32a", byCRC32},
+	FNV164:     {"fnv1_64", byFNV164},
+	FNV132:     {"fnv1_32", byFNV132},
+	FNV1a32:    {"fnv1a_32", byFNV1a32},
+	Hsieh:      {"hsieh", byHsieh},
+	Murmur:     {"murmur", byMurmur},
+	Jenkins:    {"jenkins", byJenkins},
+}
+
+var keyHashNames = func() (names []string) {
+	for _, h := range keyHashes {
+		names = append(names, h.name)
+	}
+	return names
+}()
+
+// String returns twemproxy's name for the hash, or "default" for zero.
+func (h KeyHash) String() string { return enumString("KeyHash", keyHashNames, h) }
+
+// MarshalText returns the same text as String.
+func (h KeyHash) MarshalText() ([]byte, error) { return enumText("key hash", keyHashNames, h) }
+
+// UnmarshalText accepts the text of String in any letter case.
+func (h *KeyHash) UnmarshalText(text []byte) error {
+	return parseEnum("key hash", keyHashNames, h, text)
+}
+
 // An algorithm is a hash function for keys. Its values are part of fingerprints.
+// It is a number and not a func, because a key that is passed to a func value
+// escapes to the heap.
 type algorithm uint8
 
 const (
 	byXXH64 algorithm = iota
 	byCRC32
 	byMD5
-	byFNV
+	byFNV1a64
+	bySDBM
+	byOneAtATime
+	byCRC16
+	byShortCRC
+	byFNV164
+	byFNV132
+	byFNV1a32
+	byHsieh
+	byMurmur
+	byJenkins
 )
 
 // A hasher places keys on the circle. The zero hasher is Native's, without a tag.
 type hasher struct {
-	algorithm   algorithm
-	emptyIsZero bool // twemproxy does not hash an empty key
-	tag         string
+	algorithm      algorithm
+	emptyKeyIsZero bool
+	tag            string
 }
 
 func newHasher(o Options) hasher {
-	h := hasher{tag: o.HashTag, emptyIsZero: o.Scheme == Twemproxy}
-	switch {
-	case o.Scheme == Nginx || o.Scheme == Pingora:
-		h.algorithm = byCRC32
-	case o.Scheme == Libmemcached || o.KeyHash == MD5:
-		h.algorithm = byMD5
-	case o.Scheme == Twemproxy:
-		h.algorithm = byFNV
+	p := o.placement()
+	h := hasher{p.keyHash, p.emptyKeyIsZero, o.HashTag}
+	if o.KeyHash != 0 {
+		h.algorithm = keyHashes[o.KeyHash].algorithm
 	}
 	return h
 }
 
-// plain reports whether hash is nativeHash, which hot paths then call directly.
+// plain reports whether position is the XXH64 of the whole key, which hot paths
+// then call directly.
 func (h *hasher) plain() bool { return h.algorithm == byXXH64 && h.tag == "" }
 
-func nativeHash(key string) uint32 { return uint32(xxhash.Sum64String(key) >> 32) }
-
-func (h *hasher) hash(key string) uint32 {
+// position returns the place of key on a circle of 64 bits. A hash of 32 bits is
+// the high half, and only a scheme with 64-bit points looks at the low one.
+func (h *hasher) position(key string) uint64 {
 	if h.tag != "" {
 		key = h.tagged(key)
 	}
-	switch {
-	case h.algorithm == byXXH64:
-		return nativeHash(key)
-	case h.algorithm == byCRC32:
-		return checksum(key)
-	case h.emptyIsZero && key == "":
+	if key == "" && h.emptyKeyIsZero {
 		return 0
-	case h.algorithm == byMD5:
+	}
+	var hash uint32
+	switch h.algorithm {
+	case byXXH64:
+		return xxhash.Sum64String(key)
+	case byCRC32:
+		hash = checksum(key)
+	case byMD5:
 		sum := md5.Sum(bytesOf(key))
-		return binary.LittleEndian.Uint32(sum[:])
+		hash = binary.LittleEndian.Uint32(sum[:])
+	case byFNV1a64:
+		hash = fnv1a(key, fnv64Basis, fnv64Prime)
+	case bySDBM:
+		hash = sdbm(key)
+	case byOneAtATime:
+		hash = oneAtATime(key)
+	case byCRC16:
+		hash = crc16(key)
+	case byShortCRC:
+		hash = shortCRC(key)
+	case byFNV164:
+		hash = fnv1(key, fnv64Basis, fnv64Prime)
+	case byFNV132:
+		hash = fnv1(key, fnv32Basis, fnv32Prime)
+	case byFNV1a32:
+		hash = fnv1a(key, fnv32Basis, fnv32Prime)
+	case byHsieh:
+		hash = hsieh(bytesOf(key))
+	case byMurmur:
+		hash = murmur(bytesOf(key))
+	case byJenkins:
+		hash = jenkins(bytesOf(key))
 	}
-	sum := uint32(0x84222325) // FNV-1a's 64-bit constants, cut to 32 bits
-	for i := range len(key) {
-		sum = (sum ^ uint32(int8(key[i]))) * 0x1b3
+	return uint64(hash) << 32
+}
+
+// lastPosition returns the end of the part of the circle that keys can reach.
+func (h *hasher) lastPosition() uint64 {
+	if h.algorithm == byShortCRC {
+		return 1<<(32+shortCRCBits) - 1
 	}
-	return sum
+	return math.MaxUint64
 }
 
 // tagged returns the part of key between the bytes of the tag, or else all of it.
@@ -74,42 +171,4 @@ func (h *hasher) tagged(key string) string {
 		}
 	}
 	return key
-}
-
-// crcTables[k][b] is the CRC-32 state after byte b and k zero bytes.
-var crcTables = func() (t [8]crc32.Table) {
-	t[0] = *crc32.IEEETable
-	for k := 1; k < len(t); k++ {
-		for b, state := range t[k-1] {
-			t[k][b] = t[0][byte(state)] ^ state>>8
-		}
-	}
-	return t
-}()
-
-// crcWord returns the CRC-32 state after the four bytes of word, from a state of
-// zero, and then zeros more zero bytes.
-func crcWord(word uint32, zeros int) uint32 {
-	t := (*[4]crc32.Table)(crcTables[zeros:])
-	return t[3][byte(word)] ^ t[2][byte(word>>8)] ^ t[1][byte(word>>16)] ^ t[0][word>>24]
-}
-
-// checksum is crc32.ChecksumIEEE. Below the length at which that turns to the
-// CPU's instructions, it spends much of its time in getting to the loop.
-func checksum(key string) uint32 {
-	const longKey = 64
-	if len(key) >= longKey {
-		return libraryChecksum(key)
-	}
-	b, state := bytesOf(key), ^uint32(0)
-	for ; len(b) >= 8; b = b[8:] {
-		state = crcWord(binary.LittleEndian.Uint32(b[4:]), 0) ^ crcWord(state^binary.LittleEndian.Uint32(b), 4)
-	}
-	if len(b) >= 4 {
-		state, b = crcWord(state^binary.LittleEndian.Uint32(b), 0), b[4:]
-	}
-	for _, c := range b {
-		state = crcTables[0][byte(state)^c] ^ state>>8
-	}
-	return ^state
 }

@@ -120,8 +120,8 @@ func (l *Live[T]) Fraction() (fraction float64, migrating bool) {
 func (l *Live[T]) Snapshot() *Ring[T] {
 	root := l.lock()
 	defer root.mu.Unlock()
-	if r := l.rings[current]; r != nil {
-		if snapshot, err := r.share(r.view.selection); err == nil {
+	if r := l.rings[current]; r != nil && r.view.fleet != nil {
+		if snapshot, err := r.share(r.view.fleet, r.view.selection); err == nil {
 			return snapshot
 		}
 	}

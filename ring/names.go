@@ -1,82 +1,97 @@
 package ring
 
 import (
-	"encoding/binary"
 	"net/netip"
 	"strconv"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
 )
 
-// parseName sets m's seed and label from its name, as scheme s reads it.
-func (m *member) parseName(s Scheme, alias string) (err error) {
-	switch {
-	case m.name == "":
-		return invalid("the name is empty")
-	case alias != "" && s != Twemproxy:
-		return unsupported("the %v scheme has no Alias", s)
-	case alias != "":
-		m.label = alias
-	case s == Native:
-		m.seed = xxhash.Sum64String(m.name)
-	case s == Nginx:
-		m.seed = chainSeed(splitNginx(m.name))
-	case s == Pingora:
-		address, err := netip.ParseAddrPort(m.name)
-		if err != nil || address.Addr().Zone() != "" {
-			return invalid("the pingora scheme needs an IP address and a port, such as 10.0.0.1:80 or [::1]:80")
-		}
-		m.seed = chainSeed(address.Addr().String(), strconv.Itoa(int(address.Port())))
-		// By length and then by bytes, these labels sort as Pingora's addresses do.
-		m.label = string(binary.BigEndian.AppendUint16(address.Addr().AsSlice(), address.Port()))
-	default:
-		m.label, err = memcachedLabel(s, m.name)
+// This file catches names that were copied from a program's configuration with
+// more than the address. They would be hashed whole, and keys would go astray
+// without a word. A name that could be a real address is always let through.
+
+// cutNumber splits "text:digits", where there may be no digits.
+func cutNumber(s string) (text, digits string, found bool) {
+	if text, found = strings.CutSuffix(strings.TrimRight(s, "0123456789"), ":"); found {
+		return text, s[len(text)+1:], true
 	}
-	return err
+	return s, "", false
 }
 
-// chainSeed returns the state of the CRC-32 after an address.
-func chainSeed(host, port string) uint64 { return uint64(^checksum(host + "\x00" + port)) }
-
-// splitNginx splits an address as nginx does for hashing: nothing is resolved or
-// filled in, and an IPv6 address keeps its brackets.
-func splitNginx(name string) (host, port string) {
-	const unix = "unix:"
-	if len(name) >= len(unix) && strings.EqualFold(name[:len(unix)], unix) {
-		return name[len(unix):], ""
+// isHost reports whether s could be a host name or an IP address.
+func isHost(s string) bool {
+	if strings.Contains(s, ":") {
+		_, err := netip.ParseAddr(s)
+		return err == nil
 	}
-	if host, ok := strings.CutSuffix(strings.TrimRight(name, "0123456789"), ":"); ok {
-		return host, name[len(host)+1:]
-	}
-	return name, ""
+	return s != "" && !strings.ContainsAny(s, spaces+",;/")
 }
 
-// memcachedLabel returns the text that twemproxy or libmemcached hashes for an
-// address. Both leave out the default port, and write IPv6 without brackets.
-func memcachedLabel(s Scheme, name string) (string, error) {
-	const defaultPort = 11211
-	colon := strings.LastIndexByte(name, ':')
-	switch {
-	case name[0] == '/' && s == Twemproxy:
-		return name + ":", nil
-	case name[0] == '/':
-		return name + ":0", nil
-	case colon < 0 && s == Libmemcached:
-		return name, nil
+const spaces = " \t\r\n"
+
+// cutWeight splits "host:port:weight" and "/path.sock:weight", as twemproxy writes
+// its servers. For any other name the weight is -1. That includes "::1:6379:1",
+// which is also an IPv6 host on port 1.
+func cutWeight(name string) (address string, weight int64) {
+	address, digits, _ := cutNumber(name)
+	host, port, _ := cutNumber(address)
+	weight, err := strconv.ParseInt(digits, 10, 64)
+	hasPort := port != "" && isHost(strings.Trim(host, "[]")) && !isHost(address)
+	isSocket := strings.HasPrefix(address, "/") && (strings.HasSuffix(address, ".sock") || strings.HasSuffix(address, ".socket"))
+	if err != nil || !hasPort && !isSocket {
+		return name, -1
 	}
-	host, digits := name[:max(colon, 0)], name[colon+1:]
-	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
-		host = host[1 : len(host)-1]
+	return address, weight
+}
+
+// checkNoWeight refuses a name in which a weight follows the address.
+func checkNoWeight(name string) error {
+	first, rest, _ := strings.Cut(name, " ")
+	switch address, weight := cutWeight(first); {
+	case weight == 0:
+		return invalid("the name has a number after its address: use Name %q", address)
+	case weight > 0 && rest != "":
+		return invalid("the name has a weight and an alias in it: use Name %q, Weight %d and Alias %q", address, weight, rest)
+	case weight > 0:
+		return invalid("the name ends in a weight: use Name %q and Weight %d", address, weight)
 	}
-	port, err := strconv.ParseUint(digits, 10, 16)
-	switch {
-	case err != nil || port == 0 || host == "":
-		return "", invalid("the %v scheme needs host:port, with a port from 1 to 65535, or the path of a socket", s)
-	case port == defaultPort:
-		return host, nil
-	case s == Libmemcached:
-		digits = strconv.Itoa(int(port))
+	return nil
+}
+
+// checkPath is for the path of a socket, in which nearly anything may stand.
+func checkPath(name string) error {
+	if strings.Contains(name, " weight=") {
+		return errNotBare
 	}
-	return host + ":" + digits, nil
+	return checkNoWeight(name)
+}
+
+var errNotBare = invalid("the name has more than an address in it: a weight goes in Weight, and other parameters are left out")
+
+// checkBare refuses a name with a weight or other parameters.
+func checkBare(name string) error {
+	if err := checkNoWeight(name); err != nil {
+		return err
+	}
+	if strings.ContainsAny(name, spaces+";") || strings.Contains(name, "/?") { // libmemcached's host/?weight
+		return errNotBare
+	}
+	return nil
+}
+
+// checkAddress is checkBare for a name that is hashed as an address.
+func checkAddress(name string) error {
+	if strings.Contains(name, "://") {
+		return invalid("the name is a URL, but the scheme hashes only the address, such as 10.0.0.1:80")
+	}
+	return checkBare(name)
+}
+
+// explain returns the error for a name that a scheme cannot read: the slip in it,
+// or else what the scheme needs.
+func explain(name, needs string) error {
+	if err := checkAddress(name); err != nil {
+		return err
+	}
+	return invalid("%s", needs)
 }

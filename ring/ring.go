@@ -8,14 +8,15 @@ import (
 // A Node is a server, shard or whatever else keys are mapped to.
 type Node[T any] struct {
 	// Name is what is hashed. It is unique in a ring, and written as the
-	// scheme's own program has it.
+	// scheme's own program has it, without a weight or other parameters.
 	Name string
 
-	// Alias, under Twemproxy, is hashed verbatim in place of Name.
+	// Alias is hashed verbatim in place of Name under Twemproxy, GRPC and Envoy,
+	// and for a socket under Libmemcached. Under HAProxy it is the server's id.
 	Alias string
 
 	// Weight is at least 1, or 0 on every node for equal weights. To drain a
-	// node, use Down.
+	// node, use Down. See also [Options.WeightUnit], and each [Scheme].
 	Weight int
 
 	// Down is whether the node is down at first. It is treated as the scheme's
@@ -48,7 +49,7 @@ func New[T any](nodes []Node[T], o Options) (*Ring[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	all := f.choose(func(int) bool { return true })
+	all := f.choose(everyNode)
 	st, err := f.build(all)
 	if err != nil {
 		return nil, err
@@ -90,10 +91,13 @@ func (r *Ring[T]) GetBytes(key []byte) (Node[T], bool) {
 
 // Hash returns the position of key on the circle. It depends only on the Scheme,
 // KeyHash and HashTag, so one Hash serves a ring and all its subsets.
-func (r *Ring[T]) Hash(key string) uint32 { return r.view.hasher.hash(key) }
+func (r *Ring[T]) Hash(key string) uint32 { return uint32(r.view.hasher.position(key) >> 32) }
 
 // GetHash is Get for a position on the circle: the result of [Ring.Hash], or any
 // other well-mixed 32 bits.
+//
+// Under GRPC and Envoy, whose positions have 64 bits, hash is only the high half.
+// For about one key in 2^32 / [Stats.Points], the answer then differs from Get's.
 func (r *Ring[T]) GetHash(hash uint32) (Node[T], bool) {
 	if node := r.view.getHash(hash); node != none {
 		return r.nodes[node], true
@@ -176,8 +180,10 @@ func (r *Ring[T]) node(i int) Node[T] {
 //
 // A subset with at most 1% of the points gets a copy of its own, which is faster.
 // However few they are, its directory takes 4 to 8 bytes for each node given to New.
-// Under Twemproxy and Libmemcached, where each node's points depend on all the
-// others, every subset is a new ring.
+//
+// Where a node's points depend on the other nodes, a subset needs points of its
+// own: under GRPC, and under HAProxy if ids change. Under Twemproxy, Libmemcached
+// and Envoy every subset is a new ring.
 func (r *Ring[T]) Subset(keep func(Node[T]) bool) (*Ring[T], error) {
 	v := &r.view
 	switch {
@@ -187,30 +193,35 @@ func (r *Ring[T]) Subset(keep func(Node[T]) bool) (*Ring[T], error) {
 		return nil, errNilKeep
 	case v.fleet == nil:
 		return new(Ring[T]), nil
-	case v.fleet.options.Scheme.relative():
+	case v.fleet.options.placement().ejects:
 		return New(slices.DeleteFunc(r.Nodes(), func(n Node[T]) bool { return !keep(n) }), v.fleet.options)
 	}
-	return r.share(v.fleet.choose(func(i int) bool { return v.nodes.has(i) && keep(r.node(i)) }))
-}
-
-// share returns a new ring of s, a part of r.
-func (r *Ring[T]) share(s selection) (*Ring[T], error) {
-	if r.view.fleet == nil {
-		return new(Ring[T]), nil
-	}
-	st, err := r.view.storeFor(s)
+	s := v.fleet.choose(func(i int) bool { return v.nodes.has(i) && keep(r.node(i)) })
+	f, err := v.fleet.part(s.nodes)
 	if err != nil {
 		return nil, err
 	}
-	return newRing(r.nodes, r.view.fleet, s, st), nil
+	if f != v.fleet {
+		s = f.choose(s.nodes.has)
+	}
+	return r.share(f, s)
+}
+
+// share returns a new ring of s, a part of r, with the points that it has in f.
+func (r *Ring[T]) share(f *fleet, s selection) (*Ring[T], error) {
+	st, err := r.view.storeFor(f, s)
+	if err != nil {
+		return nil, err
+	}
+	return newRing(r.nodes, f, s, st), nil
 }
 
 // SetDown marks one of r's nodes down or up, at once for r, its parent and all
 // their subsets. It takes constant time, moves no point, and is lock-free. The
 // keys of a node that is down go to the next node of their walk.
 //
-// Under Twemproxy and Libmemcached it returns [errors.ErrUnsupported], since those
-// programs eject a server by building a new ring.
+// Under Twemproxy, Libmemcached and Envoy it returns [errors.ErrUnsupported], since
+// those programs eject a server by building a new ring.
 func (r *Ring[T]) SetDown(name string, down bool) error { return r.view.setDown(name, down) }
 
 // Stats describe a ring.
@@ -220,7 +231,7 @@ type Stats struct {
 	Nodes     int
 	NodesDown int
 	Points    int64 // of those nodes
-	PointBits int   // 24 or 32; 0 without points
+	PointBits int   // 24, 32 or 64; 0 without points
 
 	// Bytes is the off-heap size of the points and their directory, before
 	// rounding up to pages. Rings that share points report the same bytes, and a
@@ -239,7 +250,7 @@ func (r *Ring[T]) Stats() Stats {
 		}
 	}
 	if v.store != nil {
-		s.PointBits = 8 * int(v.store.shape.entryBytes)
+		s.PointBits = v.store.shape.pointBits()
 		if !v.closed.Load() {
 			s.Bytes = v.store.shape.bytes()
 		}

@@ -306,7 +306,7 @@ func TestRefusals(t *testing.T) {
 		{nil, opts{KeyHash: ring.MD5}, errors.ErrUnsupported, "KeyHash"},
 		{nil, opts{HashTag: "{"}, ring.ErrInvalid, "two bytes"},
 		{nil, opts{Scheme: 9}, ring.ErrInvalid, "scheme 9"},
-		{nil, opts{Scheme: ring.Twemproxy, KeyHash: 9}, ring.ErrInvalid, "key hash 9"},
+		{nil, opts{Scheme: ring.Twemproxy, KeyHash: 13}, ring.ErrInvalid, "key hash 13"},
 		{nil, opts{PointsPerWeight: -1}, ring.ErrInvalid, "negative"},
 		{nil, opts{MaxPoints: -1}, ring.ErrInvalid, "MaxPoints"},
 		{fleet(2, 0, 0), opts{MaxPoints: 319}, ring.ErrTooLarge, "320 points would need 0.0 MiB (1348 bytes)"},

@@ -106,9 +106,9 @@ func (r *route) unpin(hint uint32) {
 
 // A batch is as many lookups as have their cache misses under way together.
 type batch struct {
-	views  [batchKeys]*view
-	hashes [batchKeys]uint32
-	nodes  [batchKeys]int
+	views     [batchKeys]*view
+	positions [batchKeys]uint64
+	nodes     [batchKeys]int
 }
 
 const batchKeys = 32
@@ -121,20 +121,20 @@ func (r *route) findBatch(b *batch, keys []string) {
 	for i, key := range keys {
 		v := r.pick(key)
 		if views[i] = v; v.hasher.plain() {
-			b.hashes[i] = nativeHash(key)
+			b.positions[i] = xxhash.Sum64String(key)
 		} else {
-			b.hashes[i] = v.hasher.hash(key)
+			b.positions[i] = v.hasher.position(key)
 		}
 		if v.count > cachedPoints {
-			v.prefetchBucket(b.hashes[i])
+			v.prefetchBucket(uint32(b.positions[i] >> 32))
 		}
 	}
 	for i, v := range views {
 		if v.count > cachedPoints {
-			v.prefetchEntries(b.hashes[i])
+			v.prefetchEntries(uint32(b.positions[i] >> 32))
 		}
 	}
 	for i, v := range views {
-		_, b.nodes[i] = v.find(b.hashes[i])
+		_, b.nodes[i] = v.find(b.positions[i])
 	}
 }

@@ -4,15 +4,11 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	_ "sync/atomic" // lets the seam's operations inline
-
-	"github.com/offheap/offheap/asm"
-	"github.com/offheap/offheap/internal/atomics"
 )
 
 // A table is a ring's points, sorted, in one arena:
 //
-//	| directory: 2^D + 1 positions | entries | the first entry again |
+//	| directory: 2^D + 1 positions | entries | the first entry again | low halves |
 //
 // The top D bits of a hash choose a bucket, whose entries run from directory[b]
 // to directory[b+1]. An entry holds the other bits above its node's number:
@@ -23,6 +19,7 @@ import (
 // So the entries of a bucket sort as their hashes do. Equal points all stay, the
 // winner first. A search that runs off the end of a bucket stops at the first
 // entry of the next, which is the answer; the copy at the end closes the circle.
+// Only 64-bit points have low halves; see point64.go.
 //
 // A table never changes until it is released, and from then on holds anything.
 // Its methods must stay in bounds and come to an end whatever they read.
@@ -30,6 +27,7 @@ type table struct {
 	directory []uint32
 	wide      []uint32 // nil if the entries are narrow
 	narrow    []byte   // has a byte to spare, so that an entry is one load
+	lows      []uint32 // nil unless the points have 64 bits
 	count     int
 	dirBits   uint8
 	nodeMask  uint32
@@ -40,10 +38,11 @@ type shape struct {
 	points            int64
 	nodeBits, dirBits int
 	entryBytes        int64 // 4 or 3
+	lowBytes          int64 // 4 for 64-bit points, or 0
 }
 
 // shapeOf chooses the dimensions for points that belong to a fleet of nodes.
-func shapeOf(nodes int, points int64) shape {
+func shapeOf(p *placement, nodes int, points int64) shape {
 	const (
 		// The most points in an average bucket: few enough for the windows of
 		// asm's searches, and enough to keep the directory small.
@@ -55,11 +54,17 @@ func shapeOf(nodes int, points int64) shape {
 	)
 	bitsFor := func(bucket int64) int { return min(bits.Len64(uint64(max(points-1, 0)/bucket)), 31) }
 	nodeBits := nodeBitsFor(nodes)
-	if d := max(nodeBits+8, bitsFor(narrowBucket)); points >= leastNarrowPoints && points>>d >= leastNarrowBucket {
-		return shape{points, nodeBits, d, 3}
+	s := shape{points: points, nodeBits: nodeBits, dirBits: max(nodeBits, bitsFor(wideBucket)), entryBytes: 4}
+	if d := max(nodeBits+8, bitsFor(narrowBucket)); p.point64 != nil {
+		s.lowBytes = 4
+	} else if points >= leastNarrowPoints && points>>d >= leastNarrowBucket {
+		s.dirBits, s.entryBytes = d, 3
 	}
-	return shape{points, nodeBits, max(nodeBits, bitsFor(wideBucket)), 4}
+	return s
 }
+
+// pointBits is how much is stored for each point.
+func (s shape) pointBits() int { return 8 * int(s.entryBytes+s.lowBytes) }
 
 // directoryBytes is rounded up, so that the entries start a cache line.
 func (s shape) directoryBytes() int64 { return (4<<s.dirBits + 4 + 63) &^ 63 }
@@ -69,7 +74,7 @@ func (s shape) bytes() int64 {
 	if s.points == 0 {
 		return 0
 	}
-	return s.directoryBytes() + s.entryBytes*s.points + 4
+	return s.directoryBytes() + (s.entryBytes+s.lowBytes)*s.points + 4
 }
 
 // buildBytes is its size during the build, when all entries are wide.
@@ -101,6 +106,17 @@ func (t *table) hashAt(bucket, pos int) uint32 {
 	return uint32((uint64(bucket)<<32 | uint64(rest)) >> t.dirBits)
 }
 
+// bucketOf returns the bucket in which pos lies, looking outwards from near.
+func (t *table) bucketOf(pos, near int) int {
+	for near > 0 && uint(t.directory[near]) > uint(pos) {
+		near--
+	}
+	for near+2 < len(t.directory) && uint(t.directory[near+1]) <= uint(pos) {
+		near++
+	}
+	return near
+}
+
 // tiedWithPrevious reports whether the points at pos-1 and pos are equal.
 func (t *table) tiedWithPrevious(pos int) bool {
 	if t.entry(pos-1)^t.entry(pos) > t.nodeMask {
@@ -108,37 +124,6 @@ func (t *table) tiedWithPrevious(pos int) bool {
 	}
 	_, startsBucket := slices.BinarySearch(t.directory, uint32(pos))
 	return !startsBucket
-}
-
-// find returns the position of the point that owns hash, and its node, or none.
-// Unless the table is pinned, the caller must then check that v is still open.
-//
-// It is the whole of a lookup whose first point is of a node that is in the ring
-// and up, so it is a method of view, and makes no call but the search.
-func (v *view) find(hash uint32) (pos, node int) {
-	bucket, rest := v.split(hash)
-	if bucket+1 >= uint(len(v.directory)) {
-		return 0, none // the ring has no points
-	}
-	atomics.Yield()
-	lo, hi := uint(v.directory[bucket]), uint(v.directory[bucket+1])
-	if lo > hi || hi > uint(v.count) {
-		return 0, none // the table was released
-	}
-	atomics.Yield()
-	var entry uint32
-	if v.wide != nil {
-		pos = int(lo) + asm.Search32(v.wide[lo:hi], rest)
-		entry = v.wide[pos]
-	} else {
-		pos = int(lo) + asm.Search24(v.narrow[3*lo:3*hi], rest>>8)
-		entry = binary.LittleEndian.Uint32(v.narrow[3*pos : 3*pos+4])
-	}
-	node = int(entry & v.nodeMask)
-	if word, bit := place(node); v.nodes[word]&^v.down[word].Load()&bit != 0 {
-		return pos, node
-	}
-	return v.findUp(pos)
 }
 
 // prefetchBucket starts to load what find reads first.

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/internal/atomics"
 )
@@ -21,6 +23,7 @@ type view struct {
 	down   []atomics.Uint64 // the fleet's
 	closed atomics.Bool
 	hasher hasher
+	rule   rule
 
 	fleet   *fleet
 	store   *store          // nil without points
@@ -31,6 +34,7 @@ type view struct {
 // open fills in a view, which takes over one hold of st.
 func (v *view) open(f *fleet, s selection, st *store) {
 	v.fleet, v.selection, v.down, v.hasher = f, s, f.down, newHasher(f.options)
+	v.rule = f.options.placement().rule()
 	if st != nil {
 		v.store, v.table = st, st.table
 		v.dropped = runtime.AddCleanup(v, func(st *store) { _ = st.drop() }, st)
@@ -50,13 +54,13 @@ func (v *view) close() error {
 	return err
 }
 
-// storeFor returns a hold on a store with the points of s, a part of v.
-func (v *view) storeFor(s selection) (*store, error) {
+// storeFor returns a hold on a store with the points that s, a part of v, has in f.
+func (v *view) storeFor(f *fleet, s selection) (*store, error) {
 	// A lookup passes over the points of nodes that are left out. With this many
 	// to each point that counts, a table of its own is faster, and still small.
 	const sparse = 100
-	if s.points <= int64(v.count/sparse) {
-		return v.fleet.build(s)
+	if f != v.fleet || s.points <= int64(v.count/sparse) {
+		return f.build(s)
 	}
 	if !v.store.hold() {
 		return nil, ErrClosed
@@ -69,23 +73,23 @@ func (f *fleet) build(s selection) (*store, error) {
 	if s.points == 0 {
 		return nil, nil
 	}
-	return build(f, s.nodes, shapeOf(len(f.members), s.points))
+	return build(f, s.nodes, shapeOf(f.options.placement(), len(f.members), s.points))
 }
 
 // get returns the owner of key, or none.
 func (v *view) get(key string) int {
-	var hash uint32
+	var position uint64
 	if v.hasher.plain() {
-		hash = nativeHash(key)
+		position = xxhash.Sum64String(key)
 	} else {
-		hash = v.hasher.hash(key)
+		position = v.hasher.position(key)
 	}
-	_, node := v.find(hash)
+	_, node := v.find(position)
 	return v.ifOpen(node)
 }
 
 func (v *view) getHash(hash uint32) int {
-	_, node := v.find(hash)
+	_, node := v.find(uint64(hash) << 32)
 	return v.ifOpen(node)
 }
 
@@ -149,7 +153,7 @@ func (v *view) setDown(name string, down bool) error {
 		return ErrClosed
 	case node == none:
 		return fmt.Errorf("%w %q", ErrUnknownNode, name)
-	case v.fleet.options.Scheme.relative():
+	case v.fleet.options.placement().ejects:
 		return unsupported("ring: node %q: the %v scheme has no SetDown; build a ring in which the node is Down", name, v.fleet.options.Scheme)
 	}
 	v.fleet.setDown(node, down)

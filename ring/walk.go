@@ -7,6 +7,19 @@ type cursor struct {
 	pos     int  // the next point to look at; the table's count stands for 0
 	left    int  // points not yet looked at
 	discard bool // whether points equal to the previous one are lost to it
+
+	// Under nearestPoint, a key's cursor goes both ways, and does not use pos.
+	outwards bool
+	span     span
+}
+
+// cursorAt returns a cursor that meets the points in the order in which they would
+// own hash, from the position that find gave.
+func (v *view) cursorAt(hash uint32, pos int) cursor {
+	if v.rule == nearestPoint {
+		return cursor{left: v.count, outwards: true, span: v.around(hash, pos)}
+	}
+	return cursor{pos: pos, left: v.count}
 }
 
 // next returns the next point that the ring would have if it had been built from
@@ -18,7 +31,9 @@ func (v *view) next(c *cursor) (pos, node int) {
 		if c.left%pointsBetweenChecks == 0 && v.store.released.Load() {
 			break // only a Get can see this, and its answer will not be used
 		}
-		if pos = c.pos; pos == v.count {
+		if pos = c.pos; c.outwards {
+			pos = v.widen(&c.span)
+		} else if pos == v.count {
 			pos, c.discard = 0, false
 		}
 		c.pos, c.left = pos+1, c.left-1
@@ -26,7 +41,7 @@ func (v *view) next(c *cursor) (pos, node int) {
 			continue
 		}
 		if node = v.nodeAt(pos); v.nodes.has(node) {
-			c.discard = v.fleet.options.Scheme.discardsTies()
+			c.discard = v.fleet.options.placement().discardsTies
 			return pos, node
 		}
 	}
@@ -35,10 +50,10 @@ func (v *view) next(c *cursor) (pos, node int) {
 
 // findUp finishes a find whose first point, at start, is of a node that is down
 // or not in the ring.
-func (v *view) findUp(start int) (pos, node int) {
+func (v *view) findUp(hash uint32, start int) (pos, node int) {
 	// In a subset, the answer is usually the first of its own nodes, close by.
 	const nearby = 32
-	for pos = start; pos < v.count && pos-start < nearby; pos++ {
+	for pos = start; v.rule != nearestPoint && pos < v.count && pos-start < nearby; pos++ {
 		if node = v.nodeAt(pos); v.nodes.has(node) {
 			if !v.fleet.isDown(node) {
 				return pos, node
@@ -47,9 +62,12 @@ func (v *view) findUp(start int) (pos, node int) {
 		}
 	}
 	const failuresBetweenChecks = 64 // spares a ring that is all down its whole lap
-	c := cursor{pos: start, left: v.count}
+	c := v.cursorAt(hash, start)
 	for failures := uint(1); ; failures++ {
 		if pos, node = v.next(&c); node == none || !v.fleet.isDown(node) {
+			if c.outwards {
+				pos = start
+			}
 			return pos, node
 		}
 		if failures%failuresBetweenChecks == 0 && !v.anyUp() {
@@ -70,13 +88,14 @@ func (v *view) anyUp() bool {
 // walk yields the nodes that are up, once each, in the order of their first
 // points from key onwards. The table must be pinned.
 func (v *view) walk(key string, yield func(node int) bool) {
-	pos, owner := v.find(v.hasher.hash(key))
+	position := v.hasher.position(key)
+	pos, owner := v.find(position)
 	if owner == none || !yield(owner) {
 		return
 	}
 	var seen seenSet
 	seen.add(owner, v)
-	c := cursor{pos: pos, left: v.count}
+	c := v.cursorAt(uint32(position>>32), pos)
 	for seen.count < v.claimants {
 		_, node := v.next(&c)
 		if node == none || seen.add(node, v) && !v.fleet.isDown(node) && !yield(node) {
