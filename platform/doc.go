@@ -20,6 +20,12 @@
 // and touching more than there is ends the process. Windows charges the whole
 // size against RAM plus the page file until Unmap, and refuses what exceeds that.
 //
+// # Files
+//
+// A [SharingSystem] also lets processes share memory. A [File] maps a file, and has
+// numbered locks that the OS frees when their holder dies, which is how the others
+// learn of the death. Whoever shortens a mapped file makes the others crash.
+//
 // # Semaphores
 //
 // A [Semaphore] is a futex on Linux and a kernel semaphore on Windows, where a

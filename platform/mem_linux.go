@@ -14,20 +14,20 @@ func sysMap(size int, o MapOptions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A kernel without transparent huge pages rejects both kinds of advice.
-	switch o.HugePages {
+	adviseHugePages(b, o.HugePages)
+	return b, nil
+}
+
+// adviseHugePages drops errors, because a kernel without transparent huge pages
+// rejects both kinds of advice.
+func adviseHugePages(b []byte, huge HugePages) {
+	switch huge {
 	case HugeAlways:
 		_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
 	case HugeNever:
 		_ = unix.Madvise(b, unix.MADV_NOHUGEPAGE)
 	}
-	return b, nil
 }
 
 // sysRelease lowers the resident size at once, which MADV_FREE would not.
-func sysRelease(b []byte) error {
-	// The kernel keeps locked pages. If they could not be unlocked, madvise
-	// reports it; a sandbox that forbids munlock has none to unlock.
-	_ = unix.Munlock(b)
-	return unix.Madvise(b, unix.MADV_DONTNEED)
-}
+func sysRelease(b []byte) error { return dropPages(b) }

@@ -19,6 +19,12 @@ import (
 // hasFlag reports whether the kernel lists flag for the mapping that holds b.
 func hasFlag(t *testing.T, b []byte, flag string) bool {
 	t.Helper()
+	return slices.Contains(smapsField(t, b, "VmFlags"), flag)
+}
+
+// smapsField returns the words of one line about the mapping that holds b.
+func smapsField(t *testing.T, b []byte, name string) []string {
+	t.Helper()
 	if testenv.Emulated() {
 		t.Skip("the emulator does not pass flags on")
 	}
@@ -31,12 +37,12 @@ func hasFlag(t *testing.T, b []byte, flag string) bool {
 		var start, end uintptr
 		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil {
 			inside = start <= addr && addr < end
-		} else if inside && strings.HasPrefix(line, "VmFlags:") {
-			return slices.Contains(strings.Fields(line), flag)
+		} else if inside && strings.HasPrefix(line, name+":") {
+			return strings.Fields(line)[1:]
 		}
 	}
 	t.Fatalf("no mapping holds %#x", addr)
-	return false
+	return nil
 }
 
 func TestHugePageAdvice(t *testing.T) {

@@ -28,14 +28,16 @@ func mustMap(t *testing.T, size int, o platform.MapOptions) []byte {
 	return b
 }
 
+var mapOptions = map[string]platform.MapOptions{
+	"plain":    {},
+	"huge":     {HugePages: platform.HugeAlways},
+	"not huge": {HugePages: platform.HugeNever},
+	"prefault": {Prefault: true},
+	"lock":     {Lock: true},
+}
+
 func TestPageStates(t *testing.T) {
-	for name, o := range map[string]platform.MapOptions{
-		"plain":    {},
-		"huge":     {HugePages: platform.HugeAlways},
-		"not huge": {HugePages: platform.HugeNever},
-		"prefault": {Prefault: true},
-		"lock":     {Lock: true},
-	} {
+	for name, o := range mapOptions {
 		t.Run(name, func(t *testing.T) {
 			b := mustMap(t, 3*page, o)
 			if !bytes.Equal(b, make([]byte, 3*page)) {

@@ -14,8 +14,13 @@ func sysMap(size int, _ MapOptions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The address is outside the Go heap, so it can become a pointer.
-	return unsafe.Slice((*byte)(unsafe.Add(nil, addr)), size), nil
+	return mappedBytes(addr, size), nil
+}
+
+// mappedBytes returns the mapping at addr. That is outside the Go heap, so it can
+// become a pointer.
+func mappedBytes(addr uintptr, size int) []byte {
+	return unsafe.Slice((*byte)(unsafe.Add(nil, addr)), size)
 }
 
 // workingSet serializes changes to the process's working-set limits.

@@ -20,7 +20,7 @@ type System interface {
 
 	// Release gives back the RAM behind b, which is whole pages of one
 	// mapping, and unlocks them. They stay readable and writable, with
-	// undefined contents.
+	// undefined contents. Windows unlocks them only if all are locked.
 	Release(b []byte) error
 
 	// Unmap removes a whole mapping, given the slice that Map returned.
@@ -77,11 +77,18 @@ type MapOptions struct {
 	Lock bool
 }
 
-// Default returns the operating system.
+func (o MapOptions) check() error {
+	if o.HugePages > HugeNever {
+		return fmt.Errorf("platform: unknown HugePages value %d", o.HugePages)
+	}
+	return nil
+}
+
+// Default returns the operating system, which is also a [SharingSystem].
 func Default() System { return native{} }
 
-// native checks arguments and names errors. The mechanics are in one file for
-// each OS: sysMap, sysLock, sysRelease, sysUnmap and sysSemaphore.
+// native checks arguments and names errors. The mechanics are in the
+// functions named sys..., which each OS has its own of.
 type native struct{}
 
 func (native) PageSize() int { return os.Getpagesize() }
@@ -91,8 +98,8 @@ func (s native) Map(size int, o MapOptions) ([]byte, error) {
 	if size <= 0 || size%page != 0 {
 		return nil, fmt.Errorf("platform: map %d bytes: not a positive multiple of the page size, %d", size, page)
 	}
-	if o.HugePages > HugeNever {
-		return nil, fmt.Errorf("platform: unknown HugePages value %d", o.HugePages)
+	if err := o.check(); err != nil {
+		return nil, err
 	}
 	b, err := sysMap(size, o)
 	if err != nil {
@@ -111,13 +118,13 @@ func (s native) Map(size int, o MapOptions) ([]byte, error) {
 	return b, nil
 }
 
-func (s native) Release(b []byte) error { return s.onPages("release", sysRelease, b) }
-func (s native) Unmap(b []byte) error   { return s.onPages("unmap", sysUnmap, b) }
+func (native) Release(b []byte) error { return onPages("release", sysRelease, b) }
+func (native) Unmap(b []byte) error   { return onPages("unmap", sysUnmap, b) }
 
 // onPages calls f on b. It refuses partial pages, which the OS would round
 // outward over someone else's bytes.
-func (s native) onPages(verb string, f func([]byte) error, b []byte) error {
-	if page := s.PageSize(); len(b) == 0 || len(b)%page != 0 || address(b)%uintptr(page) != 0 {
+func onPages(verb string, f func([]byte) error, b []byte) error {
+	if page := os.Getpagesize(); len(b) == 0 || len(b)%page != 0 || address(b)%uintptr(page) != 0 {
 		return fmt.Errorf("platform: %s %d bytes: not whole pages", verb, len(b))
 	}
 	if err := f(b); err != nil {

@@ -1,0 +1,10 @@
+package platform
+
+// setOpenFileLock is F_OFD_SETLK, which package unix does not name on macOS.
+const setOpenFileLock = 90
+
+func sysReserve(fd uintptr, length, size int64) error { return appendZeros(fd, length, size) }
+
+func sysMapFile(fd uintptr, size int, _ HugePages, _ bool) ([]byte, error) {
+	return mmapFile(fd, nil, size, 0)
+}

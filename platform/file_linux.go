@@ -1,0 +1,90 @@
+package platform
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const setOpenFileLock = unix.F_OFD_SETLK
+
+func sysReserve(fd uintptr, length, size int64) error {
+	var file unix.Stat_t
+	var fs unix.Statfs_t
+	if err := errors.Join(unix.Fstat(int(fd), &file), unix.Fstatfs(int(fd), &fs)); err != nil {
+		return err
+	}
+	// tmpfs would visit every page to find that none is missing. Elsewhere the
+	// count of blocks includes the file system's own, and can hide a hole.
+	if fs.Type == unix.TMPFS_MAGIC && length >= size && file.Blocks*512 >= length {
+		return nil
+	}
+	// Do not fill the file system, even for a moment, to learn that it is too small.
+	missing, free := size-file.Blocks*512, fs.Bfree*uint64(fs.Bsize)
+	if fs.Blocks > 0 && missing > 0 && uint64(missing) > free {
+		return fmt.Errorf("%w: %d bytes are free", unix.ENOSPC, free)
+	}
+	// A signal makes tmpfs undo the call that it interrupts, so each is short.
+	const stepBytes = 8 << 20
+	for done := int64(0); done < size; {
+		switch err := unix.Fallocate(int(fd), 0, done, min(size-done, stepBytes)); err {
+		case nil:
+			done += stepBytes
+		case unix.EINTR:
+		case unix.EOPNOTSUPP:
+			return appendZeros(fd, length, size)
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// sysMapFile maps a file, which is fresh if this process has just reserved it.
+func sysMapFile(fd uintptr, size int, huge HugePages, fresh bool) ([]byte, error) {
+	b, err := mmapFileAligned(fd, size)
+	if err != nil {
+		return nil, err
+	}
+	adviseHugePages(b, huge)
+	var fs unix.Statfs_t
+	if huge == HugeAlways && fresh && unix.Fstatfs(int(fd), &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+		// Reserving gave the file small pages, and by default tmpfs ignores the
+		// advice. Linux 6.1 and later replace them on request. That
+		// copies them, so it is done once; those who map the file later benefit too.
+		_ = unix.Madvise(b, unix.MADV_COLLAPSE)
+	}
+	return b, nil
+}
+
+// mmapFileAligned maps a file at a multiple of the size of a huge page. At any
+// other address, the file's huge pages would be mapped as small ones.
+func mmapFileAligned(fd uintptr, size int) ([]byte, error) {
+	page := os.Getpagesize()
+	huge := page / 8 * page // what one page of 8-byte table entries covers
+	if size < huge || size > math.MaxInt-2*huge {
+		return mmapFile(fd, nil, size, 0)
+	}
+	roomBytes := roundUp(size, page) + huge
+	p, err := unix.MmapPtr(-1, 0, nil, uintptr(roomBytes), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return nil, err
+	}
+	room := unsafe.Slice((*byte)(p), roomBytes) // outside the Go heap, and that long
+	skip := int(-address(room) % uintptr(huge))
+	b, err := mmapFile(fd, unsafe.Pointer(&room[skip]), size, unix.MAP_FIXED)
+	if err != nil {
+		_ = sysUnmapFile(room)
+		return nil, err
+	}
+	// If these fail, they leave only addresses behind.
+	if skip > 0 {
+		_ = sysUnmapFile(room[:skip])
+	}
+	_ = sysUnmapFile(room[skip+len(b):])
+	return b, nil
+}
