@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -50,5 +51,20 @@ func TestWhatCannotBeMappedIsAnError(t *testing.T) {
 	}
 	if left := arena.Mapped() - before; left > 0 {
 		t.Errorf("%d bytes were left mapped", left)
+	}
+}
+
+func TestWhatIsClosedOrDroppedMakesRoom(t *testing.T) {
+	const rounds = 8
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	limitAddressSpace(t, 400<<20)
+	for i := range rounds {
+		c, err := cache.New(cache.Options{MaxBytes: 256 << 20})
+		if err != nil {
+			t.Fatalf("cache %d: %v", i, err)
+		}
+		if i%2 == 1 {
+			c.Close()
+		}
 	}
 }

@@ -78,8 +78,11 @@ type Arena struct {
 	cursor atomics.Uint64
 
 	mu       sync.Mutex // held by Release, Reset and Close
-	system   platform.System
-	released pageSet
+	source   source
+	shared   bool    // the bytes are a file's, and are never cleared
+	locked   bool    // by Options.Lock
+	released pageSet // since the last Reset
+	unlocked pageSet // ever released, in a locked arena
 	account  *account
 }
 
@@ -87,26 +90,42 @@ type Arena struct {
 // alignment cannot overflow.
 const closedCursor = 1 << 63
 
+// A source provides an arena's memory. It is a platform.System or a platform.File.
+type source interface {
+	Map(size int, o platform.MapOptions) ([]byte, error)
+	Release(b []byte) error
+	Unmap(b []byte) error
+}
+
 // New maps an arena of size bytes, rounded up to whole pages. Only Close unmaps
 // it: the garbage collector cannot tell when views of it are no longer in use.
+//
+// Closed caches, rings, pools and queues keep their addresses until they are
+// collected. If they have piled up, or the mapping fails, New runs a collection.
 func New(size int, o Options) (*Arena, error) {
 	system := o.System
 	if system == nil {
 		system = platform.Default()
 	}
 	page := system.PageSize()
-	if size <= 0 {
-		return nil, fmt.Errorf("arena: size %d is not positive", size)
-	}
 	if size > math.MaxInt-page {
 		return nil, fmt.Errorf("arena: size %d is beyond the address space", size)
 	}
-	size = (size + page - 1) &^ (page - 1)
-	mem, err := system.Map(size, platform.MapOptions{HugePages: o.HugePages, Prefault: o.Prefault, Lock: o.Lock})
+	if size > 0 {
+		size = (size + page - 1) &^ (page - 1)
+	}
+	return mapArena(system, page, size, o)
+}
+
+func mapArena(source source, page, size int, o Options) (*Arena, error) {
+	if size <= 0 {
+		return nil, fmt.Errorf("arena: size %d is not positive", size)
+	}
+	mem, err := mapMakingRoom(source, size, platform.MapOptions{HugePages: o.HugePages, Prefault: o.Prefault, Lock: o.Lock})
 	if err != nil {
 		return nil, fmt.Errorf("arena: %w", err)
 	}
-	return &Arena{mem: mem, page: page, system: system, account: openAccount(size)}, nil
+	return &Arena{mem: mem, page: page, source: source, locked: o.Lock, account: ledger.open(source, mem)}, nil
 }
 
 // Alloc reserves size zeroed bytes at a multiple of align, which is a power of
@@ -212,11 +231,19 @@ func (a *Arena) Release(off Offset, n int) error {
 	if first >= end {
 		return nil
 	}
-	if err := a.system.Release(a.mem[first*a.page : end*a.page]); err != nil {
-		return fmt.Errorf("arena: %w", err)
+	for first < end {
+		// Windows unlocks nothing in a range that is partly unlocked already.
+		next := a.unlocked.runEnd(first, end)
+		if err := a.source.Release(a.mem[first*a.page : next*a.page]); err != nil {
+			return fmt.Errorf("arena: %w", err)
+		}
+		if a.locked {
+			a.unlocked.add(first, next)
+		}
+		a.released.add(first, next)
+		ledger.set(a.account, len(a.mem)-a.released.count*a.page)
+		first = next
 	}
-	a.released.add(first, end)
-	a.account.set(len(a.mem) - a.released.count*a.page)
 	return nil
 }
 
@@ -232,13 +259,14 @@ func (a *Arena) Reset() {
 	if a.closed() {
 		return
 	}
-	used := a.Used()
-	invariants.Poison(a.mem[:used])
-	a.dirty = max(a.dirty, used)
+	if used := a.Used(); !a.shared {
+		invariants.Poison(a.mem[:used])
+		a.dirty = max(a.dirty, used)
+	}
 	a.cursor.Store(0)
 	if a.released.count > 0 {
 		a.released = pageSet{}
-		a.account.set(len(a.mem))
+		ledger.set(a.account, len(a.mem))
 	}
 }
 
@@ -253,8 +281,8 @@ func (a *Arena) Close() error {
 		return ErrClosed
 	}
 	a.cursor.Store(closedCursor)
-	a.account.set(0)
-	if err := a.system.Unmap(a.mem); err != nil {
+	defer ledger.close(a.account)
+	if err := a.source.Unmap(a.mem); err != nil {
 		return fmt.Errorf("arena: %w", err)
 	}
 	return nil

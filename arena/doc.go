@@ -32,6 +32,11 @@
 // run at the same time as an allocation. The race detector does not see accesses
 // to arena memory.
 //
+// # Files
+//
+// [MapFile] makes an arena of a file, so that processes can share it and its
+// contents outlast them.
+//
 // # Costs
 //
 // An allocation is one compare-and-swap, plus clearing the bytes if they were

@@ -21,3 +21,20 @@ func (s *pageSet) add(first, end int) {
 		first += n
 	}
 }
+
+func (s *pageSet) has(page int) bool {
+	return page/64 < len(s.words) && s.words[page/64]>>(page%64)&1 != 0
+}
+
+// runEnd returns the first page before end that is not like first, in the set or
+// out of it. If there is none, it returns end.
+func (s *pageSet) runEnd(first, end int) int {
+	if s.count == 0 {
+		return end
+	}
+	page := first
+	for page < end && s.has(page) == s.has(first) {
+		page++
+	}
+	return page
+}

@@ -21,8 +21,10 @@ import (
 func WriteProfile(w io.Writer) error {
 	p := profile{strings: map[string]int64{}, locations: map[location]int64{}}
 	p.writeHeader()
-	for _, c := range openAccounts() {
-		p.writeSample(c)
+	for _, c := range ledger.list() {
+		if c.bytes > 0 {
+			p.writeSample(c)
+		}
 	}
 	z := gzip.NewWriter(w)
 	if _, err := z.Write(p.out); err != nil {
