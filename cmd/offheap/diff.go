@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/offheap/offheap/cmd/offheap/internal/nodefile"
 	"github.com/offheap/offheap/ring"
 )
 
@@ -15,6 +16,10 @@ type diffReport struct {
 	Moved      float64      `json:"moved"`
 	LeastMoved float64      `json:"least_moved"`
 	Nodes      []nodeChange `json:"nodes"`
+
+	// MovedByAlias takes a node for the same if its alias is. It is nil if no
+	// node has one.
+	MovedByAlias *float64 `json:"moved_by_alias,omitempty"`
 }
 
 type nodeChange struct {
@@ -39,30 +44,17 @@ func defineDiff(flags *flag.FlagSet) action {
 		if newFile.upWeight() == 0 {
 			return newFile.allDown()
 		}
-		o := f.options
-		from, err := oldFile.build(o)
+		oldOptions, newOptions := f.options, f.options
+		newOptions.PointsPerWeight = cmp.Or(int(newPoints), newOptions.PointsPerWeight)
+		report, err := compare(oldFile, newFile, oldOptions, newOptions)
 		if err != nil {
 			return err
 		}
-		defer from.Close()
-		o.PointsPerWeight = cmp.Or(int(newPoints), o.PointsPerWeight)
-		to, err := newFile.build(o)
-		if err != nil {
-			return err
-		}
-		defer to.Close()
-
-		report := diffReport{Scheme: o.Scheme}
-		if report.Moved, err = ring.Moved(from, to); err != nil {
-			return err
-		}
-		oldShares, newShares := from.Shares(), to.Shares()
-		listed := make(map[string]bool)
-		for _, n := range slices.Concat(oldFile.nodes, newFile.nodes) {
-			if !listed[n.Name] {
-				listed[n.Name] = true
-				report.Nodes = append(report.Nodes, nodeChange{n.Name, oldShares[n.Name], newShares[n.Name]})
-				report.LeastMoved += max(0, newShares[n.Name]-oldShares[n.Name])
+		if oldFile.hasAliases() || newFile.hasAliases() {
+			if byAlias, err := compare(oldFile.namedByAlias(), newFile.namedByAlias(), oldOptions, newOptions); err != nil {
+				c.note("there is no figure by alias: %v", err)
+			} else {
+				report.MovedByAlias = &byAlias.Moved
 			}
 		}
 		if f.json {
@@ -74,7 +66,55 @@ func defineDiff(flags *flag.FlagSet) action {
 		for _, n := range report.Nodes {
 			fmt.Fprintf(t, "%s\t%s\t%s\n", n.Name, percent(n.OldShare), percent(n.NewShare))
 		}
-		fmt.Fprintf(t, "\n%s of keys move; the change in shares alone needs %s\n", percent(report.Moved), percent(report.LeastMoved))
+		how := ""
+		if report.MovedByAlias != nil {
+			how = " by address"
+		}
+		fmt.Fprintf(t, "\n%s of keys move%s; the change in shares alone needs %s\n", percent(report.Moved), how, percent(report.LeastMoved))
+		if report.MovedByAlias != nil {
+			fmt.Fprintf(t, "%s of keys move by alias, if each server takes its data to its new address\n", percent(*report.MovedByAlias))
+		}
 		return t.Flush()
 	}
+}
+
+// compare builds two rings, and reports on the keys whose node changes its name.
+func compare(oldFile, newFile ringFile, oldOptions, newOptions ring.Options) (report diffReport, err error) {
+	from, err := oldFile.build(oldOptions)
+	if err != nil {
+		return report, err
+	}
+	defer from.Close()
+	to, err := newFile.build(newOptions)
+	if err != nil {
+		return report, err
+	}
+	defer to.Close()
+
+	report.Scheme = newOptions.Scheme
+	oldShares, newShares := from.Shares(), to.Shares()
+	listed := make(map[string]bool)
+	for _, n := range slices.Concat(oldFile.nodes, newFile.nodes) {
+		if !listed[n.Name] {
+			listed[n.Name] = true
+			report.Nodes = append(report.Nodes, nodeChange{n.Name, oldShares[n.Name], newShares[n.Name]})
+			report.LeastMoved += max(0, newShares[n.Name]-oldShares[n.Name])
+		}
+	}
+	report.Moved, err = ring.Moved(from, to)
+	return report, err
+}
+
+func (f ringFile) hasAliases() bool {
+	return slices.ContainsFunc(f.nodes, func(n nodefile.Node) bool { return n.Alias != "" })
+}
+
+// namedByAlias returns f with each alias as its node's name. That moves no point,
+// since a scheme hashes the alias where there is one.
+func (f ringFile) namedByAlias() ringFile {
+	f.nodes = slices.Clone(f.nodes)
+	for i, n := range f.nodes {
+		f.nodes[i].Name = cmp.Or(n.Alias, n.Name)
+	}
+	return f
 }

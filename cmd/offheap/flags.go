@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,6 +34,30 @@ func parse(flags *flag.FlagSet, args []string) ([]string, error) {
 func given(flags *flag.FlagSet, name string) (set bool) {
 	flags.Visit(func(f *flag.Flag) { set = set || f.Name == name })
 	return set
+}
+
+// setList returns a flag's function that reads values between commas into *list,
+// from the smallest up.
+func setList[T cmp.Ordered, P interface {
+	*T
+	Set(string) error
+}](list *[]T) func(string) error {
+	return func(s string) error {
+		*list = nil
+		for i, item := range strings.Split(s, ",") {
+			if i > 0 && len(item) >= 3 && item[0] == '0' && item[1] != '.' {
+				return errors.New("commas separate the sizes of a list: write a number without them")
+			}
+			var v T
+			if err := P(&v).Set(strings.TrimSpace(item)); err != nil {
+				return err
+			}
+			*list = append(*list, v)
+		}
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+		return nil
+	}
 }
 
 // A count is a flag's whole number, at least 1 once it is set.
@@ -73,6 +99,9 @@ func (b *byteSize) Set(s string) error {
 	*b = byteSize(v)
 	return nil
 }
+
+// approximateSize converts a sum of sizes, which may be beyond an int64.
+func approximateSize(bytes float64) byteSize { return byteSize(min(bytes, 1<<62)) }
 
 func (b byteSize) String() string {
 	v, unit := float64(b), ""

@@ -18,16 +18,19 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
 )
 
-// A console is the command's standard streams.
+// A console is what a command has of the world: its standard streams, and the
+// files in which the system describes itself.
 type console struct {
 	in       io.Reader
 	out, err io.Writer
 	terminal bool // whether err is one
+	root     fs.FS
 }
 
 // A command is one thing that the program does.
@@ -41,7 +44,7 @@ type command struct {
 type action func(c console, operands []string) error
 
 var commands = []command{
-	{"replay", "[TRACE]", "Replay a trace, or a generated workload, through a ring of caches.", defineReplay},
+	{"replay", "[TRACE]", "Replay a trace, or a generated workload, to find the size and policy that a cache needs.", defineReplay},
 	{"ring plan", "[NODES]", "Predict the balance and memory of a ring, or find the points that a target needs.", definePlan},
 	{"ring shares", "NODES", "Print each node's exact share of the keys.", defineShares},
 	{"ring diff", "OLD [NEW]", "Print the exact fraction of keys that moves between two rings.", defineDiff},
@@ -56,7 +59,7 @@ func (e usageError) Error() string { return string(e) }
 func main() {
 	info, err := os.Stderr.Stat()
 	terminal := err == nil && info.Mode()&os.ModeCharDevice != 0
-	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr, terminal}, os.Args[1:]))
+	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr, terminal, os.DirFS("/")}, os.Args[1:]))
 }
 
 // run returns the exit status.
@@ -68,7 +71,7 @@ func run(c console, args []string) int {
 		}
 	}
 	asked := args
-	if len(asked) > 0 && asked[0] == "ring" {
+	if len(asked) > 0 && isGroup(asked[0]) {
 		asked = asked[1:]
 	}
 	switch {
@@ -81,6 +84,11 @@ func run(c console, args []string) int {
 		fmt.Fprintf(c.err, "offheap: unknown command %q (see offheap -h)\n", asked[0])
 	}
 	return 2
+}
+
+// isGroup reports whether word is the first of a command's two, as "ring" is.
+func isGroup(word string) bool {
+	return slices.ContainsFunc(commands, func(cmd command) bool { return strings.HasPrefix(cmd.name, word+" ") })
 }
 
 func listCommands(w io.Writer) {
@@ -113,6 +121,11 @@ func (cmd command) run(c console, args []string) int {
 	}
 	fmt.Fprintf(c.err, "offheap: %v\n", err)
 	return 1
+}
+
+// note tells the user of something that is no error.
+func (c console) note(format string, args ...any) {
+	fmt.Fprintf(c.err, "offheap: note: %s\n", fmt.Sprintf(format, args...))
 }
 
 // open opens a file, or standard input for "-". It also returns the name to

@@ -6,12 +6,18 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 // invoke runs the command with the given standard input.
 func invoke(stdin, args string) (stdout, stderr string, status int) {
+	return invokeOn(fstest.MapFS{}, stdin, args)
+}
+
+// invokeOn is invoke on a machine that has the given files.
+func invokeOn(root fstest.MapFS, stdin, args string) (stdout, stderr string, status int) {
 	var out, err strings.Builder
-	status = run(console{in: strings.NewReader(stdin), out: &out, err: &err}, strings.Fields(args))
+	status = run(console{in: strings.NewReader(stdin), out: &out, err: &err, root: root}, strings.Fields(args))
 	return out.String(), err.String(), status
 }
 
@@ -59,6 +65,20 @@ func TestErrorsAreOneLine(t *testing.T) {
 		{"", "replay -bytes 1e30", 2, "address space"},
 		{"", "replay -bytes 1MiB -entries 5", 2, "not both"},
 		{"", "replay -policy lru", 2, "popular"},
+		{"", "replay -entries 8,192,", 2, "at least 1"},
+		{"", "replay -entries 1,024", 2, "commas separate the sizes"},
+		{"", "replay -entries 1,2 -nodes 4096", 2, "limit of 12288"},
+		{"", "replay -sweep -bytes 1MiB", 2, "-sweep picks"},
+		{"", "replay -format lirs -", 2, "access-log, arc, oracle-general or twitter"},
+		{"", "replay -format arc -key 1 -", 2, "not both"},
+		{"", "replay -format arc", 2, "give the trace"},
+		{"", "replay -size 2 -", 2, "need -key"},
+		{"", "replay -key 0 -", 2, "number from 1"},
+		{"", "replay -key 1 -time-unit weeks -", 2, "ms"},
+		{"", "replay -key 1 -separator x -", 2, "blanks"},
+		{"set a\n", "replay -op 1 -key 2 -", 1, "no reads"},
+		{"", "replay -sweep -", 1, "no requests"},
+		{"time key size\n1 a 5\n", "replay -", 1, "as in -key key -size size"},
 		{"", "replay -bytes 10", 1, "MaxBytes"},
 		{"", "replay testdata/absent", 1, "testdata/absent"},
 		{"\n", "replay -", 1, "standard input: the trace has no requests"},
@@ -105,7 +125,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("disk full") }
 
 func TestFailedOutputIsAFailure(t *testing.T) {
 	for _, args := range []string{"replay -", "replay -json -", "ring shares -", "ring get - key"} {
-		if status := run(console{in: strings.NewReader("a\n"), out: fullDisk{}, err: io.Discard}, strings.Fields(args)); status != 1 {
+		if status := run(console{in: strings.NewReader("a\n"), out: fullDisk{}, err: io.Discard, root: fstest.MapFS{}}, strings.Fields(args)); status != 1 {
 			t.Errorf("%s: status %d", args, status)
 		}
 	}

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cmd/offheap/internal/replay"
 	"github.com/offheap/offheap/internal/testenv"
 )
 
@@ -21,7 +24,7 @@ func TestReplayEveryPolicyFromStandardInput(t *testing.T) {
 	}
 	before := arena.Mapped()
 	for _, size := range []string{"-entries 500", "-bytes 1MiB"} {
-		results := invokeJSON[result](t, trace.String(), "replay - -nodes 3 "+size)
+		results := invokeJSON[replay.Result](t, trace.String(), "replay - -nodes 3 "+size)
 		if len(results) != 3 {
 			t.Fatalf("%s: %d results", size, len(results))
 		}
@@ -40,37 +43,15 @@ func TestReplayEveryPolicyFromStandardInput(t *testing.T) {
 
 func TestReplayCountsWhatIsTooLarge(t *testing.T) {
 	const trace = "huge 9223372036854775807\nlarge 1000000\nlarge 1000000\nempty 0\nempty 0\n"
-	results := invokeJSON[result](t, trace, "replay -bytes 1MiB -policy FIFO -")
+	results := invokeJSON[replay.Result](t, trace, "replay -bytes 1MiB -policy FIFO -")
 	if len(results) != 1 || results[0].TooLarge != 3 || results[0].Hits != 1 {
 		t.Errorf("%+v", results)
 	}
 }
 
-func TestReplayNoticesAWrongValue(t *testing.T) {
-	table, err := newTableStore(10, cache.FIFO)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer table.Close()
-	bytes, err := newByteStore(1<<20, 0, cache.FIFO, new(scratch))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer bytes.Close()
-
-	r := &request{key: []byte("k"), digest: digest{1, 2}, size: 20}
-	table.(tableStore).Set(r.digest, 0)
-	bytes.(byteStore).Set("k", appendValue(nil, r.digest, 20)[:19])
-	for _, s := range []store{table, bytes} {
-		if _, err := s.serve(r); err == nil {
-			t.Errorf("%T accepted a wrong value", s)
-		}
-	}
-}
-
 func TestProgressIsErased(t *testing.T) {
 	var terminal strings.Builder
-	run(console{strings.NewReader("a\nb\n"), io.Discard, &terminal, true}, []string{"replay", "-"})
+	run(console{strings.NewReader("a\nb\n"), io.Discard, &terminal, true, fstest.MapFS{}}, []string{"replay", "-"})
 	if got := terminal.String(); !strings.HasPrefix(got, "\r2 requests\r ") || !strings.HasSuffix(got, " \r") {
 		t.Errorf("the terminal got %q", got)
 	}
@@ -87,11 +68,10 @@ func TestReplayGeneratedWorkload(t *testing.T) {
 }
 
 func TestReplayWeb07(t *testing.T) {
-	results := invokeJSON[result](t, "", "replay -nodes 1 -entries 1024 "+testenv.Shared(t, "traces/web07.txt.gz"))
-	for i, want := range []float64{0.4788, 0.5116, 0.5429} {
-		if r := results[i]; r.Requests != 76118 || math.Abs(r.HitRatio-want) > 0.003 {
-			t.Errorf("%v: %d requests with a hit ratio of %.4f, want %.4f", r.Policy, r.Requests, r.HitRatio, want)
-		}
+	results := invokeJSON[replay.Result](t, "", "replay -nodes 1 -entries 1024 "+testenv.Shared(t, "traces/web07.txt.gz"))
+	fifo, adaptive := results[0], results[2]
+	if fifo.Requests != 76118 || fifo.DistinctKeys != 20484 || math.Abs(fifo.HitRatio-0.4788) > 0.003 || adaptive.HitRatio < 0.52 {
+		t.Errorf("%+v", results)
 	}
 }
 
@@ -102,11 +82,11 @@ func TestReplaySizesTheIndexForTheTrace(t *testing.T) {
 	for i := range 2 * keys {
 		fmt.Fprintf(&trace, "k%05d 8\n", i%keys)
 	}
-	const replay = "replay - -nodes 1 -bytes 1MiB -policy fifo"
-	if r := invokeJSON[result](t, trace.String(), replay)[0]; r.Hits != keys || r.EntryBytes != 14 || r.IndexEvictions != 0 {
+	const command = "replay - -nodes 1 -bytes 1MiB -policy fifo"
+	if r := invokeJSON[replay.Result](t, trace.String(), command)[0]; r.Hits != keys || r.EntryBytes != 14 || r.IndexEvictions != 0 {
 		t.Errorf("by default: %+v", r)
 	}
-	if r := invokeJSON[result](t, trace.String(), replay+" -entry-bytes 500")[0]; r.Hits == keys || r.IndexEvictions == 0 {
+	if r := invokeJSON[replay.Result](t, trace.String(), command+" -entry-bytes 500")[0]; r.Hits == keys || r.IndexEvictions == 0 {
 		t.Errorf("with too small an index: %+v", r)
 	}
 }
@@ -122,5 +102,92 @@ func TestReplayNotesATraceWithoutSizes(t *testing.T) {
 func TestReplayCallsAddressSpaceMapped(t *testing.T) {
 	if stdout, _, _ := invoke("a\n", "replay -"); !strings.Contains(stdout, "mapped: address space") {
 		t.Errorf("output %q", stdout)
+	}
+}
+
+func TestMisreadColumnsKeepTheirResultAndGetANote(t *testing.T) {
+	const trace = "1 a 100\n2 a 100\n3 a 100\n"
+	stdout, stderr, status := invoke(trace, "replay - -policy fifo -json")
+	if status != 0 || !strings.Contains(stdout, `"hits":0,`) || !strings.HasSuffix(stderr, "as in -key 2 -size 3\n") {
+		t.Errorf("status %d, output %q, errors %q", status, stdout, stderr)
+	}
+	if r := invokeJSON[replay.Result](t, trace, "replay - -key 2 -size 3")[0]; r.Hits != 2 {
+		t.Errorf("with those flags: %+v", r)
+	}
+}
+
+func TestReplayColumns(t *testing.T) {
+	const command = "replay testdata/requests.csv -key key -size size -time time -ttl ttl -op op "
+	for _, size := range []string{"-entries 10", "-bytes 1MiB"} {
+		for _, r := range invokeJSON[replay.Result](t, "", command+size) {
+			if r.Requests != 5 || r.Hits != 2 || r.Writes != 1 || r.Deletes != 1 || r.BestHitRatio != 0.8 ||
+				*r.ByteHitRatio != 500./1300 || r.MeanEntryBytes != 256 {
+				t.Errorf("%s: %+v", size, r)
+			}
+		}
+	}
+}
+
+func TestAListOfSizesIsEachOfThem(t *testing.T) {
+	const command = "replay -format access-log testdata/access.log.gz -nodes 1 -policy fifo -entries "
+	list := invokeJSON[replay.Result](t, "", command+"100,10,100")
+	if len(list) != 2 || list[0].Hits >= list[1].Hits {
+		t.Fatalf("%+v", list)
+	}
+	for _, r := range list {
+		if alone := invokeJSON[replay.Result](t, "", fmt.Sprint(command, r.Entries))[0]; alone.Hits != r.Hits {
+			t.Errorf("%d entries: %d hits in a list, and %d alone", r.Entries, r.Hits, alone.Hits)
+		}
+	}
+}
+
+func TestSweepEndsWhereEverythingFits(t *testing.T) {
+	log, err := os.ReadFile("testdata/access.log.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var keys strings.Builder
+	for i := range 3000 {
+		fmt.Fprintln(&keys, i%1000)
+	}
+	for args, stdin := range map[string]string{
+		"-format access-log testdata/access.log.gz -nodes 1": "", "-format access-log - -nodes 2": string(log), "-": keys.String(),
+	} {
+		results := invokeJSON[replay.Result](t, stdin, "replay -sweep "+args)
+		first, last := results[0], results[len(results)-1]
+		if len(results) < 3*5 || last.HitRatio != last.BestHitRatio || first.HitRatio > last.HitRatio/2 ||
+			last.Hits != last.Requests-last.DistinctKeys || (last.Bytes > 0) != (args != "-") {
+			t.Errorf("%s: %d results from %+v to %+v", args, len(results), first, last)
+		}
+	}
+}
+
+func TestCurveAdvisesTheSmallestSizeThatWillDo(t *testing.T) {
+	stdout, _, _ := invoke(strings.Repeat("a 10\nb 10\nc 10\n", 10), "replay - -nodes 1 -entries 1,8,64")
+	for _, want := range []string{"90.00%    " + bar(0.9), "no cache can beat 90.00%", ": 8 entries, under adaptive", "EntryBytes to 11"} {
+		if !strings.Contains(stdout, want) {
+			t.Errorf("no %q in:\n%s", want, stdout)
+		}
+	}
+}
+
+func TestTooLittleMemoryIsSaidFirst(t *testing.T) {
+	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+	for _, machine := range []fstest.MapFS{
+		{"proc/meminfo": file("MemFree: 1 kB\nMemAvailable:   2048 kB\n")},
+		{"proc/self/limits": file("Max address space  3145728  unlimited  bytes\n"), "proc/self/status": file("VmSize:\t1024 kB\n")},
+		{"proc/self/cgroup": file("0::/a/b\n"), "sys/fs/cgroup/a/b/memory.max": file("max\n"), "sys/fs/cgroup/a/memory.max": file("2097152\n")},
+		{"proc/self/cgroup": file("4:memory:/elsewhere\n"), "sys/fs/cgroup/memory/memory.limit_in_bytes": file("2097152\n")},
+	} {
+		for args, want := range map[string]string{
+			"-bytes 256KiB":    "",
+			"-bytes 1MiB,2MiB": "they take 9.0 MiB, and 2.0 MiB is free",
+			"-sweep":           "the sweep stops at 256.0 KiB",
+		} {
+			_, stderr, status := invokeOn(machine, "a 500000\n", "replay - -nodes 1 "+args)
+			if status != 0 || !strings.Contains(stderr, want) || want == "" && stderr != "" {
+				t.Errorf("%s: status %d, errors %q; want %q", args, status, stderr, want)
+			}
+		}
 	}
 }

@@ -93,3 +93,29 @@ func TestUpstreamAppliesToEitherFileOfADiff(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 }
+
+func TestTwemproxysOwnLines(t *testing.T) {
+	want := invokeJSON[sharesReport](t, "10.0.0.1:6379 1\n10.0.0.2:6379 9\n", "ring shares - -scheme twemproxy")[0]
+	for args, lines := range map[string]string{
+		"-scheme twemproxy": "10.0.0.1:6379:1\n10.0.0.2:6379:9\n",
+		"":                  " - 10.0.0.1:6379:1\n - 10.0.0.2:6379:9\n",
+	} {
+		if got := invokeJSON[sharesReport](t, lines, "ring shares - "+args)[0]; got.Fingerprint != want.Fingerprint {
+			t.Errorf("%q: %+v, want %+v", lines, got, want)
+		}
+	}
+	// The second file's scheme applies to the first.
+	if d := invokeJSON[diffReport](t, "10.0.0.1:6379:1\n", "ring diff - testdata/servers.yml")[0]; len(d.Nodes) != 2 {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestDiffByAddressAndByAlias(t *testing.T) {
+	d := invokeJSON[diffReport](t, "", "ring diff testdata/servers.yml testdata/moved.yml")[0]
+	if math.Abs(d.Moved-d.Nodes[1].OldShare) > 1e-9 || d.Moved < 0.5 || d.MovedByAlias == nil || *d.MovedByAlias != 0 {
+		t.Errorf("%+v", d)
+	}
+	if d := invokeJSON[diffReport](t, "", "ring diff testdata/nodes.csv testdata/grown.txt")[0]; d.MovedByAlias != nil {
+		t.Errorf("without aliases: %+v", d)
+	}
+}

@@ -37,7 +37,6 @@ func defineRingFlags(flags *flag.FlagSet) *ringFlags {
 type ringFile struct {
 	name  string
 	nodes []nodefile.Node
-	nginx bool
 }
 
 // open reads a file of nodes and builds its ring.
@@ -50,40 +49,54 @@ func (f *ringFlags) open(c console, path string) (ringFile, *ring.Ring[struct{}]
 	return files[0], r, err
 }
 
-// read reads all of a command's files of nodes, and prints the notes on them. An
-// nginx configuration among them changes the default scheme.
+// ownSchemes has the scheme of each program whose own files can be read.
+var ownSchemes = map[nodefile.Format]ring.Scheme{nodefile.Nginx: ring.Nginx, nodefile.Twemproxy: ring.Twemproxy}
+
+// read reads all of a command's files of nodes, and prints the notes on them. A
+// program's own file among them makes its scheme the default.
 func (f *ringFlags) read(c console, paths ...string) ([]ringFile, error) {
-	files, nginx := make([]ringFile, len(paths)), false
+	files, texts := make([]ringFile, len(paths)), make([]nodefile.Text, len(paths))
 	for i, path := range paths {
 		var err error
-		if files[i], err = f.readFile(c, path); err != nil {
+		if files[i].name, texts[i], err = loadNodes(c, path); err != nil {
 			return nil, err
 		}
-		nginx = nginx || files[i].nginx
+	}
+	parsed, nginx := make([]*nodefile.File, len(paths)), false
+	for i := 0; i < len(paths); i++ {
+		file, err := texts[i].Parse(nodefile.Options{Upstream: f.upstream, Twemproxy: f.options.Scheme == ring.Twemproxy})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", files[i].name, err)
+		}
+		parsed[i], nginx = file, nginx || file.Format == nodefile.Nginx
+		if scheme, own := ownSchemes[file.Format]; own && f.options.Scheme == ring.Native && !given(f.set, "scheme") {
+			if f.options.Scheme = scheme; i > 0 {
+				i = -1 // the scheme bears on how the earlier files are read
+			}
+		}
 	}
 	if f.upstream != "" && !nginx {
 		return nil, usageError("-upstream needs an nginx configuration")
 	}
-	if nginx && !given(f.set, "scheme") {
-		f.options.Scheme = ring.Nginx
+	for i, file := range parsed {
+		files[i].nodes = file.Nodes
+		for _, note := range file.Notes {
+			c.note("%s: %s", files[i].name, note)
+		}
 	}
 	return files, nil
 }
 
-func (f *ringFlags) readFile(c console, path string) (ringFile, error) {
+func loadNodes(c console, path string) (name string, text nodefile.Text, err error) {
 	r, name, err := c.open(path)
 	if err != nil {
-		return ringFile{}, err
+		return name, "", err
 	}
 	defer r.Close()
-	file, err := nodefile.Read(r, f.upstream)
-	if err != nil {
-		return ringFile{}, fmt.Errorf("%s: %w", name, err)
+	if text, err = nodefile.Load(r); err != nil {
+		return name, "", fmt.Errorf("%s: %w", name, err)
 	}
-	for _, note := range file.Notes {
-		fmt.Fprintf(c.err, "offheap: note: %s: %s\n", name, note)
-	}
-	return ringFile{name, file.Nodes, file.Nginx}, nil
+	return name, text, nil
 }
 
 func (f ringFile) build(o ring.Options) (*ring.Ring[struct{}], error) {

@@ -1,15 +1,14 @@
 package nodefile
 
 import (
-	"encoding/csv"
-	"errors"
 	"io"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/offheap/offheap/cmd/offheap/internal/rows"
 )
 
 // A column is the meaning of a cell.
@@ -32,113 +31,132 @@ var headings = map[string]column{
 	"": untitled, "port": port, "weight": weight, "down": down, "status": status, "state": status, "alias": alias,
 }
 
-// blanks is the separator of a row whose cells are set apart by white space.
-const blanks = ' '
-
-// A row is the cells of one record, trimmed.
-type row struct {
-	line  int
-	cells []string
-}
-
-// noContent matches a comment, a spreadsheet's "sep=;" and a Markdown fence.
-var noContent = regexp.MustCompile("^\\s*(#|sep=|```)")
+// The separators that a header can have, and those of a line without one, in which
+// a tab is a blank.
+const (
+	headerSeparators = ",;\t|"
+	bareSeparators   = ",;|"
+)
 
 // readList reads rows under a header, or else rows of name, weight and down.
 func (f *File) readList(text string) error {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		if noContent.MatchString(line) {
-			lines[i] = ""
-		}
-	}
-	at := findHeader(lines)
-	if at < 0 {
-		return f.readBare(lines)
-	}
-	if readsAsNode(lines[at]) && slices.ContainsFunc(lines[:at], readsAsNode) {
-		return errorAt(at+1, "%q could be a node or a header: start the file with a header such as name,weight,down, or put # before its title",
-			strings.TrimSpace(lines[at]))
-	}
-	if slices.ContainsFunc(lines[:at], func(s string) bool { return strings.Trim(s, " \t,;") != "" }) {
-		f.note(at+1, "this is the header; the text above it is skipped")
-	}
-	rows, err := split(lines[at:], at+1, separator(lines[at], ",;\t|"))
-	if err != nil {
-		return err
-	}
-	columns, err := f.readHeader(rows[0])
-	if err != nil {
-		return err
-	}
-	for _, r := range rows[1:] {
-		if slices.Equal(r.cells, rows[0].cells) {
-			f.note(r.line, "this is the header again, and is skipped") // as where two lists were joined
-			continue
-		}
-		if err := f.add(r, columns); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readBare reads a list that has no header, where each line stands alone.
-func (f *File) readBare(lines []string) error {
-	for i, line := range lines {
-		line = trailingComment.ReplaceAllString(line, "")
-		rows, err := split([]string{line}, i+1, separator(line, ",;|"))
-		if err != nil {
-			return err
-		}
-		for _, r := range rows {
-			if strings.ContainsFunc(r.cells[0], unicode.IsSpace) {
-				return errorAt(r.line, "%q holds a blank: use one separator, or add a header such as name,weight,down", r.cells[0])
-			}
-			columns := []column{name, weight, down}
-			if len(r.cells) == 2 && (strings.EqualFold(r.cells[1], "down") || strings.EqualFold(r.cells[1], "up")) {
-				columns = []column{name, down}
-			}
-			if err := f.add(r, columns); err != nil {
+	var cells rows.Reader
+	at, header := findHeader(&cells, text)
+	if at == 0 {
+		for n, line := range contentLines(text) {
+			if err := f.addBare(&cells, n, line); err != nil {
 				return err
 			}
 		}
+		return nil
 	}
-	return nil
+
+	readsAsNode := func(line string) bool {
+		var f File
+		return f.addBare(&cells, 1, line) == nil && len(f.Nodes) > 0
+	}
+	ambiguous, titled := readsAsNode(header), false
+	for n, line := range contentLines(text) {
+		if n == at {
+			break
+		}
+		if ambiguous && readsAsNode(line) {
+			return errorAt(at, "%q could be a node or a header: start the file with a header such as name,weight,down, or put # before its title",
+				strings.TrimSpace(header))
+		}
+		titled = titled || strings.Trim(line, " \t,;") != ""
+	}
+	if titled {
+		f.note(at, "this is the header; the text above it is skipped")
+	}
+	sep := separator(header, headerSeparators)
+	cells.Reset(strings.NewReader(tableFrom(text, at, sep)), sep, at)
+	return f.readTable(&cells)
 }
 
-// readsAsNode reports whether line would be a node in a list without a header.
-func readsAsNode(line string) bool {
-	var f File
-	return f.readBare([]string{line}) == nil && len(f.Nodes) > 0
+// tableFrom returns text from the line numbered first, with its comments emptied.
+func tableFrom(text string, first int, sep rune) string {
+	var table strings.Builder
+	table.Grow(len(text))
+	written := first
+	for n, line := range contentLines(text) {
+		if n < first {
+			continue
+		}
+		if sep == rows.Blanks {
+			line = withoutComment(line)
+		}
+		table.WriteString(strings.Repeat("\n", n-written))
+		table.WriteString(line)
+		written = n
+	}
+	return table.String()
 }
 
-// findHeader returns the index of the header, or -1. It is the first line that
-// heads a column of names and another known column or, failing that, the first
-// that heads a column of names and could not be a node or a title.
-func findHeader(lines []string) int {
-	found := -1
-	for i, line := range lines {
-		sep := separator(line, ",;\t|")
-		rows, _ := split([]string{line}, i+1, sep) // a line that does not split is no header
-		for _, r := range rows {
-			var names, others, digits bool
-			for _, cell := range r.cells {
-				c := headings[strings.ToLower(cell)]
-				names = names || c == name
-				others = others || c > name
-				digits = digits || cell != "" && strings.Trim(cell, "0123456789") == ""
-			}
-			switch {
-			case !names || digits:
-			case others:
-				return i
-			case found < 0 && (sep != blanks || len(r.cells) == 1):
-				found = i
-			}
+// readTable reads a header and the rows under it.
+func (f *File) readTable(table *rows.Reader) error {
+	header, err := table.Next()
+	if err != nil {
+		return err
+	}
+	header.Cells = slices.Clone(header.Cells)
+	columns, err := f.readHeader(header)
+	for err == nil {
+		var r rows.Row
+		switch r, err = table.Next(); {
+		case err == io.EOF:
+			return nil
+		case err != nil:
+		case slices.Equal(r.Cells, header.Cells):
+			f.note(r.Line, "this is the header again, and is skipped") // as where two lists were joined
+		default:
+			err = f.add(r, columns)
 		}
 	}
-	return found
+	return err
+}
+
+// addBare reads one line of a list that has no header.
+func (f *File) addBare(cells *rows.Reader, n int, line string) error {
+	line = withoutComment(line)
+	r, err := cells.Split(line, separator(line, bareSeparators), n)
+	switch {
+	case err != nil || r.Cells == nil:
+		return err
+	case strings.ContainsFunc(r.Cells[0], unicode.IsSpace):
+		return errorAt(n, "%q holds a blank: use one separator, or add a header such as name,weight,down", r.Cells[0])
+	case len(r.Cells) == 2 && isState(r.Cells[1]):
+		return f.add(r, []column{name, down})
+	}
+	return f.add(r, []column{name, weight, down})
+}
+
+// findHeader returns the header and its number, or 0. It is the first line that
+// heads a column of names and another known column or, failing that, the first
+// that heads a column of names and could not be a node or a title.
+func findHeader(cells *rows.Reader, text string) (at int, header string) {
+	for n, line := range contentLines(text) {
+		sep, content := separator(line, headerSeparators), line
+		if sep == rows.Blanks {
+			content = withoutComment(line)
+		}
+		r, _ := cells.Split(content, sep, n) // a line that does not split is no header
+		var names, others, digits bool
+		for _, cell := range r.Cells {
+			c := headings[strings.ToLower(cell)]
+			names = names || c == name
+			others = others || c > name
+			digits = digits || isDigits(cell)
+		}
+		switch {
+		case !names || digits:
+		case others:
+			return n, line
+		case at == 0 && (sep != rows.Blanks || len(r.Cells) == 1):
+			at, header = n, line
+		}
+	}
+	return at, header
 }
 
 // separator returns the first of the candidates to occur in line, or blanks.
@@ -146,54 +164,19 @@ func separator(line, candidates string) rune {
 	if i := strings.IndexAny(line, candidates); i >= 0 {
 		return rune(line[i])
 	}
-	return blanks
+	return rows.Blanks
 }
 
-var trailingComment = regexp.MustCompile(`[ \t]#.*`)
-
-// split returns the rows of lines that are not empty. The first line has the
-// number first.
-func split(lines []string, first int, sep rune) ([]row, error) {
-	text := strings.Join(lines, "\n")
-	if sep == blanks {
-		text = strings.ReplaceAll(trailingComment.ReplaceAllString(text, ""), "\t", " ")
-	}
-	records := csv.NewReader(strings.NewReader(text))
-	records.Comma = sep
-	records.FieldsPerRecord = -1
-	records.TrimLeadingSpace = sep != '\t'
-	var rows []row
-	for {
-		cells, err := records.Read()
-		if err == io.EOF {
-			return rows, nil
-		}
-		if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
-			return nil, errorAt(first+bad.StartLine-1, "%v", bad.Err)
-		}
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		for len(cells) > 0 && cells[len(cells)-1] == "" {
-			cells = cells[:len(cells)-1]
-		}
-		if len(cells) > 0 {
-			line, _ := records.FieldPos(0)
-			rows = append(rows, row{first + line - 1, cells})
-		}
-	}
-}
-
-func (f *File) readHeader(header row) ([]column, error) {
-	columns := make([]column, len(header.cells))
+func (f *File) readHeader(header rows.Row) ([]column, error) {
+	columns := make([]column, len(header.Cells))
 	seen := make(map[column]string)
-	for i, cell := range header.cells {
+	for i, cell := range header.Cells {
 		c := headings[strings.ToLower(cell)]
 		if other, ok := seen[c]; ok && c >= name {
-			return nil, errorAt(header.line, "columns %q and %q mean the same: rename the one that is not to be read", other, cell)
+			return nil, errorAt(header.Line, "columns %q and %q mean the same: rename the one that is not to be read", other, cell)
 		}
 		if c == ignored {
-			f.note(header.line, "column %q is skipped; those read are name, port, weight, down, status and alias", cell)
+			f.note(header.Line, "column %q is skipped; those read are name, port, weight, down, status and alias", cell)
 		}
 		columns[i], seen[c] = c, cell
 	}
@@ -201,18 +184,18 @@ func (f *File) readHeader(header row) ([]column, error) {
 }
 
 // add appends the node in r.
-func (f *File) add(r row, columns []column) error {
-	n := Node{Weight: 1, Line: r.line}
-	if i := slices.Index(columns, name); i < len(r.cells) {
-		n.Name = r.cells[i]
+func (f *File) add(r rows.Row, columns []column) error {
+	n := Node{Weight: 1, Line: r.Line}
+	if i := slices.Index(columns, name); i < len(r.Cells) {
+		n.Name = r.Cells[i]
 	}
 	switch {
 	case n.Name == "":
-		return errorAt(r.line, "the node has no name")
+		return errorAt(r.Line, "the node has no name")
 	case strings.EqualFold(n.Name, "total"):
-		return errorAt(r.line, "%q looks like a sum and not a node: remove the row", n.Name)
+		return errorAt(r.Line, "%q looks like a sum and not a node: remove the row", n.Name)
 	}
-	for i, cell := range r.cells {
+	for i, cell := range r.Cells {
 		c := untitled
 		if i < len(columns) {
 			c = columns[i]
@@ -227,10 +210,6 @@ func (f *File) add(r row, columns []column) error {
 	return nil
 }
 
-// zeroFraction is how a spreadsheet may end a whole number. Three zeros could
-// as well be a thousand, so they are refused.
-var zeroFraction = regexp.MustCompile(`[.,]00?$`)
-
 // set records a cell that is not empty.
 func (n *Node) set(c column, cell string) error {
 	switch c {
@@ -242,7 +221,7 @@ func (n *Node) set(c column, cell string) error {
 		}
 		n.Name = net.JoinHostPort(strings.Trim(n.Name, "[]"), cell)
 	case weight:
-		return n.setWeight(zeroFraction.ReplaceAllString(cell, ""))
+		return n.setWeight(rows.WholeNumber(cell))
 	case alias:
 		n.Alias = cell
 	case down, status:

@@ -1,19 +1,29 @@
-// Package nodefile reads the nodes of a ring from a list, as typed or saved
-// from a spreadsheet, or from an upstream block of an nginx configuration.
+// Package nodefile reads the nodes of a ring from a list, as typed or saved from
+// a spreadsheet; from twemproxy's server lines; or from an upstream block of an
+// nginx configuration.
 package nodefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-const maxFileBytes = 64 << 20
+const (
+	maxFileBytes = 64 << 20
+
+	// maxItems bounds the lines of a list and the directives of upstreams. It is
+	// more nodes than a ring takes at its default points and limit.
+	maxItems = 1 << 21
+
+	maxNotes       = 20
+	maxQuotedBytes = 200 // of the file's text in a message
+)
 
 // A Node is one member of a ring.
 type Node struct {
@@ -23,44 +33,85 @@ type Node struct {
 	Line        int // where the file names it
 }
 
+// A Format is a way of writing nodes down.
+type Format uint8
+
+const (
+	List Format = iota
+	Nginx
+	Twemproxy
+)
+
 // A File is what a file says about one ring.
 type File struct {
-	Nodes []Node   // at least one, in the file's order, each name once
-	Nginx bool     // whether they come from an nginx configuration
-	Notes []string // what was left out or may surprise, for the user to see
+	Nodes  []Node // at least one, in the file's order, each name once
+	Format Format
+	Notes  []string // what was left out or may surprise, for the user to see
 }
 
-// nginxBlock matches the opening of a block, which no list has.
-var nginxBlock = regexp.MustCompile(`(?m)^[ \t]*(upstream|http|stream|events|server)\b[^,;{}#\n]*(#.*)?\s*\{`)
+// A Text is the content of a file of nodes, in lines that end in LF.
+type Text string
 
-// Read reads a list or an nginx configuration. Of a configuration it reads the
-// upstream block with the given name, which may be empty if there is only one.
-func Read(r io.Reader, upstream string) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
-	if err != nil {
-		return nil, err
+// Load reads the whole of a file.
+func Load(r io.Reader) (Text, error) {
+	var data strings.Builder
+	if _, err := io.Copy(&data, io.LimitReader(r, maxFileBytes+1)); err != nil {
+		return "", err
 	}
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxFileBytes>>20)
+	if data.Len() > maxFileBytes {
+		return "", fmt.Errorf("the file is over the limit of %d MiB", maxFileBytes>>20)
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "").Replace(string(data))
+	text := strings.ReplaceAll(data.String(), "\r\n", "\n")
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r", "\n"), "\uFEFF", "")
 	if strings.Contains(text, "\x00") {
-		return nil, errors.New("the file is not UTF-8 text: save a workbook or a UTF-16 file as CSV in UTF-8")
+		return "", errors.New("the file is not UTF-8 text: save a workbook or a UTF-16 file as CSV in UTF-8")
 	}
+	return Text(text), nil
+}
 
-	f := &File{Nginx: nginxBlock.MatchString(text)}
-	if f.Nginx {
-		err = f.readNginx(text, upstream)
-	} else {
-		err = f.readList(text)
+// Options settle what a file leaves open.
+type Options struct {
+	// Upstream names the block to read of an nginx configuration. It may be empty
+	// if there is only one.
+	Upstream string
+
+	// Twemproxy says that a line such as "a:6379:2" is an address and a weight.
+	// Otherwise it is a name, unless the file cannot be a list.
+	Twemproxy bool
+}
+
+// Parse returns the nodes in t.
+func (t Text) Parse(o Options) (*File, error) {
+	text := string(t)
+	if isNginx(text) {
+		return parse(Nginx, func(f *File) error { return f.readNginx(text, o.Upstream) })
 	}
-	if err == nil {
-		err = f.check()
-	}
-	if err != nil {
+	if err := checkLength(text); err != nil {
 		return nil, err
 	}
-	return f, nil
+	serverLine := findServerLine(text)
+	var listErr error
+	if serverLine == 0 || !o.Twemproxy {
+		var f *File
+		if f, listErr = parse(List, func(f *File) error { return f.readList(text) }); listErr == nil {
+			if serverLine > 0 {
+				f.note(serverLine, "the colons are read as part of a name; if this is twemproxy's host:port:weight, give -scheme twemproxy")
+			}
+			return f, nil
+		}
+	}
+	if err := refusePools(text); err != nil || serverLine == 0 {
+		return nil, cmp.Or(err, listErr)
+	}
+	return parse(Twemproxy, func(f *File) error { return f.readTwemproxy(text) })
+}
+
+func parse(format Format, read func(*File) error) (*File, error) {
+	f := &File{Format: format}
+	if err := read(f); err != nil {
+		return nil, err
+	}
+	return f, f.check()
 }
 
 // check refuses names that would hash differently from how they look, and
@@ -91,10 +142,21 @@ func (f *File) check() error {
 }
 
 func (f *File) note(line int, format string, args ...any) {
-	f.Notes = append(f.Notes, errorAt(line, format, args...).Error())
+	switch {
+	case len(f.Notes) < maxNotes:
+		f.Notes = append(f.Notes, errorAt(line, format, args...).Error())
+	case len(f.Notes) == maxNotes:
+		f.Notes = append(f.Notes, "further notes are left out")
+	}
 }
 
+// errorAt cuts short the strings among args, which may be most of a file.
 func errorAt(line int, format string, args ...any) error {
+	for i, arg := range args {
+		if s, ok := arg.(string); ok && len(s) > maxQuotedBytes {
+			args[i] = s[:maxQuotedBytes] + "..."
+		}
+	}
 	return fmt.Errorf("line %d: %s", line, fmt.Sprintf(format, args...))
 }
 

@@ -9,6 +9,14 @@ import (
 	"testing"
 )
 
+func read(text string, o Options) (*File, error) {
+	t, err := Load(strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return t.Parse(o)
+}
+
 func describe(f *File) string {
 	var parts []string
 	for _, n := range f.Nodes {
@@ -68,14 +76,37 @@ var configurations = map[string]string{
 	"stream { upstream u { server unix:/run/a; server [::1]:80; } }": "unix:/run/a*1, [::1]:80*1",
 }
 
+var serverLines = map[string]string{
+	"- a:6379:1\n- b:6379:9\n":   "a:6379*1, b:6379*9",
+	"a:6379:1 one\nb:6379:9 2\n": "a:6379*1 as one, b:6379*9 as 2",
+	"  servers: # pool\r\n   - \"a:1:2 x\" # new\r\n#  - b:1:1\r\n   - /run/s:3\r\n   - '::1:80:4'\r\n": "a:1*2 as x, /run/s*3, ::1:80*4",
+}
+
+func TestBareServerLinesNeedTheScheme(t *testing.T) {
+	for text, want := range map[string][2]string{
+		"a:6379:1\nb:6379:9\n":         {"a:6379:1*1, b:6379:9*1", "a:6379*1, b:6379*9"},
+		"/run/s:2 7\n":                 {"/run/s:2*7", "/run/s*2 as 7"},
+		"::1:6379 2\nfe80::1:2:6379\n": {"::1:6379*2, fe80::1:2:6379*1", "::1:6379*2, fe80::1:2:6379*1"},
+	} {
+		list, err1 := read(text, Options{})
+		servers, err2 := read(text, Options{Twemproxy: true})
+		if err1 != nil || err2 != nil {
+			t.Fatal(err1, err2)
+		}
+		if got := [2]string{describe(list), describe(servers)}; got != want || (len(list.Notes) == 1) != (want[0] != want[1]) {
+			t.Errorf("%q: %q with notes %q", text, got, list.Notes)
+		}
+	}
+}
+
 func TestRead(t *testing.T) {
-	for nginx, files := range map[bool]map[string]string{false: lists, true: configurations} {
+	for format, files := range map[Format]map[string]string{List: lists, Nginx: configurations, Twemproxy: serverLines} {
 		for text, want := range files {
-			f, err := Read(strings.NewReader(text), "")
+			f, err := read(text, Options{})
 			if err != nil {
 				t.Errorf("%q: %v", text, err)
-			} else if got := describe(f); got != want || f.Nginx != nginx {
-				t.Errorf("%q:\n got %s (nginx: %v)\nwant %s", text, got, f.Nginx, want)
+			} else if got := describe(f); got != want || f.Format != format {
+				t.Errorf("%q:\n got %s (format %v)\nwant %s", text, got, f.Format, want)
 			}
 		}
 	}
@@ -104,6 +135,10 @@ func TestErrors(t *testing.T) {
 		"caf\xe9\n":                      "line 1: \"caf\\xe9\" is not UTF-8",
 		"\xff\xfea\x00":                  "UTF-16",
 
+		"- a:6379\n":   `line 1: "- a:6379" is not one of twemproxy's`,
+		"- a:6379:0\n": `line 1: "a:6379" has weight 0`,
+		"pool:\n  listen: a:1\n  servers:\n  - a:6379:1\n": `line 2: this is a whole twemproxy configuration: give only the lines under one pool's "servers:"`,
+
 		"http {\n}\n":                                      "no upstream block",
 		"upstream u {\nserver a;\n":                        `line 1: the block "upstream" is never closed`,
 		"upstream u {\nserver a;\n}\n}":                    `line 4: "}" closes no block`,
@@ -120,7 +155,7 @@ func TestErrors(t *testing.T) {
 		"upstream {\n}":                                    "line 1: upstream takes one name",
 		"upstream u { server a; }\nupstream v {server b;}": `["u" "v"]: choose one with -upstream`,
 	} {
-		if _, err := Read(strings.NewReader(text), ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := read(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v; want %s", text, err, want)
 		}
 	}
@@ -133,7 +168,7 @@ func TestChooseUpstream(t *testing.T) {
 		"w": `line 4: upstream "w" is already on line 3`,
 		"x": `there is no upstream "x", only ["u" "v" "w" "w"]`,
 	} {
-		f, err := Read(strings.NewReader(text), upstream)
+		f, err := read(text, Options{Upstream: upstream})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = describe(f)
@@ -151,10 +186,51 @@ func TestWhatIsSkippedIsNoted(t *testing.T) {
 		"upstream u { server a; }": `line 1: upstream "u" has no "hash KEY consistent"`,
 		"upstream u {\nserver b backup; hash $a consistent; server a; }": `line 2: "b" is a backup`,
 	} {
-		f, err := Read(strings.NewReader(text), "")
+		f, err := read(text, Options{})
 		if err != nil || len(f.Notes) != 1 || !strings.HasPrefix(f.Notes[0], want) {
 			t.Errorf("%q: %+v, %v; want the note %s", text, f, err, want)
 		}
+	}
+}
+
+// nginx 1.22 was asked about each of these, with -t.
+func TestNotesSayWhatNginxDoes(t *testing.T) {
+	for body, want := range map[string][]string{
+		"hash $a consistent;\nleast_conn;":                  {"line 2: least_conn replaces the hash on line 1", "does not route it by this ring"},
+		"least_conn;\nhash $a consistent;":                  {"line 2: hash replaces the least_conn"},
+		"hash $a consistent;\nserver b backup;":             {"line 2: nginx refuses this configuration: hash does not support backup"},
+		"hash $a consistent; least_conn;\nserver b backup;": {"replaces", `line 2: "b" is a backup`, "does not route"},
+	} {
+		f, err := read("upstream u { server a; "+body+"}", Options{})
+		if err != nil || describe(f) != "a*1" || !slices.EqualFunc(f.Notes, want, strings.Contains) {
+			t.Errorf("%q: %+v, %v", body, f, err)
+		}
+	}
+}
+
+func TestHugeFilesAreRefusedBriefly(t *testing.T) {
+	for _, tc := range []struct {
+		start, repeated string
+		times           int
+		want            string
+	}{
+		{"", "a\n", maxItems + 1, "over the limit of 2097152 lines"},
+		{"a", ",", 2 << 20, "over the limit of 1 MiB"},
+		{"a 1", "x", 1 << 19, "is not a whole number"},
+		{"http {", "a{", maxDepth, "nested over the limit of 10000"},
+		{"http {", "a ", maxWords + 1, "over the limit of 1048576 words"},
+		{"upstream u {", "a;", maxItems, "over the limit of 2097152 directives"},
+	} {
+		if testing.Short() && tc.times >= maxWords {
+			continue
+		}
+		_, err := read(tc.start+strings.Repeat(tc.repeated, tc.times), Options{})
+		if err == nil || !strings.Contains(err.Error(), tc.want) || len(err.Error()) > 500 {
+			t.Errorf("%s%s...: %.500v", tc.start, tc.repeated, err)
+		}
+	}
+	if f, err := read(strings.Repeat("name,weight\n", 1000)+"a,1", Options{}); err != nil || len(f.Notes) != maxNotes+1 {
+		t.Errorf("a thousand headers: %v", err)
 	}
 }
 
@@ -165,7 +241,7 @@ func fuzz(f *testing.F, seeds map[string]string, parse func(*File, string) error
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		Read(strings.NewReader(text), "")
+		read(text, Options{})
 		var first, second File
 		if parse(&first, text) != nil || first.check() != nil {
 			return

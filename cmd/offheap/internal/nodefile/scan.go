@@ -19,17 +19,50 @@ type scanner struct {
 	line int
 }
 
-// These are nginx's rules. '#', '}' and quotes are special only at the start of
-// a word; a backslash protects the next character; and so does '$' a '{'.
+// maxWords bounds one directive. Long lists of server names are far below it.
+const maxWords = 1 << 20
+
 var (
-	space      = regexp.MustCompile(`^(?:[ \t\n]|#.*)*`)
-	bareWord   = regexp.MustCompile(`^(?s:\\.|\$\{|[^ \t\n;{])+`)
-	quotedWord = regexp.MustCompile(`^(?s:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
-	unescape   = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`, `\t`, "\t", `\r`, "\r", `\n`, "\n")
+	unescape = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`, `\t`, "\t", `\r`, "\r", `\n`, "\n")
 
 	// luaToken matches a brace of Lua code, or a comment or string, which may hide one.
 	luaToken = regexp.MustCompile(`(?s:(?:--)?\[=*\[.*?(?:\]=*\]|$))|--.*|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|[{}]`)
 )
+
+// skipSpace moves past white space and comments.
+func (s *scanner) skipSpace() {
+	for {
+		s.take(len(s.text) - len(strings.TrimLeft(s.text, " \t\n")))
+		if !strings.HasPrefix(s.text, "#") {
+			return
+		}
+		comment, _, _ := strings.Cut(s.text, "\n")
+		s.take(len(comment))
+	}
+}
+
+// word consumes a word by nginx's rules: '#', '}' and quotes are special only at
+// its start; a backslash protects the next character; and so does '$' a '{'.
+func (s *scanner) word() (string, error) {
+	start, stops := 0, " \t\n;{"
+	if quote := s.text[:1]; quote == `"` || quote == "'" {
+		start, stops = 1, quote
+	}
+	end, escaped := start, false
+	for ; end < len(s.text) && strings.IndexByte(stops, s.text[end]) < 0; end++ {
+		if end+1 < len(s.text) && (s.text[end] == '\\' || s.text[end:end+2] == "${") {
+			end, escaped = end+1, true
+		}
+	}
+	if end+start > len(s.text) {
+		return "", errorAt(s.line, "a quotation is never closed")
+	}
+	word := s.take(end + start)[start:end]
+	if escaped {
+		word = unescape.Replace(word)
+	}
+	return word, nil
+}
 
 // take consumes and returns the next n bytes.
 func (s *scanner) take(n int) string {
@@ -43,7 +76,7 @@ func (s *scanner) take(n int) string {
 func (s *scanner) next() (directive, error) {
 	var d directive
 	for {
-		s.take(len(space.FindString(s.text)))
+		s.skipSpace()
 		if d.words == nil {
 			d.line = s.line
 		}
@@ -64,14 +97,14 @@ func (s *scanner) next() (directive, error) {
 				s.skipLua()
 			}
 			return d, nil
-		case '"', '\'':
-			word := s.take(len(quotedWord.FindString(s.text)))
-			if word == "" {
-				return d, errorAt(s.line, "a quotation is never closed")
-			}
-			d.words = append(d.words, unescape.Replace(word[1:len(word)-1]))
 		default:
-			d.words = append(d.words, unescape.Replace(s.take(len(bareWord.FindString(s.text)))))
+			word, err := s.word()
+			if err != nil {
+				return d, err
+			}
+			if d.words = append(d.words, word); len(d.words) > maxWords {
+				return d, errorAt(d.line, "%q is over the limit of %d words: is a semicolon missing?", d.words[0], maxWords)
+			}
 		}
 	}
 }

@@ -1,33 +1,38 @@
 // Package trace reads and generates streams of cache requests.
 //
-// A trace is text, plain or gzipped, with one request a line: a key, or a key,
-// blanks and the size of its value in bytes. Blank lines are skipped.
+// A trace is plain or gzipped. It has a key, or a key and a size, on each line;
+// or it has [Columns]; or it has a named [Format]. All are read in constant memory.
 package trace
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
+	"time"
 )
 
 const (
-	// NoSize is the Size of a request whose line gives none.
+	// NoSize is the Size of a request that gives none.
 	NoSize = -1
 
 	// MaxKeyBytes is the length of the longest key, which is a Cache's limit too.
 	MaxKeyBytes = 1<<16 - 1
-
-	maxLineBytes = MaxKeyBytes + 1024
 )
 
-// A Request asks for one key.
+// A Request is one operation on one key.
 type Request struct {
-	Key  []byte // valid until the next call of Next
-	Size int64  // of the value, in bytes, or NoSize
+	Op   Op
+	Key  []byte        // valid until the next call of Next
+	Size int64         // of the value, in bytes, or NoSize
+	Time time.Duration // since the start of the trace; never goes back
+	TTL  time.Duration // 0 if the request gives none
+
+	// AtLeast says that the value may be larger than Size, as when a server sends
+	// a part of it, or only says that it has not changed.
+	AtLeast bool
 }
 
 // A Source yields requests in order, and io.EOF after the last.
@@ -35,107 +40,84 @@ type Source interface {
 	Next() (Request, error)
 }
 
-// A Reader streams the requests of a trace, without allocating.
-type Reader struct {
-	lines *bufio.Scanner
-	line  int
+// Options say how a trace is written. The zero value is a key, or a key and a
+// size, on each line.
+type Options struct {
+	Format  Format
+	Columns Columns // if Columns.Key is set, Format is not
 
-	// A key may hold blanks, so "Route 66" is either a key or a key and a size.
-	// It is read as the latter, and a trace that also has a line like
-	// "Main Street" is refused. These are the latest line of each kind, or 0.
-	sizedLine, phraseLine int
+	// Note, if set, is told what was left out or may have been misread.
+	Note func(string)
 }
 
-// NewReader returns a Reader of the plain or gzipped trace in r.
-func NewReader(r io.Reader) (*Reader, error) {
-	buffered := bufio.NewReaderSize(r, 64<<10)
-	magic, err := buffered.Peek(2)
-	if err != nil && err != io.EOF {
+// A Format is the name of a published layout of traces.
+type Format string
+
+var formats = []struct {
+	name Format
+	open func(in *bufio.Reader, note func(string)) Source
+}{
+	{"access-log", openAccessLog},
+	{"arc", openARC},
+	{"oracle-general", openOracleGeneral},
+	{"twitter", openTwitter},
+}
+
+// FormatNames lists the formats for a message.
+func FormatNames() string {
+	var names []string
+	for _, f := range formats {
+		names = append(names, string(f.name))
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
+// Set accepts a format's name in any letter case.
+func (f *Format) Set(name string) error {
+	for _, known := range formats {
+		if strings.EqualFold(name, string(known.name)) {
+			*f = known.name
+			return nil
+		}
+	}
+	return fmt.Errorf("want %s", FormatNames())
+}
+
+// Open returns the requests of the trace in r.
+func Open(r io.Reader, o Options) (Source, error) {
+	if o.Note == nil {
+		o.Note = func(string) {}
+	}
+	in, err := decompress(r)
+	if err != nil {
 		return nil, err
 	}
-	r = buffered
-	if string(magic) == "\x1f\x8b" {
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, explain(err)
+	for _, f := range formats {
+		if f.name == o.Format {
+			return f.open(in, o.Note), nil
 		}
 	}
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, maxLineBytes), maxLineBytes)
-	return &Reader{lines: lines}, nil
+	if o.Columns.Key != "" {
+		return openColumns(in, o.Columns, o.Note)
+	}
+	return openKeys(in, o.Note), nil
 }
 
-// Next returns the next request, or io.EOF.
-func (r *Reader) Next() (Request, error) {
-	// After a failed read the Scanner still yields what it holds, which may end
-	// in half a line.
-	for r.lines.Scan() && r.lines.Err() == nil {
-		r.line++
-		text := bytes.Trim(bytes.TrimPrefix(r.lines.Bytes(), []byte("\uFEFF")), " \t\r")
-		if len(text) == 0 {
-			continue
-		}
-		req, err := r.parse(text)
-		if err != nil {
-			return Request{}, fmt.Errorf("line %d: %w", r.line, err)
-		}
-		return req, nil
-	}
-	if err := r.lines.Err(); err != nil {
-		return Request{}, fmt.Errorf("after line %d: %w", r.line, explain(err))
-	}
-	return Request{}, io.EOF
-}
-
-// parse reads a line that is not empty and has no blank at either end.
-func (r *Reader) parse(text []byte) (Request, error) {
-	lastBlank := -1
-	for i, c := range text {
-		switch c {
-		case ' ', '\t':
-			lastBlank = i
-		case 0:
-			return Request{}, errors.New("a zero byte: the trace must be UTF-8 text (not UTF-16), plain or gzipped")
-		case '\r':
-			return Request{}, errors.New("a carriage return inside the line: lines must end in LF or CRLF")
-		}
-	}
-	req := Request{Key: text, Size: NoSize}
-	if lastBlank >= 0 {
-		last := text[lastBlank+1:]
-		if looksNumeric(last) {
-			size, err := strconv.ParseUint(string(last), 10, 63)
-			if err != nil {
-				return Request{}, fmt.Errorf("size %.40q is not a whole number of bytes", last)
-			}
-			req = Request{Key: bytes.TrimRight(text[:lastBlank], " \t"), Size: int64(size)}
-			r.sizedLine = r.line
-		} else {
-			r.phraseLine = r.line
-		}
-		if r.sizedLine > 0 && r.phraseLine > 0 {
-			return Request{}, fmt.Errorf("line %d ends in a size but line %d ends in a word: remove any heading, and give keys that hold blanks a size",
-				r.sizedLine, r.phraseLine)
-		}
-	}
-	if len(req.Key) > MaxKeyBytes {
-		return Request{}, fmt.Errorf("a key of %d bytes: the limit is %d", len(req.Key), MaxKeyBytes)
-	}
-	return req, nil
-}
-
-// looksNumeric reports whether field begins as a number does.
-func looksNumeric(field []byte) bool {
-	field = bytes.TrimLeft(field, "+-")
-	return len(field) > 0 && '0' <= field[0] && field[0] <= '9'
-}
-
-// explain puts the errors of gzip and bufio in a user's terms.
-func explain(err error) error {
+func checkKey(key []byte) error {
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the gzip data is cut short")
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("a line is too long: the limit for a key is %d bytes", MaxKeyBytes)
+	case len(key) == 0:
+		return errors.New("the key is empty")
+	case len(key) > MaxKeyBytes:
+		return fmt.Errorf("a key of %d bytes: the limit is %d", len(key), MaxKeyBytes)
 	}
-	return err
+	return nil
+}
+
+func parseSize[T string | []byte](text T) (int64, error) {
+	size, err := strconv.ParseUint(string(text), 10, 63)
+	if err != nil {
+		return 0, fmt.Errorf("size %.40q is not a whole number of bytes", string(text))
+	}
+	return int64(size), nil
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// drain returns each request of src as "key=size".
+// drain returns each request of src as "key=size", and then whatever else it has.
 func drain(src Source) ([]string, error) {
 	var all []string
 	for {
@@ -21,16 +21,33 @@ func drain(src Source) ([]string, error) {
 		if err != nil {
 			return all, err
 		}
-		all = append(all, fmt.Sprintf("%s=%d", req.Key, req.Size))
+		s := fmt.Sprintf("%s=%d", req.Key, req.Size)
+		if req.Op != Get {
+			s += " " + []string{Probe: "probe", Set: "set", Add: "add", Replace: "replace", Modify: "modify", Delete: "delete"}[req.Op]
+		}
+		if req.Time > 0 {
+			s += " at " + req.Time.String()
+		}
+		if req.TTL > 0 {
+			s += " for " + req.TTL.String()
+		}
+		all = append(all, s)
 	}
 }
 
-func read(text string) ([]string, error) {
-	r, err := NewReader(strings.NewReader(text))
-	if err != nil {
-		return nil, err
+// readAs returns the requests of a trace, and the notes on it.
+func readAs(text string, o Options) (requests []string, notes string, err error) {
+	o.Note = func(note string) { notes += note + "\n" }
+	r, err := Open(strings.NewReader(text), o)
+	if err == nil {
+		requests, err = drain(r)
 	}
-	return drain(r)
+	return requests, notes, err
+}
+
+func read(text string) ([]string, error) {
+	requests, _, err := readAs(text, Options{})
+	return requests, err
 }
 
 func gzipped(text string) string {
@@ -69,6 +86,10 @@ func TestBadTraces(t *testing.T) {
 		"key size\na 1\n":                  "line 2 ends in a size but line 1 ends in a word",
 		"a 1\n\nb big\n":                   "line 1 ends in a size but line 3 ends in a word",
 		"\xff\xfea\x00\n\x00":              "UTF-16",
+		"\x28\xb5\x2f\xfd\x00":             "zstd -dc FILE |",
+		"\xfd7zXZ\x00\x00":                 "xz -dc FILE |",
+		"BZh91AY&SY\x00":                   "bzip2 -dc FILE |",
+		"\x07\x00\x00\x00":                 "-format oracle-general",
 		"a\rb\rc\r":                        "carriage return",
 		strings.Repeat("k", MaxKeyBytes+1): "line 1: a key of 65536 bytes",
 		"a\n" + strings.Repeat("k", 1<<20): "after line 1: a line is too long",
@@ -89,7 +110,7 @@ func TestEveryCutOfGzipIsReported(t *testing.T) {
 }
 
 func TestNextDoesNotAllocate(t *testing.T) {
-	r, err := NewReader(strings.NewReader(strings.Repeat("some-key 1234\n", 2000)))
+	r, err := Open(strings.NewReader(strings.Repeat("some-key 1234\n", 2000)), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

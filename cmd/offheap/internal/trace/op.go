@@ -1,0 +1,41 @@
+package trace
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An Op is what a request does with its key.
+type Op uint8
+
+const (
+	Get     Op = iota // reads the value, and stores it after a miss
+	Probe             // reads the value, and has none to store after a miss
+	Set               // stores the value
+	Add               // stores the value if the key has none
+	Replace           // stores the value if the key has one
+	Modify            // changes a value in place, and leaves its deadline
+	Delete
+)
+
+// Reads reports whether the operation can hit or miss.
+func (o Op) Reads() bool { return o == Get || o == Probe }
+
+// ops has the words of memcached, Redis, HTTP and disk traces. Those in
+// hexadecimal are SCSI's codes for a read and a write.
+var ops = map[string]Op{
+	"get": Get, "gets": Get, "mget": Get, "head": Get, "read": Get, "r": Get, "28": Get, "88": Get,
+	"set": Set, "setex": Set, "put": Set, "post": Set, "write": Set, "w": Set, "insert": Set, "update": Set, "2a": Set, "8a": Set,
+	"add": Add, "setnx": Add,
+	"replace": Replace, "cas": Replace,
+	"append": Modify, "prepend": Modify, "incr": Modify, "decr": Modify,
+	"delete": Delete, "del": Delete, "remove": Delete, "unlink": Delete, "purge": Delete,
+}
+
+func parseOp(word string) (Op, error) {
+	op, ok := ops[strings.ToLower(word)]
+	if !ok {
+		return 0, fmt.Errorf("operation %.40q is not known: write get, set, add, replace or delete", word)
+	}
+	return op, nil
+}
