@@ -68,7 +68,7 @@ func refusePools(text string) error {
 // readTwemproxy reads the lines under one pool's "servers:".
 func (f *File) readTwemproxy(text string) error {
 	for n, line := range contentLines(text) {
-		if f.Nodes == nil && strings.TrimSpace(withoutComment(line)) == "servers:" {
+		if start := strings.TrimSpace(withoutComment(line)); f.Nodes == nil && (start == "servers:" || start == "---") {
 			continue
 		}
 		s := parseServerLine(line)

@@ -30,8 +30,8 @@ func advise(lines []string) string {
 	case most(filled, looksLikeARC):
 		return "this looks like ARC's runs of blocks: give -format arc, or name a column with -key"
 	}
-	for _, separator := range separators {
-		if t := splitSample(lines, separator); t.hasColumns() {
+	for _, t := range splitSample(lines, 0) {
+		if t.hasColumns() {
 			return fmt.Sprintf("this looks like %d columns: name them with -key, -size, -time, -ttl and -op, as in %s", t.width, t.guessFlags())
 		}
 	}

@@ -51,8 +51,8 @@ func openColumns(in *bufio.Reader, c Columns, note func(string)) (Source, error)
 	if err != nil {
 		return nil, err
 	}
-	if l.note != "" {
-		note(l.note)
+	for _, n := range l.notes {
+		note(n)
 	}
 	if c.TTL != "" && c.Time == "" {
 		note("without -time the clock stands still, so nothing expires")
