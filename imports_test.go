@@ -21,7 +21,6 @@ var layers = [][]string{
 	{"arena"},
 	{"atomicpool"},
 	{"lockfree"},
-	{"internal/index"},
 	{"cache", "ring"},
 	{"arena/httpprof", "cache/typed", "ring/ringclient", "."},
 }

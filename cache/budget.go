@@ -7,7 +7,7 @@ import (
 	"runtime"
 
 	"github.com/offheap/offheap/atomicpool"
-	"github.com/offheap/offheap/internal/index"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/lockfree"
 	"github.com/offheap/offheap/platform"
 )

@@ -98,20 +98,20 @@ func (c *Cache) MaxEntryBytes() int { return c.maxEntryBytes }
 // Get is lock-free. If a value that spans segments is replaced, and its memory
 // reused, during each of eight attempts to copy it, Get reports a miss.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.hash(view(key)), request)
+	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), request)
 	return dst, ttl > 0
 }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (c *Cache) Peek(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.hash(view(key)), look)
+	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), look)
 	return dst, ttl > 0
 }
 
 // GetTTL is like Get, and also returns the time that the value has left, which
 // is positive, or Forever.
 func (c *Cache) GetTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.hash(view(key)), request)
+	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), request)
 	return dst, ttl, ttl > 0
 }
 
@@ -123,7 +123,7 @@ func (c *Cache) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 	if len(values) < len(keys) {
 		panic("cache: GetBatch has more keys than places for results")
 	}
-	c.batch(len(keys), func(i int) uint64 { return c.hasher.hash(view(keys[i])) }, c.prefetchRecord, func(i int, hash uint64) {
+	c.batch(len(keys), func(i int) uint64 { return c.hasher.Hash(view(keys[i])) }, c.prefetchRecord, func(i int, hash uint64) {
 		longer, ttl := c.get(dst, view(keys[i]), hash, request)
 		switch {
 		case ttl <= 0:
@@ -155,7 +155,7 @@ type ValueInfo struct {
 func (c *Cache) GetRange(dst []byte, key string, offset, length int) ([]byte, ValueInfo, bool) {
 	var s sighting
 	want := span{offset, length, true}
-	dst, ttl := c.read(dst, view(key), c.hasher.hash(view(key)), want, request, &s)
+	dst, ttl := c.read(dst, view(key), c.hasher.Hash(view(key)), want, request, &s)
 	if ttl <= 0 {
 		return dst, ValueInfo{}, false
 	}
@@ -182,7 +182,7 @@ func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func
 	}
 	kept := strings.Clone(key)
 	value, err := c.flights.load(ctx, &c.core, loader[string, []byte]{
-		key: kept, hash: c.hasher.hash(view(kept)),
+		key: kept, hash: c.hasher.Hash(view(kept)),
 		load: func(ctx context.Context, key string) ([]byte, time.Duration, error) {
 			value, ttl, err := load(ctx, key)
 			return bytes.Clone(value), ttl, err // waiters read it after its owner has returned
@@ -210,7 +210,7 @@ func (c *Cache) SetTTL(key string, value []byte, ttl time.Duration) error {
 	if ttl <= 0 {
 		return c.refuse(key, &terms{}, errTTL(ttl))
 	}
-	_, err := c.put(key, value, c.clock.after(ttl), &terms{})
+	_, err := c.put(key, value, c.clock.After(ttl), &terms{})
 	return err
 }
 
@@ -220,7 +220,7 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 	if ttl <= 0 {
 		return false, errTTL(ttl)
 	}
-	return c.put(key, value, c.clock.after(ttl), &ifAbsent)
+	return c.put(key, value, c.clock.After(ttl), &ifAbsent)
 }
 
 // SetFrom is like SetTTL for a value that is the next size bytes of r, which it
@@ -239,7 +239,7 @@ func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) er
 	if err := c.checkSize(key, size); err != nil {
 		return c.refuse(key, &terms{}, err)
 	}
-	_, err := c.putFrom(key, r, size, func() deadline { return c.clock.after(ttl) }, &terms{})
+	_, err := c.putFrom(key, r, size, func() deadline { return c.clock.After(ttl) }, &terms{})
 	return err
 }
 
@@ -256,7 +256,7 @@ func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []b
 		read: func() ([]byte, stamp, deadline) {
 			var s sighting
 			var left time.Duration
-			if buf, left = c.read(buf[:len(dst)], view(key), c.hasher.hash(view(key)), wholeVersioned, look, &s); left <= 0 {
+			if buf, left = c.read(buf[:len(dst)], view(key), c.hasher.Hash(view(key)), wholeVersioned, look, &s); left <= 0 {
 				return buf[len(dst):], stamp{}, never
 			}
 			return buf[len(dst):], s.stamp(), s.due
@@ -281,7 +281,7 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 	}
 	var w write
 	e := change{key: key, when: &terms{}, touch: true}
-	e.due = c.clock.after(ttl)
+	e.due = c.clock.After(ttl)
 	stored, _ := c.commit(&w, &e)
 	c.report(&w)
 	return stored
@@ -298,8 +298,8 @@ func (c *Cache) Delete(key string) bool {
 func (c *Cache) DeleteExpired() int {
 	n := 0
 	for key, s := range c.scan(0) {
-		if c.clock.passed(s.due) {
-			if _, cause, _ := c.remove(Key(key), &terms{when: ifExpired}); cause == Expired {
+		if c.clock.Passed(s.due) {
+			if _, cause, _ := c.remove(Key(key), &terms{If: ifExpired}); cause == Expired {
 				n++
 			}
 		}
@@ -325,7 +325,7 @@ func (c *Cache) Clear() {
 func (c *Cache) All() iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		for payload, s := range c.scan(c.maxEntryBytes) {
-			if !c.clock.passed(s.due) && !yield(string(payload[:s.keyBytes]), bytes.Clone(payload[s.keyBytes:])) {
+			if !c.clock.Passed(s.due) && !yield(string(payload[:s.keyBytes]), bytes.Clone(payload[s.keyBytes:])) {
 				return
 			}
 		}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // A sighting is an entry as a reader found it. Its header is good, but its bytes
@@ -26,7 +26,7 @@ type sighting struct {
 }
 
 // stamp needs a sighting that has its version.
-func (s *sighting) stamp() stamp { return stamp{s.version, uint64(s.due)} }
+func (s *sighting) stamp() stamp { return stamp{What: s.version, When: uint64(s.due)} }
 
 // sightSlot returns what r holds and the state of the segment that it points
 // into, or a nil header if it is empty.
@@ -171,7 +171,7 @@ func (c *Cache) read(dst, key []byte, hash uint64, want span, a access, s *sight
 	}
 	buf, ttl := dst, time.Duration(0)
 	for failures := 0; failures < maxLargeReads && c.find(c.index.Bucket(hash), key, hash, s); {
-		left := c.clock.left(s.due)
+		left := c.clock.Left(s.due)
 		if left <= 0 {
 			if c.stillThere(s) { // or it may have been renewed before the clock was read
 				break
@@ -213,7 +213,7 @@ func (c *Cache) unmoved(s *sighting) bool {
 func (c *Cache) stillThere(s *sighting) bool { return s.ref.Load().Same(s.slot) && c.unmoved(s) }
 
 // shortVersion returns the version of a value whose record has no room for one.
-func (c *Cache) shortVersion(value []byte) uint64 { return maphash.Bytes(c.hasher.seed, value) }
+func (c *Cache) shortVersion(value []byte) uint64 { return maphash.Bytes(c.seed, value) }
 
 func (c *Cache) countHit(r index.Ref, slot index.Slot) {
 	if slot.Hits() < c.maxHits {
@@ -246,7 +246,7 @@ func (c *Cache) get(dst, key []byte, hash uint64, a access) ([]byte, time.Durati
 					longer, ttl := append(dst, value...), Forever
 					if h.Unchanged(state) && !c.gate.Closed() {
 						if due != never {
-							ttl = c.clock.left(due)
+							ttl = c.clock.Left(due)
 						}
 						if ttl > 0 {
 							if a == request {
@@ -299,7 +299,7 @@ func (c *Cache) scan(valueBytes int) iter.Seq2[[]byte, *sighting] {
 				return
 			}
 			// A cell may have gone to another bucket since it was listed.
-			if !ok || r.InList && c.index.Bucket(c.hasher.hash(payload[:s.keyBytes])) != b {
+			if !ok || r.InList && c.index.Bucket(c.hasher.Hash(payload[:s.keyBytes])) != b {
 				continue
 			}
 			if !yield(payload, &s) {

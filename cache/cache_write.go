@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/gate"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // A write is the state of one call that changes a Cache.
@@ -102,8 +102,8 @@ func (c *Cache) put(key string, value []byte, due deadline, when *terms) (bool, 
 // commit publishes the write's entry if its terms allow it.
 func (c *Cache) commit(w *write, e *change) (stored bool, err error) {
 	key := view(e.key)
-	e.hash = c.hasher.hash(key)
-	e.order = c.hasher.order(key, e.hash)
+	e.hash = c.hasher.Hash(key)
+	e.order = c.hasher.Order(key, e.hash)
 	var open bool
 	if w.pass, open = c.enter(); !open {
 		return false, ErrClosed
@@ -112,7 +112,7 @@ func (c *Cache) commit(w *write, e *change) (stored bool, err error) {
 	if c.index.Large() {
 		b.Prefetch()
 		c.history.prefetchArrival(e.hash)
-		if e.when.when == always && !e.touch && e.version == 0 && e.valueBytes <= maxShortValue {
+		if e.when.If == always && !e.touch && e.version == 0 && e.valueBytes <= maxShortValue {
 			c.makeRoomEarly(w, e.inline.len())
 		}
 	}
@@ -138,10 +138,10 @@ func (c *Cache) commit(w *write, e *change) (stored bool, err error) {
 // live. If there is none, s.ref is not Valid.
 func (c *Cache) current(w *write, e *change, s *sighting) (live stamp) {
 	for c.find(w.bucket, view(e.key), e.hash, s) {
-		if c.clock.passed(s.due) {
+		if c.clock.Passed(s.due) {
 			return stamp{}
 		}
-		if e.when.seen == (stamp{}) || !s.shape.isShort() { // it has all the stamp that is needed
+		if e.when.Seen == (stamp{}) || !s.shape.isShort() { // it has all the stamp that is needed
 			return s.stamp()
 		}
 		if s.version = c.shortVersion(c.head(s)[s.keyBytes:]); c.unmoved(s) {
@@ -159,7 +159,7 @@ func (c *Cache) tryCommit(w *write, e *change) (bool, error) {
 	if c.gate.Closed() {
 		return false, ErrClosed
 	}
-	if !e.when.allow(live) || e.touch && live == (stamp{}) {
+	if !e.when.Allow(live) || e.touch && live == (stamp{}) {
 		return false, nil
 	}
 	if live != (stamp{}) && c.rewrite(w, e, &old) {
@@ -211,7 +211,7 @@ func (c *Cache) publish(w *write, e *change, fresh, old *sighting, live bool) bo
 		}
 	}
 	if !old.ref.Valid() {
-		if e.when.seen != (stamp{}) {
+		if e.when.Seen != (stamp{}) {
 			return false
 		}
 		r := c.vacancy(w, e)
@@ -235,7 +235,7 @@ func (c *Cache) vacancy(w *write, e *change) index.Ref {
 		var s sighting
 		r, order := c.index.Victim(w.bucket, e.order)
 		if c.sight(r, &s) {
-			cause := removalCause(!c.clock.passed(s.due), Evicted)
+			cause := removalCause(!c.clock.Passed(s.due), Evicted)
 			if c.unlink(w, &s, 0, cause) && cause == Evicted {
 				c.counters.Add(countIndexEvictions, 1)
 			}
@@ -312,22 +312,22 @@ func (c *Cache) remove(key string, when *terms) (allowed bool, cause Cause, err 
 	if w.pass, open = c.enter(); !open {
 		return false, unreported, ErrClosed
 	}
-	e.hash = c.hasher.hash(view(key))
+	e.hash = c.hasher.Hash(view(key))
 	w.bucket = c.index.Bucket(e.hash)
 	w.bucket.Lock(c.mode)
 	for {
 		var s sighting
 		live := c.current(&w, &e, &s)
-		if allowed = when.allow(live); !allowed || !s.ref.Valid() {
+		if allowed = when.Allow(live); !allowed || !s.ref.Valid() {
 			break
 		}
 		if why := removalCause(live != stamp{}, Deleted); c.unlink(&w, &s, 0, why) {
 			cause = why
-			c.vacate(w.bucket, w.bucket, s.ref, c.hasher.order(view(key), e.hash))
+			c.vacate(w.bucket, w.bucket, s.ref, c.hasher.Order(view(key), e.hash))
 			break
 		}
 	}
-	if allowed && when.when != ifExpired {
+	if allowed && when.If != ifExpired {
 		c.flights.outdate(key, e.hash)
 	}
 	w.bucket.Unlock(c.mode)

@@ -100,13 +100,13 @@ func (c *Cache) freeChunks(i atomicpool.Index, bytes int) {
 // commitLarge is commit for a payload that needs chunks.
 func (c *Cache) commitLarge(w *write, e *change) (stored bool, err error) {
 	// A write that will be refused should evict nothing.
-	if e.when.when != always {
+	if e.when.If != always {
 		var s sighting
 		key, live := view(e.key), stamp{}
-		if _, ttl := c.read(nil, key, c.hasher.hash(key), versionOnly, look, &s); ttl > 0 {
+		if _, ttl := c.read(nil, key, c.hasher.Hash(key), versionOnly, look, &s); ttl > 0 {
 			live = s.stamp()
 		}
-		if !e.when.allow(live) && !c.closed() {
+		if !e.when.Allow(live) && !c.closed() {
 			return false, nil
 		}
 	}

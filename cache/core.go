@@ -3,14 +3,18 @@ package cache
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"math"
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/keyhash"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/gate"
-	"github.com/offheap/offheap/internal/index"
 	"github.com/offheap/offheap/internal/race"
 	"github.com/offheap/offheap/lockfree"
 )
@@ -22,13 +26,14 @@ import (
 // and readers by asking whether it is closed.
 type core struct {
 	index    index.Index
-	hasher   hasher
+	hasher   keyhash.Hasher
+	seed     maphash.Seed
 	counters *lockfree.Counters // nil in a zero Cache or Table
 	gate     gate.Gate
 	mode     atomics.Mode
 	policy   Policy
 	maxHits  uint8
-	clock    clock
+	clock    expiry.Clock
 	history  history
 
 	arenas []*arena.Arena
@@ -38,7 +43,7 @@ type core struct {
 
 func (c *core) init(s settings) {
 	c.mode, c.policy, c.maxHits = atomics.ModeOf(s.singleOwner), s.policy, s.maxHits()
-	c.hasher, c.clock = newHasher(s.hash), newClock(s.clock)
+	c.hasher, c.seed, c.clock = keyhash.New(s.hash == PrefixHash), maphash.MakeSeed(), expiry.NewClock(s.clock, 0)
 	c.done = make(chan struct{})
 }
 
@@ -177,3 +182,18 @@ func (c *core) vacate(b, held *index.Bucket, r index.Ref, order uint32) {
 		b.Unlock(c.mode)
 	}
 }
+
+type (
+	deadline = expiry.Deadline
+	stamp    = engine.Stamp
+	terms    = engine.Terms
+)
+
+const (
+	never       = expiry.Never
+	always      = engine.Always
+	ifUnchanged = engine.Unchanged
+	ifExpired   = engine.NotLive
+)
+
+var ifAbsent = engine.IfAbsent

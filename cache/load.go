@@ -226,6 +226,6 @@ func (fs *flights[K, V]) fly(ctx context.Context, c *core, f *flight[K, V], l lo
 	}
 	if f.value = value; ttl > 0 {
 		// The callers get the value whether or not there is room for it.
-		l.put(value, c.clock.after(ttl), terms{when: ifUnchanged, outdated: &f.outdated})
+		l.put(value, c.clock.After(ttl), terms{If: ifUnchanged, Outdated: &f.outdated})
 	}
 }

@@ -2,8 +2,8 @@ package cache
 
 import (
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // A log is one lane of a Cache: two queues of segments, of which FIFO and Popular

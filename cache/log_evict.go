@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/offheap/offheap/atomicpool"
-	"github.com/offheap/offheap/internal/index"
+	"github.com/offheap/offheap/cache/internal/index"
 )
 
 // errStarved means that a lane should get its room from another.
@@ -172,8 +172,8 @@ func (c *Cache) examine(cur *cursor, p *passing) {
 	p.decode(data[at:])
 	if first.isShort() {
 		key := data[at:][first.headerBytes():][:p.keyBytes]
-		p.hash = c.hasher.hash(key)
-		p.order = c.hasher.order(key, p.hash)
+		p.hash = c.hasher.Hash(key)
+		p.order = c.hasher.Order(key, p.hash)
 	} else if first.kind() == longRecord {
 		p.weight += int64(c.segments.roundUp(p.chunked()))
 	}
@@ -190,7 +190,7 @@ func (c *Cache) prefetchAhead(cur *cursor) {
 		record := c.segments.data[cur.ahead:]
 		s := shapeAt(record)
 		if s.isShort() {
-			hash := c.hasher.hash(record[s.headerBytes():][:s.keyBytes()])
+			hash := c.hasher.Hash(record[s.headerBytes():][:s.keyBytes()])
 			c.index.Bucket(hash).Prefetch()
 			c.history.prefetch(hash)
 		}
@@ -217,7 +217,7 @@ func (c *Cache) popWindow(w *write, l *log, force bool) bool {
 	}
 	var p passing
 	c.examine(cur, &p)
-	promote := p.ref.Valid() && !force && p.slot.Hits() > 0 && !c.clock.passed(p.due)
+	promote := p.ref.Valid() && !force && p.slot.Hits() > 0 && !c.clock.Passed(p.due)
 	if promote {
 		// The hand may meet this entry's other record.
 		promote = c.admit(w, l, p.weight)
@@ -262,7 +262,7 @@ func (c *Cache) stepHand(w *write, l *log, force bool) bool {
 		if !compact {
 			hits, spared = c.afterLap(hits)
 		}
-		spared = spared && !force && !c.clock.passed(p.due) && c.keep(l, cur.from, &p, hits)
+		spared = spared && !force && !c.clock.Passed(p.due) && c.keep(l, cur.from, &p, hits)
 		if !spared && c.evict(w, &p) && c.policy == Adaptive {
 			c.history.evictedFromMain(p.hash)
 		}
@@ -303,7 +303,7 @@ func (c *Cache) move(l *log, q *queue, s *sighting, due deadline, hits uint8) bo
 // evict removes an entry that a cursor is passing, and reports whether it was
 // there and live.
 func (c *Cache) evict(w *write, p *passing) bool {
-	cause := removalCause(!c.clock.passed(p.due), Evicted)
+	cause := removalCause(!c.clock.Passed(p.due), Evicted)
 	if !c.unlink(w, &p.sighting, 0, cause) {
 		return false
 	}
@@ -329,7 +329,7 @@ func (c *Cache) survey(l *log) {
 		garbage := info.dead.Load()
 		if info.timedBytes > 0 {
 			if now < 0 {
-				now = c.clock.now()
+				now = c.clock.Now()
 			}
 			if info.latest <= now {
 				garbage = max(garbage, int64(info.timedBytes))

@@ -1,6 +1,6 @@
 package cache
 
-import "github.com/offheap/offheap/internal/index"
+import "github.com/offheap/offheap/cache/internal/index"
 
 // candidates goes through the places that may hold a key: the bucket's matching
 // slots, and then its list. Start it with slots set.
@@ -20,7 +20,7 @@ func (cs *candidates) next(c *core, b *index.Bucket, key []byte, hash uint64) in
 		return index.Ref{}
 	}
 	if !cs.ordered {
-		cs.order, cs.ordered = c.hasher.order(key, hash), true
+		cs.order, cs.ordered = c.hasher.Order(key, hash), true
 	}
 	if !b.MayList(cs.order) {
 		return index.Ref{}
@@ -70,4 +70,10 @@ func (c *core) batch(n int, hash func(i int) uint64, prefetchAt func(index.Locat
 			}
 		}
 	}
+}
+
+func (c *core) prefetchKey(key []byte) {
+	hash := c.hasher.Hash(key)
+	c.index.Bucket(hash).Prefetch()
+	c.history.prefetchArrival(hash)
 }

@@ -8,6 +8,12 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/race"
 )
 
 // Forever is the TTL of an entry that never expires.
@@ -15,13 +21,16 @@ const Forever time.Duration = math.MaxInt64
 
 var (
 	// ErrTooLarge reports a key or an entry that is over its limit.
-	ErrTooLarge = errors.New("cache: entry too large")
+	ErrTooLarge = engine.ErrTooLarge
 	// ErrFull reports a new key for which a NoEvict table has no room.
-	ErrFull = errors.New("cache: table is full")
+	ErrFull = engine.ErrFull
 	// ErrExpired reports a TTL of zero or less. Use Forever for no expiry.
 	ErrExpired = errors.New("cache: TTL is not positive")
 	// ErrClosed reports a write or a load after Close.
-	ErrClosed = errors.New("cache: closed")
+	ErrClosed = engine.ErrClosed
+	// ErrInvalid reports an option, or a size, that is out of range or that
+	// conflicts with another.
+	ErrInvalid = engine.ErrInvalid
 )
 
 // Options configures a [Cache].
@@ -207,13 +216,27 @@ type settings struct {
 func (s settings) check() error {
 	switch {
 	case s.policy > Popular:
-		return fmt.Errorf("cache: unknown policy %d: use Adaptive, FIFO or Popular", s.policy)
+		return engine.Invalid("unknown policy %d: use Adaptive, FIFO or Popular", s.policy)
 	case s.hash > PrefixHash:
-		return fmt.Errorf("cache: unknown hash %d: use FullHash or PrefixHash", s.hash)
+		return engine.Invalid("unknown hash %d: use FullHash or PrefixHash", s.hash)
 	case s.uselessness < 0 || s.uselessness > 15:
-		return fmt.Errorf("cache: Uselessness is %d, outside 1 to 15", s.uselessness)
+		return engine.Invalid("Uselessness is %d, outside 1 to 15", s.uselessness)
 	}
 	return nil
+}
+
+// env returns what a new cache's engines will share.
+func (s settings) env() engine.Env {
+	mode := atomics.ModeOf(s.singleOwner)
+	return engine.Env{
+		Hasher:   keyhash.New(s.hash == PrefixHash),
+		Clock:    expiry.NewClock(s.clock, 0),
+		Counters: engine.NewCounters(mode),
+		Rules:    policy.NewRules(policy.Kind(s.policy), s.uselessness),
+		Mode:     mode,
+		Memory:   s.memory,
+		Token:    new(race.Token),
+	}
 }
 
 // maxHits returns the count past which more hits would change nothing. Stopping

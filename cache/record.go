@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/offheap/offheap/atomicpool"
-	"github.com/offheap/offheap/internal/index"
+	"github.com/offheap/offheap/cache/internal/index"
 )
 
 // A Cache's entries are records in a log of segments, packed with no alignment

@@ -1,8 +1,8 @@
 package cache
 
 import (
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // rewrite gives a short record a new value of the same size where it lies, and

@@ -4,8 +4,8 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // segments is a Cache's memory for entries. Each segment is a node of a pool,

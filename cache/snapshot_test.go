@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/cache"
-	"github.com/offheap/offheap/internal/snapshot"
+	"github.com/offheap/offheap/cache/internal/snapshot"
 )
 
 func saved(t testing.TB, s interface{ Save(io.Writer) error }) []byte {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/lockfree"
 )
 
@@ -10,6 +11,8 @@ type Stats struct {
 	// Hits and Misses count the keys asked of the methods whose names begin with
 	// Get.
 	Hits, Misses int64
+	// Sets counts the values that have been stored, by any call.
+	Sets int64
 	// Evictions counts the live entries that made room for others.
 	Evictions int64
 	// IndexEvictions counts those of them that left a Cache for want of room in
@@ -19,6 +22,8 @@ type Stats struct {
 	Expirations int64
 	// Loads counts the calls of GetOrLoad's loaders, failed ones too.
 	Loads int64
+	// LoadErrors counts those of them that returned an error or panicked.
+	LoadErrors int64
 	// Entries is Len.
 	Entries int64
 	// BytesUsed is the size of those entries' keys and values.
@@ -28,6 +33,20 @@ type Stats struct {
 	BytesMapped int64
 
 	_ [0]func()
+}
+
+// statsOf returns the statistics that outlive an engine.
+func statsOf(sum func(counter int) int64) Stats {
+	return Stats{
+		Hits:           sum(engine.Hits),
+		Misses:         sum(engine.Misses),
+		Sets:           sum(engine.Sets),
+		Evictions:      sum(engine.Evictions),
+		IndexEvictions: sum(engine.IndexEvictions),
+		Expirations:    sum(engine.Expirations),
+		Loads:          sum(engine.Loads),
+		LoadErrors:     sum(engine.LoadErrors),
+	}
 }
 
 // The striped counters.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 	"github.com/offheap/offheap/internal/layout"
 	"github.com/offheap/offheap/lockfree"
 )
@@ -123,7 +123,7 @@ func (t *Table[K, V]) allocate(s settings) error {
 func (t *Table[K, V]) Get(key K) (value V, ok bool) {
 	var hash uint64
 	if t.plainKeys { // t.hash, which is too large to inline
-		hash = t.hasher.hash(bytesOf(&key))
+		hash = t.hasher.Hash(bytesOf(&key))
 	} else {
 		hash = t.hash(&key)
 	}
@@ -191,7 +191,7 @@ func (t *Table[K, V]) SetTTL(key K, value V, ttl time.Duration) error {
 	if ttl <= 0 {
 		return t.refuse(&key, errTTL(ttl))
 	}
-	_, err := t.put(&key, &value, t.clock.after(ttl), &terms{}, Replaced)
+	_, err := t.put(&key, &value, t.clock.After(ttl), &terms{}, Replaced)
 	return err
 }
 
@@ -208,7 +208,7 @@ func (t *Table[K, V]) SetIfAbsent(key K, value V, ttl time.Duration) (stored boo
 	if ttl <= 0 {
 		return false, errTTL(ttl)
 	}
-	return t.put(&key, &value, t.clock.after(ttl), &ifAbsent, Replaced)
+	return t.put(&key, &value, t.clock.After(ttl), &ifAbsent, Replaced)
 }
 
 // Update changes one key atomically, and returns the value that it then has. See
@@ -242,7 +242,7 @@ func (t *Table[K, V]) Touch(key K, ttl time.Duration) bool {
 		if seen == (stamp{}) {
 			return false
 		}
-		if ok, _ := t.put(&key, &value, t.clock.after(ttl), &terms{when: ifUnchanged, seen: seen}, unreported); ok {
+		if ok, _ := t.put(&key, &value, t.clock.After(ttl), &terms{If: ifUnchanged, Seen: seen}, unreported); ok {
 			return true
 		}
 	}
@@ -259,8 +259,8 @@ func (t *Table[K, V]) Delete(key K) bool {
 func (t *Table[K, V]) DeleteExpired() int {
 	n := 0
 	for p, due := range t.scan() {
-		if t.clock.passed(due) {
-			if _, cause, _ := t.remove(&p.key, &terms{when: ifExpired}); cause == Expired {
+		if t.clock.Passed(due) {
+			if _, cause, _ := t.remove(&p.key, &terms{If: ifExpired}); cause == Expired {
 				n++
 			}
 		}
@@ -282,7 +282,7 @@ func (t *Table[K, V]) Clear() {
 func (t *Table[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		for p, due := range t.scan() {
-			if !t.clock.passed(due) && !yield(p.key, p.value) {
+			if !t.clock.Passed(due) && !yield(p.key, p.value) {
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package cache
 import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -95,12 +96,12 @@ func (t *dueTree) tighten(level, i int, d deadline) {
 
 // find returns a node whose deadline has passed. Searches with different hashes
 // go different ways, so that they seldom find the same.
-func (t *dueTree) find(c *clock, hash uint64) (atomicpool.Index, bool) {
+func (t *dueTree) find(c *expiry.Clock, hash uint64) (atomicpool.Index, bool) {
 	top := len(t.levels) - 1
 	if !t.used.Load() || t.levels[top][0].load() == never {
 		return 0, false
 	}
-	return t.search(top, 0, c.now(), hash)
+	return t.search(top, 0, c.Now(), hash)
 }
 
 func (t *dueTree) search(level, i int, now deadline, hash uint64) (atomicpool.Index, bool) {

@@ -2,7 +2,7 @@ package cache
 
 import (
 	"github.com/offheap/offheap/atomicpool"
-	"github.com/offheap/offheap/internal/index"
+	"github.com/offheap/offheap/cache/internal/index"
 )
 
 const (
@@ -239,7 +239,7 @@ func (t *Table[K, V]) evict(w *tableWrite[K, V], v victim, evenLive bool) (ok bo
 		return false
 	}
 	if l.ref.Load() == index.NewSlot(l.hash, index.Location(v.node)) && n.Unchanged(v.state) {
-		live := markOf(v.state)&hasTTL == 0 || !t.clock.passed(t.due.at(v.node))
+		live := markOf(v.state)&hasTTL == 0 || !t.clock.Passed(t.due.at(v.node))
 		if ok = evenLive || !live; ok {
 			if t.noEvict { // the table is not full until the new entry can be read
 				t.mode.Add(&t.entries, -1)

@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/internal/index"
 )
 
 func (t *Table[K, V]) hash(key *K) uint64 {
-	if t.plainKeys || !t.hasher.seeded() {
-		return t.hasher.hash(bytesOf(key))
+	if t.plainKeys || !(t.seed != maphash.Seed{}) {
+		return t.hasher.Hash(bytesOf(key))
 	}
-	return maphash.Comparable(t.hasher.seed, *key)
+	return maphash.Comparable(t.seed, *key)
 }
 
-func (t *Table[K, V]) order(key *K, hash uint64) uint32 { return t.hasher.order(bytesOf(key), hash) }
+func (t *Table[K, V]) order(key *K, hash uint64) uint32 { return t.hasher.Order(bytesOf(key), hash) }
 
 // A nodeSighting is an entry as a reader found it. The zero value is no entry.
 type nodeSighting struct {
@@ -29,7 +29,7 @@ type nodeSighting struct {
 }
 
 func (s *nodeSighting) node() atomicpool.Index { return atomicpool.Index(s.slot.Location()) }
-func (s *nodeSighting) stamp() stamp           { return stamp{uint64(s.slot), s.state.Generation()} }
+func (s *nodeSighting) stamp() stamp           { return stamp{What: uint64(s.slot), When: s.state.Generation()} }
 
 // sight begins a read of the entry at r, and returns its node, or nil if there
 // is none. What the caller reads from the node is good if it is then Unchanged.
@@ -85,7 +85,7 @@ func (t *Table[K, V]) get(key *K, hash uint64, value *V, a access) (s nodeSighti
 	if t.counters != nil {
 		for t.find(t.index.Bucket(hash), key, hash, value, &s) {
 			// The entry may have been renewed before the clock was read.
-			if ttl = t.clock.left(s.due); ttl > 0 || s.ref.Load() == s.slot && t.nodes.At(s.node()).Unchanged(s.state) {
+			if ttl = t.clock.Left(s.due); ttl > 0 || s.ref.Load() == s.slot && t.nodes.At(s.node()).Unchanged(s.state) {
 				break
 			}
 		}

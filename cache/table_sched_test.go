@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
@@ -83,7 +84,7 @@ func TestSchedDueTree(t *testing.T) {
 			r.Failf("%v", err)
 		}
 		now := time.Duration(1)
-		c := clock{read: func() time.Duration { return now }}
+		c := expiry.NewClock(func() time.Duration { return now }, 0)
 		tree.set(dueFanout, 1)
 		tree.set(dueFanout, never)
 		r.Go(func() { tree.find(&c, 0) })

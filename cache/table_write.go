@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/gate"
-	"github.com/offheap/offheap/internal/index"
 )
 
 // A Table's slots change only under their bucket's flag, the victim's included.
@@ -82,7 +82,7 @@ func (t *Table[K, V]) current(w *tableWrite[K, V], key *K, s *nodeSighting) (liv
 		return stamp{}, false
 	}
 	w.removed.key = *key
-	if t.clock.passed(s.due) {
+	if t.clock.Passed(s.due) {
 		return stamp{}, true
 	}
 	return s.stamp(), true
@@ -91,7 +91,7 @@ func (t *Table[K, V]) current(w *tableWrite[K, V], key *K, s *nodeSighting) (liv
 func (t *Table[K, V]) tryPut(w *tableWrite[K, V], key *K, value *V, due deadline, when *terms, cause Cause) (bool, error) {
 	var s nodeSighting
 	live, found := t.current(w, key, &s)
-	if !when.allow(live) {
+	if !when.Allow(live) {
 		return false, nil
 	}
 	if found {
@@ -192,7 +192,7 @@ func (t *Table[K, V]) remove(key *K, when *terms) (allowed bool, cause Cause, er
 	w.bucket.Lock(t.mode)
 	var s nodeSighting
 	live, found := t.current(&w, key, &s)
-	allowed = when.allow(live)
+	allowed = when.Allow(live)
 	if allowed && found {
 		w.cause = removalCause(live != stamp{}, Deleted)
 		t.mode.Add(&t.entries, -1)
@@ -200,7 +200,7 @@ func (t *Table[K, V]) remove(key *K, when *terms) (allowed bool, cause Cause, er
 		t.vacate(w.bucket, w.bucket, s.ref, t.order(key, w.hash))
 		t.release(&s)
 	}
-	if allowed && when.when != ifExpired {
+	if allowed && when.If != ifExpired {
 		t.flights.outdate(*key, w.hash)
 	}
 	w.bucket.Unlock(t.mode)

@@ -1,6 +1,7 @@
 package lockfree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -31,37 +32,31 @@ type CounterOptions struct {
 // Counters is a view of its arena: using it after the arena's Reset or Close
 // corrupts memory or faults.
 type Counters struct {
-	// words holds a row of stride words for each stripe, and a last, shared row.
-	words   []atomics.Int64
-	count   int
-	stride  int
-	stripes int
-	owned   bool
+	rows  stripe.Counters
+	count int
 }
 
-// shape returns the Counters that o describes, without its memory.
-func (o CounterOptions) shape() (Counters, error) {
-	const limit, rowWords = 1 << 16, stripe.Bytes / 8
+// words returns how many words the counters take.
+func (o CounterOptions) words() (int, error) {
+	const limit = 1 << 16
 	if o.Count < 0 || o.Count > limit || o.Stripes < 0 || o.Stripes > limit {
-		return Counters{}, fmt.Errorf("lockfree: Count %d or Stripes %d is outside 0 to %d", o.Count, o.Stripes, limit)
+		return 0, fmt.Errorf("lockfree: Count %d or Stripes %d is outside 0 to %d", o.Count, o.Stripes, limit)
 	}
-	c := Counters{count: max(1, o.Count), stripes: o.Stripes, owned: o.SingleOwner}
-	c.stride = (c.count + rowWords - 1) / rowWords * rowWords
-	if c.owned {
-		c.stripes = 0
-	} else if c.stripes == 0 {
-		c.stripes = runtime.GOMAXPROCS(0)
+	count, stripes := max(1, o.Count), cmp.Or(o.Stripes, runtime.GOMAXPROCS(0))
+	if o.SingleOwner {
+		stripes = 0
 	}
-	if bytes := int64(c.stripes+1) * int64(c.stride) * 8; bytes > 1<<30 {
-		return Counters{}, fmt.Errorf("lockfree: %d counters in %d stripes need %d bytes, over the limit of 1 GiB", c.count, c.stripes, bytes)
+	bytes := int64(stripes+1) * int64(stripe.RowWords(count)) * 8
+	if bytes > 1<<30 {
+		return 0, fmt.Errorf("lockfree: %d counters in %d stripes need %d bytes, over the limit of 1 GiB", count, stripes, bytes)
 	}
-	return c, nil
+	return int(bytes / 8), nil
 }
 
 // CountersBytes returns the most that [NewCounters] takes from an arena.
 func CountersBytes(o CounterOptions) int {
-	c, _ := o.shape() // options that NewCounters refuses take nothing
-	return (c.stripes+1)*c.stride*8 + stripe.Bytes
+	words, _ := o.words() // options that NewCounters refuses take nothing
+	return words*8 + stripe.Bytes
 }
 
 // NewCounters allocates counters from a, each at zero.
@@ -69,39 +64,25 @@ func NewCounters(a *arena.Arena, o CounterOptions) (*Counters, error) {
 	if a == nil {
 		return nil, errors.New("lockfree: the arena is nil")
 	}
-	c, err := o.shape()
+	n, err := o.words()
 	if err != nil {
 		return nil, err
 	}
 	if _, err := a.Alloc(0, stripe.Bytes); err != nil {
 		return nil, err
 	}
-	if c.words, err = arena.MakeSlice[atomics.Int64](a, (c.stripes+1)*c.stride); err != nil {
+	words, err := arena.MakeSlice[atomics.Int64](a, n)
+	if err != nil {
 		return nil, err
 	}
-	return &c, nil
+	count := max(1, o.Count)
+	return &Counters{stripe.NewCounters(words, count, atomics.ModeOf(o.SingleOwner)), count}, nil
 }
 
 // Add adds delta to counter i, and panics if there is none. It is wait-free.
-//
-// Where the goroutine can be pinned to its processor, Add is a plain addition. A
-// hash of the stack's address picks a stripe as quickly, but now and then gives
-// two running goroutines the same one, and each Add is then a cache miss.
 func (c *Counters) Add(i int, delta int64) {
 	c.check(i)
-	if c.owned {
-		atomics.Owned.Add(&c.words[i], delta)
-		return
-	}
-	switch p := stripe.Pin(); {
-	case !stripe.CanPin:
-		c.words[p%(c.stripes+1)*c.stride+i].Add(delta)
-	case p < c.stripes:
-		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
-	default:
-		c.words[c.stripes*c.stride+i].Add(delta)
-	}
-	stripe.Unpin()
+	c.rows.Add(i, delta)
 }
 
 // Sum returns counter i, and panics if there is none. It is wait-free. The
@@ -109,11 +90,7 @@ func (c *Counters) Add(i int, delta int64) {
 // overlap it.
 func (c *Counters) Sum(i int) int64 {
 	c.check(i)
-	var sum int64
-	for ; i < len(c.words); i += c.stride {
-		sum += c.words[i].Load()
-	}
-	return sum
+	return c.rows.Sum(i)
 }
 
 func (c *Counters) check(i int) {

@@ -168,7 +168,7 @@ func (c *queueCore) claim(end *atomics.Uint64, want uint64) (index, lap uint64, 
 // the positions, and not by the turns.
 func (c *queueCore) publish(turn *atomics.Uint64, lap uint64) {
 	c.token.Release()
-	storeRelease(turn, lap|full)
+	atomics.StoreRelease(turn, lap|full)
 	c.consumers.wake()
 }
 
@@ -176,7 +176,7 @@ func (c *queueCore) publish(turn *atomics.Uint64, lap uint64) {
 // reports whether it was intact.
 func (c *queueCore) recycle(turn *atomics.Uint64, lap uint64) bool {
 	c.token.Acquire()
-	storeRelease(turn, lap+c.oneLap)
+	atomics.StoreRelease(turn, lap+c.oneLap)
 	c.producers.wake()
 	return c.intact()
 }

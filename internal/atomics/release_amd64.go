@@ -1,13 +1,11 @@
 //go:build !purego && !race && !sched
 
-package lockfree
+package atomics
 
-import "github.com/offheap/offheap/internal/atomics"
-
-// storeRelease sets *p after the caller's earlier loads and stores. Unlike
+// StoreRelease sets *p after the caller's earlier loads and stores. Unlike
 // p.Store, it may take effect after the caller's later loads.
 //
 // This relies on more than Go's memory model: every amd64 store is a release,
 // and the compiler moves no memory access past a later store. It spares a locked
 // instruction, which would wait for a cache line that the other side is reading.
-func storeRelease(p *atomics.Uint64, v uint64) { atomics.ModeOf(true).Store(p, v) }
+func StoreRelease(p *Uint64, v uint64) { Owned.Store(p, v) }

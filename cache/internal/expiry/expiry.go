@@ -1,0 +1,72 @@
+// Package expiry turns TTLs into deadlines on a cache's own clock.
+package expiry
+
+import (
+	"math"
+	"time"
+)
+
+// A Deadline is an instant on a Clock, in nanoseconds. An entry is expired from
+// its deadline on.
+type Deadline int64
+
+const (
+	// Never is the deadline of an entry with no TTL, or one that would overflow.
+	Never Deadline = math.MaxInt64
+	// Forever is the TTL that gives it.
+	Forever time.Duration = math.MaxInt64
+)
+
+// Plus returns the deadline of a positive TTL that starts at d.
+func (d Deadline) Plus(ttl time.Duration) Deadline { return d + min(Deadline(ttl), Never-d) }
+
+// A Clock tells a cache's time, which is never negative. Reading it may run the
+// user's code, which may panic.
+type Clock struct {
+	read   func() time.Duration // nil for the monotonic clock
+	origin time.Duration
+}
+
+var processStart = time.Now()
+
+// NewClock returns a clock that now reads start, and advances as read does. A nil
+// read stands for the monotonic clock.
+func NewClock(read func() time.Duration, start Deadline) Clock {
+	c := Clock{read: read}
+	if read == nil {
+		c.origin = time.Since(processStart) - time.Duration(start)
+	} else {
+		c.origin = read() - time.Duration(start)
+	}
+	return c
+}
+
+// MayPanic reports whether the clock is the user's.
+func (c *Clock) MayPanic() bool { return c.read != nil }
+
+// Now reads the clock.
+func (c *Clock) Now() Deadline {
+	if c.read == nil {
+		return Deadline(max(0, time.Since(processStart)-c.origin))
+	}
+	return Deadline(max(0, c.read()-c.origin))
+}
+
+// After returns the deadline of a positive TTL that starts now.
+func (c *Clock) After(ttl time.Duration) Deadline {
+	if ttl == Forever {
+		return Never
+	}
+	return c.Now().Plus(ttl)
+}
+
+// Passed reports whether d has come.
+func (c *Clock) Passed(d Deadline) bool { return d != Never && d <= c.Now() }
+
+// Left returns the time until d, which is zero or less once d has passed.
+func (c *Clock) Left(d Deadline) time.Duration {
+	if d == Never {
+		return Forever
+	}
+	return time.Duration(d - c.Now())
+}

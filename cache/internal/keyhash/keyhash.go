@@ -1,0 +1,104 @@
+// Package keyhash hashes keys with secrets, so that outsiders cannot aim them at
+// one bucket. Unlike a maphash seed, the secrets can be shared between processes.
+//
+// The hash multiplies and folds, as Wang Yi's wyhash does. It is part of the
+// layout of a cache's file, and so must not change within a layout version.
+package keyhash
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// Secrets are the random part of a Hasher.
+type Secrets [6]uint64
+
+// A Hasher gives a key its hash, which picks a bucket and a tag, and its order in
+// that bucket's skip list.
+type Hasher struct {
+	Secrets Secrets
+	// Prefix makes the hash depend on a key's first 24 bytes alone.
+	Prefix bool
+}
+
+// New returns a Hasher with secrets of its own.
+func New(prefix bool) Hasher {
+	h := Hasher{Prefix: prefix}
+	random := rand.Uint64
+	if atomics.Explored { // a schedule must replay
+		random = rand.NewPCG(1, 2).Uint64
+	}
+	for i := range h.Secrets {
+		h.Secrets[i] = random()
+	}
+	return h
+}
+
+// Hash returns the hash that picks the key's bucket.
+func (h *Hasher) Hash(key []byte) uint64 { return h.sum(key, h.Prefix) }
+
+// Whole returns a hash of all of b.
+func (h *Hasher) Whole(b []byte) uint64 { return h.sum(b, false) }
+
+// Order returns a hash of the whole key that is independent of its bucket.
+func (h *Hasher) Order(key []byte, hash uint64) uint32 {
+	if h.Prefix {
+		hash = h.sum(key, false)
+	}
+	return uint32(hash >> 16)
+}
+
+func (h *Hasher) sum(key []byte, prefix bool) uint64 {
+	var a, b, c, d uint64
+	switch n := len(key); {
+	case prefix:
+		return h.sumPrefix(key)
+	case n > 32:
+		return h.sumLong(key)
+	case n >= 16:
+		a, b, c, d = wordAt(key, 0), wordAt(key, 8), wordAt(key, n-16), wordAt(key, n-8)
+	case n >= 8:
+		a, c = wordAt(key, 0), wordAt(key, n-8)
+	case n >= 4:
+		a, c = uint64(binary.LittleEndian.Uint32(key)), uint64(binary.LittleEndian.Uint32(key[n-4:]))
+	case n > 0:
+		a = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
+	}
+	return h.Words(a, b, c, d, len(key))
+}
+
+// Words hashes four words that between them hold all of a key of n bytes.
+func (h *Hasher) Words(a, b, c, d uint64, n int) uint64 {
+	s := &h.Secrets
+	return fold(fold(a^s[0], b^s[1])^s[4], fold(c^s[2], d^s[3])^s[5]+uint64(n))
+}
+
+// sumLong takes 32 bytes at a time in two chains, and then the last 32.
+func (h *Hasher) sumLong(key []byte) uint64 {
+	s, n := &h.Secrets, len(key)
+	x, y := s[4], s[5]
+	for i := 0; i < n-32; i += 32 {
+		x = fold(wordAt(key, i)^s[0], wordAt(key, i+8)^x)
+		y = fold(wordAt(key, i+16)^s[2], wordAt(key, i+24)^y)
+	}
+	return h.Words(wordAt(key, n-32), wordAt(key, n-24)^x, wordAt(key, n-16), wordAt(key, n-8)^y, n)
+}
+
+// sumPrefix sums the first 24 bytes as three words, and mixes the sum.
+func (h *Hasher) sumPrefix(key []byte) uint64 {
+	if len(key) < 24 {
+		var padded [24]byte
+		copy(padded[:], key)
+		key = padded[:]
+	}
+	s := &h.Secrets
+	return fold(fold((wordAt(key, 0)+wordAt(key, 8)+wordAt(key, 16))^s[0], s[1])^s[2], s[3])
+}
+
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
+}

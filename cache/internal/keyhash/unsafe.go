@@ -1,0 +1,12 @@
+package keyhash
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// wordAt returns b[i:i+8] as a number. The caller has compared len(b) with a
+// constant that puts those bytes in bounds, which the compiler cannot follow.
+func wordAt(b []byte, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))[:])
+}

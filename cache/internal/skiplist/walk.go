@@ -1,0 +1,48 @@
+package skiplist
+
+// Walk calls visit for each cell of the list, with a probe whose view is from
+// before the cell was reached. It is lock-free, and visits an entry that is there
+// throughout exactly once, not counting visits that are undone.
+//
+// Cells come in runs of one order. Walk calls end after each run, with whether it
+// stands. If not, its visits must be undone, and they are made again. A visit
+// reports false to have that happen.
+func (l List) Walk(visit func(Cell, *Probe) bool, end func(stands bool)) {
+	var p Probe
+	start := func() Cell {
+		for {
+			if p = (Probe{View: l.latch.View()}); l.Next(&p, 0) == 0 && !p.Lost {
+				return 0
+			} else if !p.Lost {
+				return p.last
+			}
+		}
+	}
+	for stands := false; !stands; end(stands) {
+		root := start()
+		if root == 0 {
+			return
+		}
+		stands = visit(root, &p)
+	}
+	run, visits := uint32(0), Cell(0)
+	for visits <= l.count {
+		c, order := l.From(&p, run)
+		if c != 0 && order != run {
+			end(true)
+			run, visits = order, 0
+		}
+		if p.Lost || c != 0 && !visit(c, &p) {
+			end(false)
+			if visits = 0; start() == 0 {
+				return
+			}
+			continue
+		}
+		if c == 0 {
+			break
+		}
+		visits++
+	}
+	end(true)
+}

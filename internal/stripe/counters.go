@@ -1,0 +1,57 @@
+package stripe
+
+import (
+	_ "sync/atomic" // lets the seam's operations inline
+
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// Counters is a view of rows of counters: one row for each of the first few
+// processors, and a last one that the others share.
+type Counters struct {
+	words   []atomics.Int64
+	stride  int
+	stripes int
+	mode    atomics.Mode
+}
+
+// RowWords returns the length of a row of n counters.
+func RowWords(n int) int {
+	const words = Bytes / 8
+	return (n + words - 1) / words * words
+}
+
+// NewCounters returns a view of words, which are whole rows of n counters.
+func NewCounters(words []atomics.Int64, n int, mode atomics.Mode) Counters {
+	return Counters{words, RowWords(n), len(words)/RowWords(n) - 1, mode}
+}
+
+// Add adds delta to counter i. It is wait-free.
+//
+// Where the goroutine can be pinned to its processor, Add is a plain addition. A
+// hash of the stack's address picks a stripe as quickly, but now and then gives
+// two running goroutines the same one, and each Add is then a cache miss.
+func (c *Counters) Add(i int, delta int64) {
+	if c.mode.IsOwned() {
+		atomics.Owned.Add(&c.words[i], delta)
+		return
+	}
+	switch p := Pin(); {
+	case !CanPin:
+		c.words[p%(c.stripes+1)*c.stride+i].Add(delta)
+	case p < c.stripes:
+		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
+	default:
+		c.words[c.stripes*c.stride+i].Add(delta)
+	}
+	Unpin()
+}
+
+// Sum returns counter i. It is wait-free.
+func (c *Counters) Sum(i int) int64 {
+	var sum int64
+	for ; i < len(c.words); i += c.stride {
+		sum += c.words[i].Load()
+	}
+	return sum
+}
