@@ -30,11 +30,14 @@ type nodeChange struct {
 
 func defineDiff(flags *flag.FlagSet) action {
 	f := defineRingFlags(flags)
-	var newPoints count
-	flags.Var(&newPoints, "new-points", "give the new ring `N` points for each unit of weight (default as -points)")
+	var newSizes ring.Options
+	for _, size := range sizeFlags {
+		flags.Var((*count)(size.field(&newSizes)), "new-"+size.name, "give the new ring `N` as its -"+size.name)
+	}
 	return func(c console, operands []string) error {
-		if len(operands) != 2 && (len(operands) != 1 || newPoints == 0) {
-			return usageError("give two files of nodes, or one and -new-points")
+		resized := slices.ContainsFunc(sizeFlags, func(size sizeFlag) bool { return *size.field(&newSizes) > 0 })
+		if len(operands) != 2 && (len(operands) != 1 || !resized) {
+			return usageError("give two files of nodes, or one and a flag such as -new-points")
 		}
 		files, err := f.read(c, operands...)
 		if err != nil {
@@ -45,7 +48,9 @@ func defineDiff(flags *flag.FlagSet) action {
 			return newFile.allDown()
 		}
 		oldOptions, newOptions := f.options, f.options
-		newOptions.PointsPerWeight = cmp.Or(int(newPoints), newOptions.PointsPerWeight)
+		for _, size := range sizeFlags {
+			*size.field(&newOptions) = cmp.Or(*size.field(&newSizes), *size.field(&oldOptions))
+		}
 		report, err := compare(oldFile, newFile, oldOptions, newOptions)
 		if err != nil {
 			return err

@@ -80,7 +80,11 @@ func definePlan(flags *flag.FlagSet) action {
 		}
 		fmt.Fprintf(t, "points\t%s, of %d bits\n", grouped(e.Points), e.PointBits)
 		fmt.Fprintf(t, "memory\t%v, and %v while building\n", byteSize(e.Bytes), byteSize(e.BuildBytes))
-		fmt.Fprintf(t, "expected CV\t%s, or %s without 32-bit collisions\n", percent(e.CV), percent(e.IdealCV))
+		fmt.Fprintf(t, "expected CV\t%s", percent(e.CV))
+		if e.PointBits <= 32 {
+			fmt.Fprintf(t, ", or %s without 32-bit collisions", percent(e.IdealCV))
+		}
+		fmt.Fprintln(t)
 		return t.Flush()
 	}
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -117,5 +119,64 @@ func TestDiffByAddressAndByAlias(t *testing.T) {
 	}
 	if d := invokeJSON[diffReport](t, "", "ring diff testdata/nodes.csv testdata/grown.txt")[0]; d.MovedByAlias != nil {
 		t.Errorf("without aliases: %+v", d)
+	}
+}
+
+func TestEverySchemeAndOption(t *testing.T) {
+	cases := map[string]ring.Options{
+		"-weight-unit 3":     {WeightUnit: 3},
+		"-scheme grpc":       {Scheme: ring.GRPC},
+		"-scheme envoy":      {Scheme: ring.Envoy},
+		"-scheme HAProxy":    {Scheme: ring.HAProxy},
+		"-scheme groupcache": {Scheme: ring.Groupcache},
+
+		"-scheme groupcache -points 7":                     {Scheme: ring.Groupcache, PointsPerWeight: 7},
+		"-scheme envoy -min-ring-size 9000":                {Scheme: ring.Envoy, MinRingSize: 9000},
+		"-scheme grpc -min-ring-size 10 -max-ring-size 11": {Scheme: ring.GRPC, MinRingSize: 10, MaxRingSize: 11},
+		"-scheme grpc -ring-size-cap 100":                  {Scheme: ring.GRPC, RingSizeCap: 100},
+	}
+	help, _, _ := invoke("", "ring get -h")
+	for hash := ring.MD5; hash <= ring.Jenkins; hash++ {
+		cases["-scheme twemproxy -key-hash "+hash.String()] = ring.Options{Scheme: ring.Twemproxy, KeyHash: hash}
+	}
+	const list = "10.0.0.2:80\n10.0.0.1:80\n10.0.0.3:80\n"
+	nodes := []ring.Node[int]{{Name: "10.0.0.2:80", Weight: 1}, {Name: "10.0.0.1:80", Weight: 1}, {Name: "10.0.0.3:80", Weight: 1}}
+	for flags, o := range cases {
+		r, err := ring.New(nodes, o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		shares := invokeJSON[sharesReport](t, list, "ring shares - "+flags)[0]
+		plan := invokeJSON[planReport](t, list, "ring plan - "+flags)[0]
+		got := invokeJSON[placement](t, list, "ring get - key "+flags)[0]
+		owner, _ := r.Get("key")
+		if shares.Fingerprint != fmt.Sprintf("%016x", r.Fingerprint()) || plan.Points != shares.Points || got.Node != owner.Name {
+			t.Errorf("%s: %+v, %+v, %+v", flags, shares, plan, got)
+		}
+		if !strings.Contains(help, o.Scheme.String()) || !strings.Contains(help, o.KeyHash.String()) {
+			t.Errorf("the help lacks part of %s", flags)
+		}
+	}
+}
+
+func TestAliasIsTheSchemesOwnIdentity(t *testing.T) {
+	for _, scheme := range []string{"grpc", "envoy", "haproxy"} {
+		old := filepath.Join(t.TempDir(), "old.csv")
+		if err := os.WriteFile(old, []byte("name,alias\n10.0.0.1:80,7\n10.0.0.2:80,9\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		d := invokeJSON[diffReport](t, "name,alias\n10.0.1.1:80,7\n10.0.1.2:80,9\n", "ring diff -scheme "+scheme+" "+old+" -")[0]
+		if d.Moved != 1 || d.MovedByAlias == nil || *d.MovedByAlias != 0 {
+			t.Errorf("%s: %+v", scheme, d)
+		}
+	}
+}
+
+func TestDiffOfRingSizes(t *testing.T) {
+	const diff = "ring diff testdata/nodes.csv -scheme envoy -min-ring-size 2000 -new-min-ring-size "
+	same, larger := invokeJSON[diffReport](t, "", diff+"2000")[0], invokeJSON[diffReport](t, "", diff+"8000")[0]
+	if same.Moved != 0 || larger.Moved < 0.3 {
+		t.Errorf("%+v, and %+v", same, larger)
 	}
 }

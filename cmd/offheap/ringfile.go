@@ -2,36 +2,12 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
+	"slices"
 
 	"github.com/offheap/offheap/cmd/offheap/internal/nodefile"
 	"github.com/offheap/offheap/ring"
 )
-
-// ringFlags are the flags that all the ring commands have.
-type ringFlags struct {
-	set      *flag.FlagSet
-	options  ring.Options
-	upstream string
-	json     bool
-}
-
-func defineRingFlags(flags *flag.FlagSet) *ringFlags {
-	f := &ringFlags{set: flags}
-	o := &f.options
-	flags.Func("scheme", "place keys as this `scheme` does: native, nginx, pingora, twemproxy or libmemcached\n"+
-		"(default nginx for an nginx configuration, otherwise native)",
-		func(s string) error { return o.Scheme.UnmarshalText([]byte(s)) })
-	flags.Var((*count)(&o.PointsPerWeight), "points", "give a node `N` points for each unit of weight; native and pingora (default 160)")
-	flags.Func("key-hash", "twemproxy's `hash` setting: md5 or fnv1a_64 (default fnv1a_64)",
-		func(s string) error { return o.KeyHash.UnmarshalText([]byte(s)) })
-	flags.StringVar(&o.HashTag, "hash-tag", "", "hash only the part of a key between this `pair` of characters, such as {}; native and twemproxy")
-	flags.Var((*count)(&o.MaxPoints), "max-points", "refuse a ring of more than `N` points (default 268435456)")
-	flags.StringVar(&f.upstream, "upstream", "", "read the upstream with this `name`, where an nginx configuration has several")
-	flags.BoolVar(&f.json, "json", false, "print JSON")
-	return f
-}
 
 // A ringFile is a file of nodes that has been read.
 type ringFile struct {
@@ -49,9 +25,6 @@ func (f *ringFlags) open(c console, path string) (ringFile, *ring.Ring[struct{}]
 	return files[0], r, err
 }
 
-// ownSchemes has the scheme of each program whose own files can be read.
-var ownSchemes = map[nodefile.Format]ring.Scheme{nodefile.Nginx: ring.Nginx, nodefile.Twemproxy: ring.Twemproxy}
-
 // read reads all of a command's files of nodes, and prints the notes on them. A
 // program's own file among them makes its scheme the default.
 func (f *ringFlags) read(c console, paths ...string) ([]ringFile, error) {
@@ -62,20 +35,31 @@ func (f *ringFlags) read(c console, paths ...string) ([]ringFile, error) {
 			return nil, err
 		}
 	}
-	parsed, nginx := make([]*nodefile.File, len(paths)), false
-	for i := 0; i < len(paths); i++ {
-		file, err := texts[i].Parse(nodefile.Options{Upstream: f.upstream, Twemproxy: f.options.Scheme == ring.Twemproxy})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", files[i].name, err)
-		}
-		parsed[i], nginx = file, nginx || file.Format == nodefile.Nginx
-		if scheme, own := ownSchemes[file.Format]; own && f.options.Scheme == ring.Native && !given(f.set, "scheme") {
-			if f.options.Scheme = scheme; i > 0 {
-				i = -1 // the scheme bears on how the earlier files are read
+	parsed := make([]*nodefile.File, len(paths))
+	parseAll := func() (err error) {
+		for i, text := range texts {
+			if parsed[i], err = text.Parse(nodefile.Options{Upstream: f.upstream, Twemproxy: f.options.Scheme == ring.Twemproxy}); err != nil {
+				return fmt.Errorf("%s: %w", files[i].name, err)
 			}
 		}
+		return nil
 	}
-	if f.upstream != "" && !nginx {
+	has := func(format nodefile.Format) bool {
+		return slices.ContainsFunc(parsed, func(file *nodefile.File) bool { return file.Format == format })
+	}
+	err := parseAll()
+	switch {
+	case err != nil || given(f.set, "scheme"):
+	case has(nodefile.Nginx):
+		f.options.Scheme = ring.Nginx
+	case has(nodefile.Twemproxy):
+		f.options.Scheme = ring.Twemproxy
+		err = parseAll() // the scheme bears on how a list is read
+	}
+	if err != nil {
+		return nil, err
+	}
+	if f.upstream != "" && !has(nodefile.Nginx) {
 		return nil, usageError("-upstream needs an nginx configuration")
 	}
 	for i, file := range parsed {
@@ -132,7 +116,7 @@ func (f ringFile) locate(err error) error {
 	case errors.As(err, &bad) && bad.Index < len(f.nodes):
 		return fmt.Errorf("%s: line %d: %w", f.name, f.nodes[bad.Index].Line, err)
 	case errors.Is(err, ring.ErrTooLarge):
-		return fmt.Errorf("%w (see -points and -max-points)", err)
+		return fmt.Errorf("%w (see -points, -weight-unit and -max-points)", err)
 	}
 	return err
 }
