@@ -2,13 +2,14 @@ package cache
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"iter"
-	"strings"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/lockfree"
 )
@@ -22,7 +23,7 @@ type Cache struct {
 	maxEntryBytes int
 	lanes         lanes
 	logs          []log
-	flights       flights[string, []byte]
+	loads         *load.Group[string, []byte]
 	onRemove      func(string, []byte, Cause)
 	quotaBytes    int64 // the most that each of the two counts of bytes in flight may reach
 
@@ -40,7 +41,7 @@ type Cache struct {
 // New returns an empty cache. It maps the whole budget at once, and pages become
 // resident as they are used.
 func New(o Options) (*Cache, error) {
-	s := settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory}
+	s := o.settings()
 	if err := s.check(); err != nil {
 		return nil, err
 	}
@@ -54,6 +55,7 @@ func New(o Options) (*Cache, error) {
 func newCache(b *budget, s settings, onRemove func(string, []byte, Cause)) (*Cache, error) {
 	c := &Cache{maxEntryBytes: b.maxEntryBytes, onRemove: onRemove}
 	c.init(s)
+	c.loads = load.NewGroup[string, []byte](&c.loadEnv, s.loads, nil)
 	if err := c.open(c.allocate(b, s)); err != nil {
 		return nil, err
 	}
@@ -160,37 +162,6 @@ func (c *Cache) GetRange(dst []byte, key string, offset, length int) ([]byte, Va
 		return dst, ValueInfo{}, false
 	}
 	return dst, ValueInfo{Size: int(s.valueBytes), Version: s.version}, true
-}
-
-// GetOrLoad appends the key's value to dst, and on a miss calls load for it.
-// Callers that miss the same key share one load, and its error, which is not
-// cached. The value is stored for the TTL that load returns, which may be
-// Forever. It is returned without being stored if that TTL is zero or less, if
-// it does not fit, or if the key is written or deleted during the load.
-//
-// A caller whose context ends returns at once, and the load goes on for the
-// others. So load's context has the values of the first caller's but not its
-// deadline; it is cancelled when no caller is left, by Close, and once load has
-// returned. If load panics, so does the caller that started it, and the others
-// get an error. It may use the cache, except to load its own key.
-//
-// With SingleOwner, load runs in the caller's goroutine under the caller's
-// context.
-func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) ([]byte, error) {
-	if dst, ok := c.Get(dst, key); ok {
-		return dst, nil
-	}
-	kept := strings.Clone(key)
-	value, err := c.flights.load(ctx, &c.core, loader[string, []byte]{
-		key: kept, hash: c.hasher.Hash(view(kept)),
-		load: func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-			value, ttl, err := load(ctx, key)
-			return bytes.Clone(value), ttl, err // waiters read it after its owner has returned
-		},
-		peek: func() ([]byte, bool) { return c.Peek(nil, kept) },
-		put:  func(value []byte, due deadline, when terms) (bool, error) { return c.put(kept, value, due, &when) },
-	})
-	return append(dst, value...), err
 }
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all
@@ -310,7 +281,9 @@ func (c *Cache) DeleteExpired() int {
 // Clear deletes every entry, one at a time: those written meanwhile may stay.
 // It takes time in proportion to MaxBytes.
 func (c *Cache) Clear() {
-	c.flights.each(func(f *flight[string, []byte]) { c.remove(f.key, &terms{}) })
+	for key := range c.loads.Keys() {
+		c.remove(key, &terms{})
+	}
 	for key := range c.scan(0) {
 		c.remove(Key(key), &terms{})
 	}
@@ -354,6 +327,24 @@ func (c *Cache) Stats() Stats { return c.stats() }
 // The address space is freed when the Cache is collected. So is the memory of
 // one that was never closed, but mapped memory does nothing to bring that about.
 func (c *Cache) Close() error {
-	defer c.flights.cancelAll()
+	defer c.loads.Close()
 	return c.close()
+}
+
+// keyHash, lookAt and putIf are what loads need of a Cache.
+func (c *Cache) keyHash(key string) uint64 { return c.hasher.Hash(view(key)) }
+
+// lookAt appends the key's live value to dst, or returns the zero Stamp. It counts
+// no hit.
+func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Stamp, expiry.Deadline) {
+	var s sighting
+	dst, left := c.read(dst, view(key), c.keyHash(key), wholeVersioned, look, &s)
+	if left <= 0 {
+		return dst, stamp{}, never
+	}
+	return dst, s.stamp(), s.due
+}
+
+func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
+	return c.put(key, value, due, when)
 }

@@ -121,7 +121,7 @@ func (c *Cache) commit(w *write, e *change) (stored bool, err error) {
 		w.bucket = b
 		stored, err = c.tryCommit(w, e)
 		if stored {
-			c.flights.outdate(e.key, e.hash)
+			c.loads.Outdate(e.key, e.hash)
 		}
 		w.bucket = nil
 		b.Unlock(c.mode)
@@ -328,7 +328,7 @@ func (c *Cache) remove(key string, when *terms) (allowed bool, cause Cause, err 
 		}
 	}
 	if allowed && when.If != ifExpired {
-		c.flights.outdate(key, e.hash)
+		c.loads.Outdate(key, e.hash)
 	}
 	w.bucket.Unlock(c.mode)
 	c.settle(&w)

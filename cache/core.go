@@ -36,15 +36,15 @@ type core struct {
 	clock    expiry.Clock
 	history  history
 
-	arenas []*arena.Arena
-	done   chan struct{} // closed by Close
-	token  race.Token
+	arenas  []*arena.Arena
+	loadEnv engine.Env
+	token   race.Token
 }
 
 func (c *core) init(s settings) {
 	c.mode, c.policy, c.maxHits = atomics.ModeOf(s.singleOwner), s.policy, s.maxHits()
 	c.hasher, c.seed, c.clock = keyhash.New(s.hash == PrefixHash), maphash.MakeSeed(), expiry.NewClock(s.clock, 0)
-	c.done = make(chan struct{})
+	c.loadEnv = engine.Env{Clock: c.clock, Counters: engine.NewCounters(c.mode), Mode: c.mode}
 }
 
 // mapArena maps memory that lasts as long as c. Dense memory is touched all
@@ -92,7 +92,6 @@ func (c *core) close() error {
 	if !c.gate.Close() {
 		return ErrClosed
 	}
-	close(c.done)
 	var err error
 	for _, a := range c.arenas {
 		err = errors.Join(err, a.Release(0, a.Size()))

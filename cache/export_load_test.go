@@ -1,12 +1,7 @@
 package cache
 
 // Waiters returns how many callers are waiting for loads.
-func (c *Cache) Waiters() int64 { return c.flights.waiters() }
+func (c *Cache) Waiters() int64 { return c.loads.Waiters() }
 
 // Waiters returns how many callers are waiting for loads.
-func (t *Table[K, V]) Waiters() int64 { return t.flights.waiters() }
-
-func (fs *flights[K, V]) waiters() (n int64) {
-	fs.each(func(f *flight[K, V]) { n += f.waiters.Load() })
-	return n
-}
+func (t *Table[K, V]) Waiters() int64 { return t.loads.Waiters() }

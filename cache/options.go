@@ -11,6 +11,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/race"
@@ -55,6 +56,14 @@ type Options struct {
 	// broken promise is reported.
 	SingleOwner bool
 
+	// LoadTimeout, if set, is the longest that a loader may take. Its context then
+	// ends, and its callers get context.DeadlineExceeded.
+	LoadTimeout time.Duration
+	// RefreshAhead, if set, makes a GetOrLoad that finds a value with less than this
+	// time left return it, and reload it in the background. It cannot be used with
+	// SingleOwner.
+	RefreshAhead time.Duration
+
 	// OnRemove, if set, is called once for each entry that leaves the cache other
 	// than by Close. It runs in the goroutine whose call removed the entry,
 	// before that call returns and with nothing held, so it may use the cache.
@@ -83,6 +92,9 @@ type TableOptions[K comparable, V any] struct {
 	Uselessness int
 	Hash        Hash
 	SingleOwner bool
+
+	LoadTimeout  time.Duration
+	RefreshAhead time.Duration
 
 	OnRemove func(key K, value V, cause Cause)
 	Clock    func() time.Duration
@@ -211,6 +223,17 @@ type settings struct {
 	singleOwner bool
 	clock       func() time.Duration
 	memory      arena.Options
+	loads       load.Options
+}
+
+func (o *Options) settings() settings {
+	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead}
+	return settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory, loads}
+}
+
+func (o *TableOptions[K, V]) settings() settings {
+	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead}
+	return settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory, loads}
 }
 
 func (s settings) check() error {
@@ -221,6 +244,12 @@ func (s settings) check() error {
 		return engine.Invalid("unknown hash %d: use FullHash or PrefixHash", s.hash)
 	case s.uselessness < 0 || s.uselessness > 15:
 		return engine.Invalid("Uselessness is %d, outside 1 to 15", s.uselessness)
+	case s.loads.Timeout < 0:
+		return engine.Invalid("LoadTimeout is %v, below zero", s.loads.Timeout)
+	case s.loads.RefreshAhead < 0:
+		return engine.Invalid("RefreshAhead is %v, below zero", s.loads.RefreshAhead)
+	case s.loads.RefreshAhead > 0 && s.singleOwner:
+		return engine.Invalid("RefreshAhead reloads in another goroutine, which SingleOwner rules out")
 	}
 	return nil
 }

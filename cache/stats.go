@@ -56,7 +56,6 @@ const (
 	countEvictions
 	countIndexEvictions
 	countExpirations
-	countLoads
 	countEntries // Cache only
 	countBytes   // Cache only
 	numCounters
@@ -76,7 +75,8 @@ func (c *core) stats() Stats {
 		Evictions:      c.counters.Sum(countEvictions),
 		IndexEvictions: c.counters.Sum(countIndexEvictions),
 		Expirations:    c.counters.Sum(countExpirations),
-		Loads:          c.counters.Sum(countLoads),
+		Loads:          c.loadEnv.Counters.Sum(engine.Loads),
+		LoadErrors:     c.loadEnv.Counters.Sum(engine.LoadErrors),
 		// A sum can see a removal and not the insertion before it.
 		Entries:   max(0, c.counters.Sum(countEntries)),
 		BytesUsed: max(0, c.counters.Sum(countBytes)),

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,7 +9,10 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/layout"
 	"github.com/offheap/offheap/lockfree"
@@ -29,7 +31,7 @@ type Table[K comparable, V any] struct {
 	due       dueTree
 	lanes     lanes
 	hands     []hand
-	flights   flights[K, V]
+	loads     *load.Group[K, V]
 	onRemove  func(K, V, Cause)
 
 	_ [64]byte
@@ -47,7 +49,7 @@ type pair[K comparable, V any] struct {
 // NewTable returns an empty table. It maps memory for all the entries at once,
 // and pages become resident as they are used.
 func NewTable[K comparable, V any](o TableOptions[K, V]) (*Table[K, V], error) {
-	s := settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory}
+	s := o.settings()
 	if err := s.check(); err != nil {
 		return nil, err
 	}
@@ -68,6 +70,7 @@ func NewTable[K comparable, V any](o TableOptions[K, V]) (*Table[K, V], error) {
 		s.hash = FullHash
 	}
 	t.init(s)
+	t.loads = load.NewGroup[K, V](&t.loadEnv, s.loads, nil)
 	if err := t.open(t.allocate(s)); err != nil {
 		return nil, err
 	}
@@ -153,26 +156,6 @@ func (t *Table[K, V]) GetBatch(keys []K, values []V, found []bool) {
 	}
 	t.batch(len(keys), func(i int) uint64 { return t.hash(&keys[i]) }, t.prefetchNode, func(i int, hash uint64) {
 		found[i] = t.request(&keys[i], hash, &values[i])
-	})
-}
-
-// GetOrLoad returns the key's value, and on a miss calls load for it. See
-// [Cache.GetOrLoad] for the rules.
-func (t *Table[K, V]) GetOrLoad(ctx context.Context, key K, load func(ctx context.Context, key K) (V, time.Duration, error)) (V, error) {
-	if value, ok := t.Get(key); ok {
-		return value, nil
-	}
-	return t.load(ctx, key, load)
-}
-
-// load stands apart from GetOrLoad so that only a miss moves the key to the heap.
-func (t *Table[K, V]) load(ctx context.Context, key K, load func(context.Context, K) (V, time.Duration, error)) (V, error) {
-	return t.flights.load(ctx, &t.core, loader[K, V]{
-		key: key, hash: t.hash(&key), load: load,
-		peek: func() (V, bool) { return t.Peek(key) },
-		put: func(value V, due deadline, when terms) (bool, error) {
-			return t.put(&key, &value, due, &when, Replaced)
-		},
 	})
 }
 
@@ -271,7 +254,9 @@ func (t *Table[K, V]) DeleteExpired() int {
 // Clear deletes every entry, one at a time: those written meanwhile may stay.
 // It takes time in proportion to MaxEntries.
 func (t *Table[K, V]) Clear() {
-	t.flights.each(func(f *flight[K, V]) { t.remove(&f.key, &terms{}) })
+	for key := range t.loads.Keys() {
+		t.remove(&key, &terms{})
+	}
 	for p := range t.scan() {
 		t.remove(&p.key, &terms{})
 	}
@@ -308,6 +293,19 @@ func (t *Table[K, V]) Stats() Stats {
 
 // Close gives the table's memory back to the OS. See [Cache.Close].
 func (t *Table[K, V]) Close() error {
-	defer t.flights.cancelAll()
+	defer t.loads.Close()
 	return t.close()
+}
+
+// keyHash, lookAt and putIf are what loads need of a Table.
+func (t *Table[K, V]) keyHash(key K) uint64 { return t.hash(&key) }
+
+// lookAt returns the key's live value, or the zero Stamp. It counts no hit.
+func (t *Table[K, V]) lookAt(key K) (value V, seen engine.Stamp, due expiry.Deadline) {
+	seen, due = t.peek(&key, &value)
+	return value, seen, due
+}
+
+func (t *Table[K, V]) putIf(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
+	return t.put(&key, &value, due, when, Replaced)
 }

@@ -57,7 +57,7 @@ func (t *Table[K, V]) put(key *K, value *V, due deadline, when *terms, cause Cau
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
 		w.bucket.Lock(t.mode)
 		if stored, err = t.tryPut(&w, key, value, due, when, cause); stored {
-			t.flights.outdate(*key, w.hash)
+			t.loads.Outdate(*key, w.hash)
 		}
 		w.bucket.Unlock(t.mode)
 		if err != errBusy {
@@ -201,7 +201,7 @@ func (t *Table[K, V]) remove(key *K, when *terms) (allowed bool, cause Cause, er
 		t.release(&s)
 	}
 	if allowed && when.If != ifExpired {
-		t.flights.outdate(*key, w.hash)
+		t.loads.Outdate(*key, w.hash)
 	}
 	w.bucket.Unlock(t.mode)
 	t.finish(&w)
