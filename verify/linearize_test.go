@@ -1,13 +1,17 @@
 package verify
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 
@@ -29,6 +33,9 @@ const (
 	touch
 	remove
 	numKinds
+
+	// evict is no call of the test's: the cache reported it from within one.
+	evict = numKinds
 )
 
 type call struct {
@@ -45,7 +52,7 @@ type result struct {
 // A spec is a sequential map.
 type spec struct {
 	capacity int  // zero for no limit
-	forgets  bool // it may lose an entry at any time
+	forgets  bool // it may lose an entry without an evict
 }
 
 type state [maxKeys]uint64
@@ -80,6 +87,11 @@ func (p spec) model() porcupine.Model {
 		Init: func() any { return state{} },
 		Step: func(before, in, out any) (bool, any) {
 			s, c := before.(state), in.(call)
+			if c.kind == evict {
+				held := s[c.key]
+				s[c.key] = 0
+				return held == c.value, s
+			}
 			next, want := p.apply(s, c)
 			// Forgetting can be put off until a result shows it.
 			if want != out && p.forgets {
@@ -129,87 +141,179 @@ func perform(t *testing.T, s subject.Subject, c call, peek bool) (r result) {
 	return r
 }
 
-// record runs threads against s, and returns their history and how many of its
-// calls overlapped another.
-func record(t *testing.T, s subject.Subject, seed uint64, peek bool) (history []porcupine.Operation, overlaps int) {
-	const threads, calls = 3, 1500
-	history = make([]porcupine.Operation, threads*calls)
-	var clock, ready atomic.Int64
+const (
+	threads = 3
+	calls   = 4500 // in a history
+	burst   = 32   // calls that a thread makes each time it has company
+)
+
+// A recorder makes one history.
+type recorder struct {
+	clock    atomic.Int64
+	drawn    atomic.Int64          // calls that threads have taken on
+	began    [threads]atomic.Int64 // each thread's latest call
+	deadline time.Time             // after which no thread waits for company
+
+	mu      sync.Mutex
+	history []porcupine.Operation
+}
+
+// awaitCompany spins until another thread is on a CPU at the same moment, which
+// shows as ticks of the clock between this thread's own. A history takes less
+// than a time slice, so on a busy machine the threads would otherwise take turns.
+func (r *recorder) awaitCompany() {
+	for spins := 1; r.drawn.Load() < calls && time.Now().Before(r.deadline); spins++ {
+		last, gaps := r.clock.Add(1), 0
+		for range 1024 {
+			now := r.clock.Add(1)
+			if now != last+1 {
+				gaps++
+			}
+			if last = now; gaps == 3 { // one or two may be this thread's preemption
+				return
+			}
+		}
+		if spins%2048 == 0 {
+			time.Sleep(time.Microsecond) // it may wake on another CPU
+		}
+	}
+}
+
+func (r *recorder) add(ops ...porcupine.Operation) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history = append(r.history, ops...)
+}
+
+// evicted records an eviction. It happened during the call that reports it,
+// which is the latest of one of the threads.
+func (r *recorder) evicted(key, value uint64) {
+	begin := r.clock.Load()
+	for i := range r.began {
+		begin = min(begin, r.began[i].Load())
+	}
+	r.add(porcupine.Operation{ClientId: threads, Input: call{evict, key / 64, value}, Call: begin, Output: result{}, Return: r.clock.Add(1)})
+}
+
+// record runs threads against s, and returns their history.
+func record(t *testing.T, s subject.Subject, seed uint64, peek bool) []porcupine.Operation {
+	r := &recorder{deadline: time.Now().Add(5 * time.Second)}
+	s.OnEvict(r.evicted)
 	var wg sync.WaitGroup
+	for id := range threads {
+		r.began[id].Store(math.MaxInt64)
+	}
 	for id := range threads {
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
-			r := rand.New(rand.NewPCG(seed, uint64(id)))
-			for ready.Add(1); ready.Load() < threads; {
-				runtime.Gosched()
+			random := rand.New(rand.NewPCG(seed, uint64(id)))
+			ops := make([]porcupine.Operation, 0, calls+burst)
+			for r.awaitCompany(); r.drawn.Add(burst) < calls+burst; r.awaitCompany() {
+				for range burst {
+					value := uint64(len(ops)*threads + id + 1) // no two are the same
+					c := call{kind(random.IntN(int(numKinds)+2) % int(numKinds)), random.Uint64N(1 + random.Uint64N(maxKeys)), value}
+					begin := r.clock.Add(1)
+					r.began[id].Store(begin)
+					out := perform(t, s, c, peek)
+					ops = append(ops, porcupine.Operation{ClientId: id, Input: c, Call: begin, Output: out, Return: r.clock.Add(1)})
+				}
+				r.began[id].Store(math.MaxInt64)
 			}
-			for i := id * calls; i < (id+1)*calls; i++ {
-				c := call{kind(r.IntN(int(numKinds)+2) % int(numKinds)), r.Uint64N(1 + r.Uint64N(maxKeys)), uint64(i + 1)}
-				begin := clock.Add(1)
-				out := perform(t, s, c, peek)
-				history[i] = porcupine.Operation{ClientId: id, Input: c, Call: begin, Output: out, Return: clock.Add(1)}
-			}
+			r.add(ops...)
 		}()
 	}
 	wg.Wait()
-	for _, op := range history {
-		if op.Return > op.Call+1 {
-			overlaps++
+	return r.history
+}
+
+// overlaps counts the calls that began before the one before them had returned,
+// and those of them that had its key. So a call that stalls while many go by
+// counts once.
+func overlaps(history []porcupine.Operation) (all, sameKey int) {
+	ops := slices.DeleteFunc(slices.Clone(history), func(op porcupine.Operation) bool { return op.Input.(call).kind == evict })
+	slices.SortFunc(ops, func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
+	for i, op := range ops[1:] {
+		if before := ops[i]; op.Call < before.Return {
+			all++
+			if op.Input.(call).key == before.Input.(call).key {
+				sameKey++
+			}
 		}
 	}
-	return history, overlaps
+	return all, sameKey
 }
 
 func TestLinearizable(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(3, runtime.NumCPU())))
+	if runtime.NumCPU() < 2 {
+		t.Skip("calls cannot overlap on one CPU")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(threads, runtime.NumCPU())))
 	type tableOptions = cache.TableOptions[subject.Key, subject.Value]
-	type opener func(cache.Policy, cache.Hash) (subject.Subject, error)
+	type opener func(p cache.Policy, h cache.Hash, onRemove bool) (subject.Subject, error)
 	table := func(o tableOptions) opener {
-		return func(p cache.Policy, h cache.Hash) (subject.Subject, error) {
+		return func(p cache.Policy, h cache.Hash, onRemove bool) (subject.Subject, error) {
 			o.Policy, o.Hash = p, h
-			return subject.NewTable(o, true)
+			return subject.NewTable(o, onRemove)
 		}
 	}
 	bytes := func(budget int64, maxSize uint64) opener {
-		return func(p cache.Policy, h cache.Hash) (subject.Subject, error) {
+		return func(p cache.Policy, h cache.Hash, onRemove bool) (subject.Subject, error) {
 			size := func(r uint64) int { return int(r % maxSize) }
-			return subject.NewCache(cache.Options{MaxBytes: budget, Policy: p, Hash: h}, size, true)
+			return subject.NewCache(cache.Options{MaxBytes: budget, Policy: p, Hash: h}, size, onRemove)
 		}
 	}
 	for _, c := range []struct {
-		name string
-		open opener
-		spec spec
-		peek bool // Get may give up on a large value that is still there
+		name   string
+		open   opener
+		spec   spec
+		evicts bool
+		peek   bool // Get may give up on a large value that is still there
 	}{
 		{name: "Table/NoEvict", open: table(tableOptions{MaxEntries: 9, NoEvict: true}), spec: spec{capacity: 9}},
 		{name: "Table/roomy", open: table(tableOptions{MaxEntries: 2 * maxKeys})},
-		{name: "Table/evicting", open: table(tableOptions{MaxEntries: 9}), spec: spec{forgets: true}},
+		{name: "Table/evicting", open: table(tableOptions{MaxEntries: 9}), evicts: true},
 		{name: "Cache/compacting", open: bytes(256<<10, 900)},
-		{name: "Cache/evicting", open: bytes(64<<10, 8000), spec: spec{forgets: true}, peek: true},
+		{name: "Cache/evicting", open: bytes(64<<10, 8000), evicts: true, peek: true},
+
+		// Writes may take other paths without OnRemove. Nothing then says which
+		// keys were evicted, so these can find a wrong value but not a lost one.
+		{name: "Table/unwatched", open: table(tableOptions{MaxEntries: 9}), spec: spec{forgets: true}, evicts: true},
+		{name: "Cache/unwatched", open: bytes(64<<10, 8000), spec: spec{forgets: true}, evicts: true, peek: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var overlapping int
+			// Every history is checked, but only one with real overlap counts as a round.
+			var counted, overlapping, sameKey int
 			var evictions int64
-			for seed := range uint64(*rounds) {
-				s, err := c.open(cache.Policy(seed%3), cache.Hash(seed%2))
+			giveUp := time.Now().Add(time.Minute)
+			for seed := uint64(0); counted < *rounds; seed++ {
+				if time.Now().After(giveUp) {
+					t.Fatalf("only %d of %d histories had a tenth of their calls overlap, and none in the last minute", counted, seed)
+				}
+				onRemove := !c.spec.forgets && (c.evicts || seed/6%2 == 0)
+				s, err := c.open(cache.Policy(seed%3), cache.Hash(seed%2), onRemove)
 				if err != nil {
 					t.Fatal(err)
 				}
-				history, overlaps := record(t, s, seed, c.peek)
-				p, evicted := c.spec, s.Stats().Evictions
-				// A Cache makes no promise to keep everything, though this one nearly always does.
-				p.forgets = p.forgets || evicted > 0 && c.name == "Cache/compacting"
-				if !porcupine.CheckOperations(p.model(), history) {
-					t.Fatalf("seed %d: not linearizable; see %s", seed, draw(t, p, history))
-				}
-				overlapping, evictions = overlapping+overlaps, evictions+evicted
+				history, evicted := record(t, s, seed, c.peek), s.Stats().Evictions
 				s.Close()
+				if evicted > 0 && !onRemove && c.name == "Cache/compacting" {
+					continue // a Cache this small may evict, and did not say what
+				}
+				if evicted > 0 && c.name == "Table/roomy" {
+					t.Fatalf("seed %d: %d evictions from a table that has room", seed, evicted)
+				}
+				if !porcupine.CheckOperations(c.spec.model(), history) {
+					t.Fatalf("seed %d: not linearizable; see %s", seed, draw(t, c.spec, history))
+				}
+				if all, same := overlaps(history); all >= calls/10 && same > 0 {
+					counted, giveUp = counted+1, time.Now().Add(time.Minute)
+					overlapping, sameKey, evictions = overlapping+all, sameKey+same, evictions+evicted
+				}
 			}
-			t.Logf("%d calls overlapped another; %d evictions", overlapping, evictions)
-			if overlapping == 0 || c.spec.forgets && evictions == 0 {
-				t.Error("the histories show too little")
+			t.Logf("of %d calls, %d overlapped another, and %d one of their own key; %d evictions", counted*calls, overlapping, sameKey, evictions)
+			if c.evicts && evictions == 0 {
+				t.Error("nothing was evicted")
 			}
 		})
 	}
@@ -237,6 +341,10 @@ func TestTheSpecsRejectFaults(t *testing.T) {
 		{spec{}, []step{stored, {call{get, 1, 0}, result{}}}},
 		{spec{forgets: true}, []step{stored, {call{get, 1, 0}, result{}}, {call{get, 1, 0}, result{value: 7}}}},
 		{spec{forgets: true}, []step{stored, {call{set, 1, 8}, result{ok: true}}, {call{swap, 1, 9}, result{value: 7, ok: true}}}},
+		{spec{}, []step{stored, {call{set, 2, 8}, result{ok: true}}, {call{evict, 2, 8}, result{}}, {call{get, 2, 0}, result{}}, {call{get, 1, 0}, result{}}}},
+		{spec{}, []step{stored, {call{evict, 1, 7}, result{}}, {call{set, 1, 8}, result{ok: true}}, {call{get, 1, 0}, result{}}}},
+		{spec{}, []step{stored, {call{evict, 1, 7}, result{}}, {call{get, 1, 0}, result{value: 7}}}},
+		{spec{}, []step{stored, {call{evict, 1, 6}, result{}}}},
 		{spec{capacity: 2}, []step{stored, {call{set, 2, 8}, result{full: true}}}},
 		{spec{capacity: 1}, []step{stored, {call{set, 2, 8}, result{ok: true}}}},
 	} {

@@ -29,8 +29,21 @@ type Subject interface {
 	// Scan reads up to n entries by iteration.
 	Scan(n int)
 	DeleteExpired() int
+	// OnEvict makes a subject that checks removals call f for each eviction.
+	// Call it before any other method.
+	OnEvict(f func(key, value uint64))
 	Stats() cache.Stats
 	Close() error
+}
+
+type watcher struct{ evicted func(key, value uint64) }
+
+func (w *watcher) OnEvict(f func(key, value uint64)) { w.evicted = f }
+
+func (w *watcher) removed(key, value uint64, cause cache.Cause) {
+	if cause == cache.Evicted && w.evicted != nil {
+		w.evicted(key, value)
+	}
 }
 
 func mix(x uint64) uint64 {
@@ -61,15 +74,19 @@ func (v Value) check(key uint64, found bool) uint64 {
 	return v[0]
 }
 
-type table struct{ *cache.Table[Key, Value] }
+type table struct {
+	*cache.Table[Key, Value]
+	*watcher
+}
 
 // NewTable returns a Table as a Subject.
 func NewTable(o cache.TableOptions[Key, Value], checkRemovals bool) (Subject, error) {
+	w := new(watcher)
 	if checkRemovals {
-		o.OnRemove = func(k Key, v Value, _ cache.Cause) { v.check(k[3], true) }
+		o.OnRemove = func(k Key, v Value, cause cache.Cause) { w.removed(k[3], v.check(k[3], true), cause) }
 	}
 	t, err := cache.NewTable(o)
-	return table{t}, err
+	return table{t, w}, err
 }
 
 func (t table) Get(key uint64) uint64 {
@@ -132,6 +149,7 @@ func (t table) Scan(n int) {
 
 type byteCache struct {
 	*cache.Cache
+	watcher
 	size func(random uint64) int
 }
 
@@ -140,7 +158,9 @@ type byteCache struct {
 func NewCache(o cache.Options, size func(random uint64) int, checkRemovals bool) (Subject, error) {
 	c := &byteCache{size: size}
 	if checkRemovals {
-		o.OnRemove = func(k string, v []byte, _ cache.Cause) { c.check(numberOf(k), v, true) }
+		o.OnRemove = func(k string, v []byte, cause cache.Cause) {
+			c.removed(numberOf(k), c.check(numberOf(k), v, true), cause)
+		}
 	}
 	var err error
 	c.Cache, err = cache.New(o)
