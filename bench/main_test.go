@@ -131,3 +131,28 @@ func TestOurBudgetIsTheRivalsRSS(t *testing.T) {
 		t.Errorf("budgets of %v half MiB gave %v, %v", budgets, samples, err)
 	}
 }
+
+func TestPages(t *testing.T) {
+	if mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled"); !bytes.Contains(mode, []byte("[madvise]")) {
+		t.Skip("huge pages are not on request here")
+	}
+	for _, c := range []struct {
+		pages      string
+		ours, peer bool
+	}{{"huge", true, true}, {"small", false, false}, {"own", true, false}} {
+		dir, _, err := bench(t, "-cases cache/get-zipf -contenders offheap,fastcache,phuslu -entries 200000 -pages "+c.pages)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results, err := readResults(filepath.Join(dir, "results.csv"))
+		shares := slices.DeleteFunc(results.Records, func(x report.Record) bool { return x.Metric != measure.Huge })
+		if err != nil || len(shares) != 3 {
+			t.Fatalf("%d shares, error %v", len(shares), err)
+		}
+		for _, x := range shares {
+			if want := c.peer || c.ours && x.Contender == "offheap"; want != (x.Value > 25) {
+				t.Errorf("-pages %s: %s has %.0f%% on huge pages", c.pages, x.Contender, x.Value)
+			}
+		}
+	}
+}

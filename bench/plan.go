@@ -103,6 +103,9 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	jobs := make(map[measure.Group][]measure.Job)
 	add := func(g measure.Group, j measure.Job) {
 		j.KeyBytes, j.ValueBytes, j.Duration = s.keyBytes, s.valueBytes, s.duration
+		if g.Timed() {
+			j.Pages = s.pages
+		}
 		j.Threads, j.Inserters, j.Finders = s.threads, s.inserters, s.finders
 		if !slices.ContainsFunc(jobs[g], func(o measure.Job) bool { return o.Size == j.Size && o.Input == j.Input }) {
 			jobs[g] = append(jobs[g], j)
@@ -111,6 +114,9 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	add(measure.Resident, measure.Job{Size: s.entries})
 	add(measure.Full, measure.Job{Size: s.entries})
 	add(measure.Small, measure.Job{Size: s.smallEntries})
+	if measure.CanReadRSS() {
+		add(measure.Memory, measure.Job{Size: s.entries})
+	}
 	if callgrind.Available() {
 		add(measure.Counted, measure.Job{Size: s.smallEntries})
 	}

@@ -29,6 +29,7 @@ type settings struct {
 	maxKeys, maxLines           int
 	text, traces                string
 	rings                       list
+	pages                       measure.Pages
 	repeats                     int
 	duration                    time.Duration
 }
@@ -39,8 +40,8 @@ func defaultSettings() settings {
 		entries: 1_000_000, smallEntries: 20_000, keyBytes: 24, valueBytes: 100,
 		threads: 2, inserters: 1, finders: 1,
 		maxKeys: 1_000_000, maxLines: 100_000,
-		rings:   list{"100x160", "1000x160", "2048x10000"},
-		repeats: 3, duration: 120 * time.Millisecond,
+		rings: list{"100x160", "1000x160", "2048x10000"},
+		pages: measure.HugePages, repeats: 3, duration: 120 * time.Millisecond,
 	}
 }
 
@@ -67,6 +68,7 @@ func (s *settings) bind(f *flag.FlagSet) {
 	f.StringVar(&s.text, "text", s.text, "`path` of a text file, or a folder of them, for OnCache's cases (default: generated)")
 	f.StringVar(&s.traces, "traces", s.traces, "CSV `file` with columns trace and entries, beside each TRACE.txt.gz (default: generated)")
 	f.Var(&s.rings, "rings", "comma-separated `sizes`, as NODESxPOINTS")
+	f.Var(&s.pages, "pages", "page `size` in timed cases: huge or small for everyone, or each library's own")
 	f.IntVar(&s.repeats, "repeats", s.repeats, "processes for each timed figure")
 	f.DurationVar(&s.duration, "duration", s.duration, "how long reads are timed; writes get twice that")
 }

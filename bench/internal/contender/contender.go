@@ -37,6 +37,9 @@ type (
 	Settler interface{ Settle() }
 	// A Rounder may have room for more entries than it was asked to hold.
 	Rounder interface{ Room() int }
+	// A Filler has one budget for all of its memory, and says how many entries
+	// it now holds for each byte of that.
+	Filler interface{ EntriesPerByte() float64 }
 	// A TableBatcher looks many keys up at once.
 	TableBatcher interface {
 		GetBatch(keys []Key, values []uint64, found []bool)

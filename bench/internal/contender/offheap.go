@@ -77,7 +77,7 @@ func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) 
 		}
 	}
 	c, err := cache.New(o)
-	return &ourCache{c, room}, err
+	return &ourCache{c, room, o.MaxBytes}, err
 }
 
 // ourBudget returns the MaxBytes that holds s.Entries, and how many it does hold.
@@ -132,13 +132,15 @@ func (t *ourTable) GetBatch(k []Key, v []uint64, hit []bool) { t.t.GetBatch(k, v
 func (t *ourTable) Close() error                             { return t.t.Close() }
 
 type ourCache struct {
-	c    *cache.Cache
-	room int
+	c      *cache.Cache
+	room   int
+	budget int64
 }
 
 func (c *ourCache) Get(dst []byte, k string) ([]byte, bool) { return c.c.Get(dst, k) }
 func (c *ourCache) Set(k string, v []byte)                  { _ = c.c.Set(k, v) }
 func (c *ourCache) Room() int                               { return c.room }
+func (c *ourCache) EntriesPerByte() float64                 { return float64(c.c.Len()) / float64(c.budget) }
 func (c *ourCache) Close() error                            { return c.c.Close() }
 
 func (c *ourCache) GetBatch(dst []byte, k []string, v [][]byte) []byte {

@@ -18,12 +18,13 @@ const (
 	Lines                 // OnCache's lines of text; likewise
 	Trace                 // a trace, at a capacity in entries
 	Budget                // a trace, at the RSS that a rival takes
+	Memory                // a full cache, on its own pages, untimed
 	Counted               // a small cache, whose calls are counted in instructions
 	Rings                 // the size counts nodes
 )
 
 // Timed reports whether the group's figures depend on time, and so are repeated.
-func (g Group) Timed() bool { return g != Trace && g != Budget && g != Counted }
+func (g Group) Timed() bool { return !slices.Contains([]Group{Trace, Budget, Memory, Counted}, g) }
 
 // A Case is a workload for one kind of store.
 type Case struct {
@@ -106,12 +107,15 @@ func serviceCases(sh shape) []Case {
 
 		newCase(sh, "small-zipf", Small, Rate, readers, many, get(zipf), "Zipf reads of a small cache"),
 		newCase(sh, "small-uniform", Small, Rate, readers, many, get(uniform), "Uniform reads of a small cache"),
+		newCase(sh, "small-mixed", Small, Rate, writers, many, mixed, "75% reads and 25% overwrites of a small cache"),
+		newCase(sh, "small-evict", Small, Rate, writers, many, evict, "Evicting inserts into a small cache"),
 
 		newCase(sh, "gc", Full, GCTime, writers, many, garbage, "Zipf reads that each leave 512 bytes of garbage"),
 		newCase(sh, "latency", Full, P99, writers, many, latency, "Latency of 75% Zipf reads and 25% new keys"),
 		newCase(sh, "evict", Full, Rate, writers, many, evict, "Evicting inserts"),
 		newCase(sh, "solo-evict", Full, Rate, soloists, one, evict, "Evicting inserts on one goroutine"),
 
+		newCase(sh, "memory", Memory, EntryBytes, writers, many, memory, "Resident memory after four capacities of new keys"),
 		newCase(sh, "instructions", Counted, EvictInstructions, stores, one, instructions, "Instructions a call"),
 	}
 }

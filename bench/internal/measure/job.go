@@ -24,6 +24,7 @@ type Job struct {
 	Input     string   // the name of the trace or text in File
 	File      string   // empty for generated input
 	Budget    int64    // bytes, in the cases that compare at equal RSS
+	Pages     Pages    // in timed cases; empty is OwnPages
 	Profile   string   // if set, the start of the names of CPU profiles to write
 
 	KeyBytes, ValueBytes        int
@@ -52,6 +53,7 @@ type Metric string
 const (
 	Rate       Metric = "mops" // millions of operations a second, over all threads
 	Hit        Metric = "hit_percent"
+	Huge       Metric = "huge_page_percent"
 	Room       Metric = "room_entries" // reported only where it is not what was asked for
 	P50        Metric = "p50_ns"
 	P99        Metric = "p99_ns"
@@ -62,6 +64,7 @@ const (
 	FullGC     Metric = "full_gc_ms"
 	RSS        Metric = "rss_mib"
 	EntryBytes Metric = "bytes_per_entry"
+	Filled     Metric = "budget_filled_percent"
 	BuildTime  Metric = "build_ms"
 	PointBytes Metric = "bytes_per_point"
 
@@ -74,7 +77,7 @@ const (
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, RSS, EntryBytes, BuildTime, PointBytes, Room,
+	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, BuildTime, PointBytes, Room, Huge,
 }
 
 // Run does the job with c.
@@ -87,6 +90,11 @@ func Run(j Job, c contender.Contender) (samples []Sample, err error) {
 		}
 		s.shape = k.shape
 		s.row = Row{Case: k.Name, Input: j.Input, Size: j.Size, Threads: k.threads(j)}
+		if k.Group.Timed() && s.samples == nil {
+			if err := s.preparePages(); err != nil {
+				return nil, err
+			}
+		}
 		if err := k.run(s); err != nil {
 			return nil, fmt.Errorf("%s: %w", k.Name, err)
 		}
@@ -160,6 +168,7 @@ func (s *session) record(m Metric, value float64) {
 func (s *session) recordRate(o outcome) {
 	s.record(Rate, float64(o.ops)/o.elapsed.Seconds()/1e6)
 	s.record(Hit, o.hitPercent())
+	s.recordPages()
 	if s.room() != s.spec.Entries {
 		s.record(Room, float64(s.room()))
 	}

@@ -23,7 +23,7 @@ func tinyJobs(c contender.Contender) map[string]Job {
 	jobs := make(map[string]Job)
 	first := make(map[Group]map[shape]string)
 	for _, k := range cases {
-		if !k.Admits(c) || k.Group == Budget && !CanReadRSS() {
+		if !k.Admits(c) || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() {
 			continue
 		}
 		if first[k.Group] == nil {
@@ -67,11 +67,13 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 				}
 				for _, name := range j.Cases {
 					k, _ := CaseNamed(name)
-					if v, ok := value(samples, name, k.Main); !ok || v <= 0 && k.Main != GCTime || math.IsInf(v, 0) {
+					if v, ok := value(samples, name, k.Main); !ok || v <= 0 && k.Main != GCTime && k.Main != EntryBytes || math.IsInf(v, 0) {
 						t.Errorf("%s: %s is %v", name, k.Main, v)
 					}
 					low, high := 0.0, 100.0
 					switch {
+					case k.Group == Memory:
+						continue
 					case k.Group == LongKeys:
 						high = 0
 					case k.Group == Rings:
@@ -150,7 +152,7 @@ func TestWrongValuesAreCaught(t *testing.T) {
 			Ring: func([]string, int) (contender.Ring, error) { return liarRing{}, nil },
 		}
 		for _, k := range cases {
-			if k.Group == LongKeys || k.Group == Budget && !CanReadRSS() || k.shape != cacheShape && name != "first byte" {
+			if k.Group == LongKeys || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() || k.shape != cacheShape && name != "first byte" {
 				continue // nothing hits, or nothing runs, or nothing differs
 			}
 			j := tinyJob(k.Name)

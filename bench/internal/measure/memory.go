@@ -1,12 +1,15 @@
 package measure
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/offheap/offheap/bench/internal/contender"
 )
 
 const (
@@ -15,21 +18,35 @@ const (
 	garbageBytes = 512      // what it allocates for each read
 )
 
-// garbage measures what a full cache costs a service that allocates. Every
-// contender makes the same number of reads, and so the same garbage.
+// garbage measures what a full cache costs the collector of a service that
+// allocates.
 func garbage(s *session) error {
 	if err := s.fill(fullPercent); err != nil {
+		return err
+	}
+	live := make([]byte, serviceHeap)
+	if err := s.levelPages(); err != nil {
 		return err
 	}
 	start := time.Now()
 	runtime.GC()
 	s.record(FullGC, milliseconds(time.Since(start)))
-	if s.baseRSS != 0 {
-		s.record(EntryBytes, float64(settledRSS()-s.baseRSS)/float64(s.Size))
-	}
 
-	live := make([]byte, serviceHeap)
-	runtime.GC()
+	workers := s.litterers()
+	seconds, cycles := gcWork()
+	o, err := s.profiled(workers, s.share(s.Size))
+	secondsAfter, cyclesAfter := gcWork()
+	runtime.KeepAlive(live)
+
+	s.recordRate(o)
+	s.record(GCTime, 1000*(secondsAfter-seconds))
+	s.record(GCCycles, float64(cyclesAfter-cycles))
+	return err
+}
+
+// litterers returns workers that read and leave garbage. Every contender is to
+// make the same number of reads, and so the same garbage.
+func (s *session) litterers() []worker {
 	workers := make([]worker, s.row.Threads)
 	for i, t := range s.cut(s.zipfKeys()) {
 		d, junk := s.newDriver(), make([][]byte, blockSize)
@@ -40,19 +57,32 @@ func garbage(s *session) error {
 			return getAll(d, t.next(blockSize))
 		}, d.take}
 	}
-	seconds, cycles := gcWork()
-	o, err := s.profiled(workers, s.share(s.Size))
-	secondsAfter, cyclesAfter := gcWork()
-	runtime.KeepAlive(live)
+	return workers
+}
 
-	s.recordRate(o)
-	s.record(GCTime, 1000*(secondsAfter-seconds))
-	s.record(GCCycles, float64(cyclesAfter-cycles))
-	if s.baseRSS != 0 {
-		s.record(RSS, float64(rss()-s.baseRSS)/mib)
+// memory measures a churned cache's resident bytes, with no garbage and then in
+// the same service. Pages are left alone, since levelling them would make idle
+// parts of a heap resident.
+func memory(s *session) error {
+	if err := s.churn(); err != nil {
+		return err
 	}
+	if s.baseRSS == 0 {
+		return errNoRSS
+	}
+	s.record(EntryBytes, float64(settledRSS()-s.baseRSS)/float64(s.room()))
+	if f, ok := s.store.(contender.Filler); ok {
+		s.record(Filled, 100*f.EntriesPerByte()*float64(s.KeyBytes+s.ValueBytes))
+	}
+	live := make([]byte, serviceHeap)
+	runtime.GC()
+	_, err := race(s.litterers(), s.share(s.Size))
+	s.record(RSS, float64(rss()-s.baseRSS)/mib)
+	runtime.KeepAlive(live)
 	return err
 }
+
+var errNoRSS = errors.New("this system does not report RSS")
 
 func milliseconds(d time.Duration) float64 { return 1000 * d.Seconds() }
 

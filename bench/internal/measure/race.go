@@ -89,8 +89,12 @@ func (s *session) measure(workers []worker, warm, l limit) (outcome, error) {
 	return s.profiled(workers, l)
 }
 
-// profiled is race, under the CPU profiler if the job asks for it.
+// profiled is race, on the pages that the job asks for, and under the CPU
+// profiler if it asks for that.
 func (s *session) profiled(workers []worker, l limit) (outcome, error) {
+	if err := s.levelPages(); err != nil {
+		return outcome{}, err
+	}
 	if s.Profile == "" {
 		return race(workers, l)
 	}

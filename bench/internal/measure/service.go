@@ -14,6 +14,9 @@ const (
 	fullPercent     = 110
 )
 
+// settleEvery is so few writes that no contender's queue overflows and drops some.
+const settleEvery = 256 * blockSize
+
 // fill opens the store and sets that share of its room, unless an earlier case
 // of the job has.
 func (s *session) fill(percent int) error {
@@ -30,8 +33,8 @@ func (s *session) fill(percent int) error {
 	d, c := s.newDriver(), &counter{step: 1}
 	for n := 0; n < s.keys; n += blockSize {
 		setAll(d, c.next(min(blockSize, s.keys-n)))
-		if n%(256*blockSize) == 0 {
-			s.settle() // before a queue overflows and drops writes
+		if n%settleEvery == 0 {
+			s.settle()
 		}
 	}
 	s.fresh = c.at
@@ -122,20 +125,21 @@ func mixed(s *session) error {
 		}
 		return blockSize
 	})
-	o, err := s.measure(workers, s.share(s.Size), s.writeLimit())
+	o, err := s.measure(workers, s.share(max(s.Size, 4*(s.room()-s.keys))), s.writeLimit())
 	s.recordRate(o)
 	return err
 }
 
 // evict only writes, so its hit ratio is that of reading the newest keys
-// afterwards: half a percent of the room, which fits any admission window.
+// afterwards: half a percent of the room, which fits any admission window. It
+// warms up until a cache that had room left has begun to evict.
 func evict(s *session) error {
 	if err := s.fill(fullPercent); err != nil {
 		return err
 	}
 	counters := s.counters()
 	workers := each(s, counters, func(d driver, c *counter) int { return setAll(d, c.next(blockSize)) })
-	o, err := s.measure(workers, s.share(s.Size/4), s.writeLimit())
+	o, err := s.measure(workers, s.share(max(s.Size/4, s.room()+s.Size/4-int(s.fresh))), s.writeLimit())
 	if err != nil {
 		return err
 	}
@@ -152,6 +156,26 @@ func evict(s *session) error {
 	o.tally = d.take()
 	s.recordRate(o)
 	return o.check()
+}
+
+// churnCapacities is how many times its room in new keys a churned cache has seen.
+const churnCapacities = 4
+
+// churn fills the store and sets new keys, as many as earlier cases have left to do.
+func (s *session) churn() error {
+	if err := s.fill(fullPercent); err != nil {
+		return err
+	}
+	for int(s.fresh) < (1+churnCapacities)*s.Size {
+		counters := s.counters()
+		workers := each(s, counters, func(d driver, c *counter) int { return setAll(d, c.next(blockSize)) })
+		if _, err := race(workers, s.share(min(s.Size, settleEvery))); err != nil {
+			return err
+		}
+		s.spend(counters)
+		s.settle()
+	}
+	return nil
 }
 
 // latency makes as many calls as the cache has room for entries, so every

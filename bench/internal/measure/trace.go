@@ -135,7 +135,7 @@ func replayBytes(s *session) error {
 		return err
 	}
 	if s.baseRSS == 0 {
-		return errors.New("this system does not report RSS")
+		return errNoRSS
 	}
 	total := tally{gets: len(t.ids)}
 	for i, id := range t.ids {

@@ -83,7 +83,7 @@ func rowChart(k measure.Case, r row) chart {
 		label := number(e.median(k.Main))
 		if e.has(measure.RSS) {
 			label += fmt.Sprintf(" (RSS %.0f MiB)", e.median(measure.RSS))
-		} else if k.Group != measure.Rings {
+		} else if e.has(measure.Hit) && k.Group != measure.Rings {
 			label += fmt.Sprintf(" (%.0f%% hits)", e.median(measure.Hit))
 		}
 		c.bars = append(c.bars, bar{e.Contender, e.figures[k.Main], label})

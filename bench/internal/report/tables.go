@@ -22,6 +22,8 @@ var labels = map[measure.Metric]string{
 	measure.Rate:       "M ops/s",
 	measure.Hit:        "Hit %",
 	measure.Room:       "Room",
+	measure.Huge:       "Huge pages %",
+	measure.Filled:     "Budget filled %",
 	measure.P50:        "p50 ns",
 	measure.P99:        "p99 ns",
 	measure.P999:       "p99.9 ns",
@@ -135,6 +137,8 @@ func rowTable(k measure.Case, r row) table {
 			switch {
 			case !e.has(m):
 				line = append(line, "")
+			case m == measure.Huge:
+				line = append(line, fmt.Sprintf("%.0f", e.median(m)))
 			case m == measure.Hit:
 				line = append(line, fmt.Sprintf("%.1f", e.median(m)))
 			case m == k.Main || m == measure.Rate || m == measure.P9999:
