@@ -1,5 +1,5 @@
-// Offheap replays request traces through the library's caches, and plans,
-// measures and compares consistent-hash rings.
+// Offheap replays request traces through the library's caches, to find the size
+// and policy that they need, and plans, measures and compares consistent-hash rings.
 //
 // Usage:
 //

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -161,12 +160,12 @@ func TestEverySchemeAndOption(t *testing.T) {
 }
 
 func TestAliasIsTheSchemesOwnIdentity(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("old.csv", []byte("name,alias\n10.0.0.1:80,7\n10.0.0.2:80,9\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	for _, scheme := range []string{"grpc", "envoy", "haproxy"} {
-		old := filepath.Join(t.TempDir(), "old.csv")
-		if err := os.WriteFile(old, []byte("name,alias\n10.0.0.1:80,7\n10.0.0.2:80,9\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-		d := invokeJSON[diffReport](t, "name,alias\n10.0.1.1:80,7\n10.0.1.2:80,9\n", "ring diff -scheme "+scheme+" "+old+" -")[0]
+		d := invokeJSON[diffReport](t, "name,alias\n10.0.1.1:80,7\n10.0.1.2:80,9\n", "ring diff old.csv - -scheme "+scheme)[0]
 		if d.Moved != 1 || d.MovedByAlias == nil || *d.MovedByAlias != 0 {
 			t.Errorf("%s: %+v", scheme, d)
 		}

@@ -137,7 +137,7 @@ func report(fleets []*fleet, c *census) []Result {
 		r.Requests, r.Writes, r.Deletes = c.reads, c.writes, c.deletes
 		r.HitRatio, r.BestHitRatio = float64(r.Hits)/float64(c.reads), bestHits/float64(c.reads)
 		r.ByteHitRatio, r.BestByteHitRatio = ofBytes(f.hitBytes), ofBytes(bestHitBytes)
-		r.DistinctKeys, r.Estimated = c.keys, c.sampleBits > 0
+		r.DistinctKeys, r.Estimated = min(c.keys, c.requests()), c.sampleBits > 0
 		if c.sized || r.Bytes > 0 {
 			r.MeanEntryBytes = c.meanEntryBytes(r.Capacity)
 		}
