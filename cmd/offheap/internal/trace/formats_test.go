@@ -58,6 +58,7 @@ func TestBadRowsOfFormats(t *testing.T) {
 		{"arc.lis", "1 2 0\n", "line 4: not a line of an ARC trace"},
 		{"arc.lis", "1 99999999999 0 3\n", "line 4: a run of 99999999999 blocks: the limit"},
 		{"oracle-general.bin", "\x01\x02", "record 5 has 2 of its 24 bytes"},
+		{"oracle-general.bin", "twenty-four bytes, text\n", "record 5 has its next access at"},
 		{"twitter.csv", "17,k,1,1,1,frob,0\n", `line 8: operation "frob"`},
 		{"twitter.csv", "17,k,1,1,1,set,soon\n", `line 8: TTL "soon"`},
 	} {

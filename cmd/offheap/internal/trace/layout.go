@@ -52,7 +52,7 @@ func (t table) layout(c Columns) (layout, error) {
 		}
 	}
 	if headings == nil || t.rows == nil {
-		l.skipWords(t)
+		l.skipPreamble(t)
 		return l, nil
 	}
 
@@ -63,7 +63,11 @@ func (t table) layout(c Columns) (layout, error) {
 	header := t.rows[at]
 	for i, column := range columns {
 		if slices.Contains(headings, column) {
-			*indexes[i] = findHeading(t.uncomment(header), string(column))
+			cells := t.uncomment(header)
+			*indexes[i] = findHeading(cells, string(column))
+			if findHeading(cells[*indexes[i]+1:], string(column)) >= 0 {
+				return l, fmt.Errorf("line %d: two columns are headed %q: give the number of one", header.Line, column)
+			}
 		}
 	}
 	l.setHeader(header, t)
@@ -97,31 +101,31 @@ func (l *layout) setHeader(r rows.Row, t table) {
 	l.skipLines, l.header, l.headerWidth = r.Line, r.Cells, max(r.Width, t.width)
 }
 
-// skipWords skips a title and a header where no heading is given to find them by.
-// They are the first rows that have words where the others have numbers, or that
-// could not be requests. A bad row that has a number is left to be reported.
-func (l *layout) skipWords(t table) {
-	numeric, keyOnly := t.isNumeric(), max(l.size, l.time, l.ttl, l.op) == noColumn
+// skipPreamble skips a title and a header where no heading is given to find them
+// by. A bad row that has a number, or follows the header, is left to be reported.
+func (l *layout) skipPreamble(t table) {
+	// With only a key to read, a header passes for a request. It stands out by
+	// having no number where the other rows do.
+	needsNumber := t.isNumeric() && max(l.size, l.time, l.ttl, l.op) == noColumn
 	for _, r := range t.rows {
-		request := l.isRequest(r)
 		if hasNumber(r) {
-			if r.Width == t.width || request && t.separator != rows.Blanks {
-				break
+			if r.Width == t.width || l.isRequest(r) && t.separator != rows.Blanks {
+				return
 			}
 			continue // a title such as "March 2024", if a header follows
 		}
-		alone := len(r.Cells) == 1 && t.width > 1
-		heading := l.key < len(r.Cells) && findHeading(r.Cells[l.key:l.key+1], keyHeadings...) >= 0
-		if request && !alone && !heading && (!numeric || !keyOnly) {
-			break
+		title := len(r.Cells) == 1 && t.width > 1
+		headsKeys := l.key < len(r.Cells) && findHeading(r.Cells[l.key:l.key+1], keyHeadings...) >= 0
+		if !headsKeys && (len(l.header) >= t.width || !title && !needsNumber && l.isRequest(r)) {
+			return
 		}
 		l.skipLines = r.Line
 		l.notes = []string{fmt.Sprintf("line %d is read as a header or a title, and the requests begin below it", r.Line)}
-		if !alone {
+		if !title {
 			l.setHeader(r, t)
-			if !numeric {
-				break
-			}
+		}
+		if headsKeys && r.Width >= t.width {
+			return
 		}
 	}
 }
