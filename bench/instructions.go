@@ -22,17 +22,13 @@ const harness = "github.com/offheap/offheap/bench/internal/measure."
 
 // count is spawn under Callgrind. It turns the job's numbers of calls into
 // instructions a call.
-func (r *runner) count(ctx context.Context, job measure.Job) ([]measure.Sample, error) {
+func (r *runner) count(ctx context.Context, job measure.Job, self string) ([]measure.Sample, error) {
 	dir, err := os.MkdirTemp("", "callgrind")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	samples, err := spawnAs(ctx, job, callgrind.Command(self, dir), callgrind.Env)
+	samples, err := spawn(ctx, job, callgrind.Command(self, dir), callgrind.Env)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@
 //	go run . -quick          smaller sizes, once each
 //	go run . -cases cache/evict -contenders offheap,fastcache
 //
-// It prints tables that end with the targets, and writes results.csv,
-// results.md and plots into a new folder. README.md describes the method.
+// It prints tables that end with the targets, and writes results.csv, pages
+// and plots into a new folder. README.md describes the method.
 package main
 
 import (
@@ -92,6 +92,7 @@ func parse(args []string) (command, error) {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	began := time.Now()
 	c, err := parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -131,6 +132,19 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 	r := &runner{name: time.Now().UTC().Format("2006-01-02T15.04.05Z"), profileDir: c.profileDir, messages: stderr,
 		where: c.where, breakdowns: stdout}
+	if c.limit > 0 {
+		r.deadline = began.Add(c.limit)
+	}
+	if c.previous != "" && steps != nil {
+		dir, err := os.MkdirTemp("", "bench")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if r.previous, err = buildPrevious(ctx, c.previous, dir); err != nil {
+			return err
+		}
+	}
 	if c.out == "" {
 		c.out = filepath.Join("out", r.name)
 	}
@@ -196,7 +210,7 @@ func publish(r report.Results, csvFile string, stdout, stderr io.Writer) error {
 	if err := r.Save(filepath.Dir(csvFile)); err != nil {
 		return err
 	}
-	fmt.Fprintf(stderr, "Wrote %s, with results.md and plots beside it.\n", csvFile)
+	fmt.Fprintf(stderr, "Wrote %s, with comparison.md, targets.md, results.md and plots beside it.\n", csvFile)
 	return r.Print(stdout)
 }
 
@@ -204,11 +218,11 @@ func listCases(w io.Writer, s settings) {
 	for _, k := range measure.Cases() {
 		var names []string
 		for _, c := range contender.All() {
-			if k.Admits(c) {
+			if s.enters(c, k) {
 				names = append(names, c.Name)
 			}
 		}
-		if s.cases.has(k.Name) {
+		if s.runs(k) {
 			fmt.Fprintf(w, "%s: %s\n    %s\n", k.Name, k.About, strings.Join(names, " "))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/offheap/offheap/bench/internal/callgrind"
 	"github.com/offheap/offheap/bench/internal/measure"
 	"github.com/offheap/offheap/bench/internal/report"
 )
@@ -154,5 +155,39 @@ func TestPages(t *testing.T) {
 				t.Errorf("-pages %s: %s has %.0f%% on huge pages", c.pages, x.Contender, x.Value)
 			}
 		}
+	}
+}
+
+func TestLimitStopsBetweenRepeats(t *testing.T) {
+	dir, _, err := bench(t, "-cases table/evict -contenders offheap,hashicorp -repeats 3 -limit 1ns")
+	csv := read(t, dir, "results.csv")
+	if err != nil || bytes.Count(csv, []byte(",mops,")) != 2 || !bytes.Contains(csv, []byte("stopped after repeat 1")) {
+		t.Errorf("error %v, results:\n%s", err, csv)
+	}
+}
+
+func TestInstructions(t *testing.T) {
+	if !callgrind.Available() {
+		t.Skip("instructions cannot be counted here")
+	}
+	dir, output, err := bench(t, "-cases table/instructions -contenders phuslu -small-entries 1000 -where function")
+	if err != nil || !strings.Contains(output, "contender.(*phusluTable).Get") || strings.Contains(output, "measure.") {
+		t.Fatalf("error %v, output:\n%s", err, output)
+	}
+	results, err := readResults(filepath.Join(dir, "results.csv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, x := range results.Records {
+		if x.Metric != measure.Hit && (x.Value < 50 || x.Value > 1000) {
+			t.Errorf("%s is %v", x.Metric, x.Value)
+		}
+	}
+}
+
+func TestPreviousMustBeACheckout(t *testing.T) {
+	_, _, err := bench(t, "-cases table/evict -contenders previous", "-previous", t.TempDir())
+	if err == nil || !strings.Contains(err.Error(), "go.mod") {
+		t.Errorf("got error %v", err)
 	}
 }

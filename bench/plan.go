@@ -47,7 +47,7 @@ func plan(s settings) ([]step, error) {
 		}
 	}
 	if len(steps) == 0 {
-		return nil, errors.New("none of these contenders takes part in these cases at these sizes; -list shows who does, and instructions need valgrind on amd64")
+		return nil, errors.New("none of these contenders takes part in these cases at these sizes; -list shows who does, instructions need valgrind on amd64, and previous needs -previous")
 	}
 	return steps, nil
 }
@@ -56,7 +56,7 @@ func plan(s settings) ([]step, error) {
 func sharing(s settings) [][]measure.Case {
 	var sets [][]measure.Case
 	for _, k := range measure.Cases() {
-		if !s.cases.has(k.Name) {
+		if !s.runs(k) {
 			continue
 		}
 		i := slices.IndexFunc(sets, func(set []measure.Case) bool {
@@ -76,13 +76,13 @@ func entrants(s settings, cases []measure.Case, job measure.Job) []step {
 	var steps []step
 	rival := cases[0].Rival
 	for _, c := range contender.All() {
-		if !s.contenders.has(c.Name) || c.MaxPoints != 0 && job.Size*job.Points > c.MaxPoints {
+		if c.MaxPoints != 0 && job.Size*job.Points > c.MaxPoints {
 			continue
 		}
 		next := step{Job: job, rival: rival}
 		next.Contender = c.Name
 		for _, k := range cases {
-			if k.Admits(c) {
+			if s.enters(c, k) {
 				next.Cases = append(next.Cases, k.Name)
 			}
 		}
@@ -106,7 +106,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 		if g.Timed() {
 			j.Pages = s.pages
 		}
-		j.Threads, j.Inserters, j.Finders = s.threads, s.inserters, s.finders
+		j.Threads, j.Inserters, j.Finders, j.TTL = s.threads, s.inserters, s.finders, s.ttl
 		if !slices.ContainsFunc(jobs[g], func(o measure.Job) bool { return o.Size == j.Size && o.Input == j.Input }) {
 			jobs[g] = append(jobs[g], j)
 		}
@@ -117,6 +117,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	if measure.CanReadRSS() {
 		add(measure.Memory, measure.Job{Size: s.entries})
 	}
+	add(measure.PartFull, measure.Job{Size: max(100, s.entries/4)})
 	if callgrind.Available() {
 		add(measure.Counted, measure.Job{Size: s.smallEntries})
 	}

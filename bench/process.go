@@ -42,15 +42,15 @@ func child(in io.Reader, out io.Writer) error {
 	return json.NewEncoder(out).Encode(samples)
 }
 
-func spawn(ctx context.Context, job measure.Job) ([]measure.Sample, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+// program returns the build of the stand that has the job's contender.
+func (r *runner) program(job measure.Job) (string, error) {
+	if c, _ := contender.Named(job.Contender); c.Role == contender.Previous {
+		return r.previous, nil
 	}
-	return spawnAs(ctx, job, []string{self})
+	return os.Executable()
 }
 
-func spawnAs(ctx context.Context, job measure.Job, command []string, env ...string) ([]measure.Sample, error) {
+func spawn(ctx context.Context, job measure.Job, command []string, env ...string) ([]measure.Sample, error) {
 	in, err := json.Marshal(job)
 	if err != nil {
 		return nil, err
@@ -75,6 +75,8 @@ func spawnAs(ctx context.Context, job measure.Job, command []string, env ...stri
 type runner struct {
 	name       string // of the run
 	profileDir string
+	previous   string    // the program that buildPrevious made
+	deadline   time.Time // zero for none
 	csv        io.Writer // gets each step's results as it ends, so a crash loses nothing
 	messages   io.Writer
 	where      grouping
@@ -83,17 +85,31 @@ type runner struct {
 	failures   int
 }
 
-// run goes on past a step that fails, and stops early if ctx ends.
+// run goes on past a step that fails, and stops early if ctx ends. The deadline
+// stops it only between repeats, so that every figure has as many.
 func (r *runner) run(ctx context.Context, steps []step) error {
 	f, ok := r.messages.(*os.File)
 	terminal := ok && term.IsTerminal(int(f.Fd()))
 	bar := progressbar.NewOptions(len(steps), progressbar.OptionSetWriter(r.messages), progressbar.OptionSetVisibility(terminal),
 		progressbar.OptionSetWidth(24), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
 	start, lastLine := time.Now(), time.Now()
+	var repeatTime time.Duration // that this repeat's timed steps have taken
 	for i, s := range steps {
+		if i > 0 && s.repeat != steps[i-1].repeat {
+			if !r.deadline.IsZero() && time.Until(r.deadline) < repeatTime {
+				text := fmt.Sprintf("stopped after repeat %d, since another would pass the limit", s.repeat-1)
+				fmt.Fprintf(r.messages, "\n%s\n", text)
+				return r.keep(report.Results{Facts: []report.Fact{{Run: r.name, Name: "limit", Text: text}}}, false)
+			}
+			repeatTime = 0
+		}
 		title := fmt.Sprintf("%s %s %d", s.Contender, s.Cases[0], s.Size)
 		bar.Describe(fmt.Sprintf("%-46s", title))
+		began := time.Now()
 		got, err := r.take(ctx, s)
+		if k, _ := measure.CaseNamed(s.Cases[0]); k.Group.Timed() {
+			repeatTime += time.Since(began)
+		}
 		if ctx.Err() != nil {
 			fmt.Fprintln(r.messages)
 			return nil
@@ -127,12 +143,15 @@ func (r *runner) take(ctx context.Context, s step) (report.Results, error) {
 	if r.profileDir != "" {
 		s.Profile = filepath.Join(r.profileDir, fmt.Sprintf("%s.%d", s.Contender, s.repeat))
 	}
-	run := func(job measure.Job) ([]measure.Sample, error) { return spawn(ctx, job) }
+	program, err := r.program(s.Job)
+	if err != nil {
+		return report.Results{}, err
+	}
+	run := func(job measure.Job) ([]measure.Sample, error) { return spawn(ctx, job, []string{program}) }
 	var samples []measure.Sample
-	var err error
 	switch k, _ := measure.CaseNamed(s.Cases[0]); {
 	case k.Group == measure.Counted:
-		samples, err = r.count(ctx, s.Job)
+		samples, err = r.count(ctx, s.Job, program)
 	case s.rival != "":
 		samples, err = within(r.rivalRSS(s), s.Job, run)
 	default:

@@ -27,21 +27,21 @@ type settings struct {
 	keyBytes, valueBytes        int
 	threads, inserters, finders int
 	maxKeys, maxLines           int
-	text, traces                string
+	text, traces, previous      string
 	rings                       list
 	pages                       measure.Pages
 	repeats                     int
-	duration                    time.Duration
+	duration, ttl, limit        time.Duration
 }
 
 func defaultSettings() settings {
 	return settings{
-		cases: list{"*"}, contenders: list{"*"},
+		cases: list{"*"}, contenders: list{usual},
 		entries: 1_000_000, smallEntries: 20_000, keyBytes: 24, valueBytes: 100,
 		threads: 2, inserters: 1, finders: 1,
 		maxKeys: 1_000_000, maxLines: 100_000,
 		rings: list{"100x160", "1000x160", "2048x10000"},
-		pages: measure.HugePages, repeats: 3, duration: 120 * time.Millisecond,
+		pages: measure.HugePages, repeats: 3, duration: 120 * time.Millisecond, ttl: time.Second,
 	}
 }
 
@@ -54,8 +54,8 @@ func quickSettings() settings {
 
 // bind defines the flag of each setting, with its present value as the default.
 func (s *settings) bind(f *flag.FlagSet) {
-	f.Var(&s.cases, "cases", "comma-separated `names` or patterns, such as cache/get-zipf, evict or 'table/*'")
-	f.Var(&s.contenders, "contenders", "comma-separated `names` or patterns, such as otter or 'offheap*'")
+	f.Var(&s.cases, "cases", "comma-separated `names` or patterns, such as cache/get-zipf, evict or 'table/*', or timed or untimed")
+	f.Var(&s.contenders, "contenders", "comma-separated `names` or patterns, such as otter or 'offheap*'; usual is ours, the peers, and what the targets need")
 	f.IntVar(&s.entries, "entries", s.entries, "entries that each cache has room for")
 	f.IntVar(&s.smallEntries, "small-entries", s.smallEntries, "the same, in the small cases")
 	f.IntVar(&s.keyBytes, "key-bytes", s.keyBytes, "size of a byte cache's keys")
@@ -71,6 +71,9 @@ func (s *settings) bind(f *flag.FlagSet) {
 	f.Var(&s.pages, "pages", "page `size` in timed cases: huge or small for everyone, or each library's own")
 	f.IntVar(&s.repeats, "repeats", s.repeats, "processes for each timed figure")
 	f.DurationVar(&s.duration, "duration", s.duration, "how long reads are timed; writes get twice that")
+	f.DurationVar(&s.ttl, "ttl", s.ttl, "TTL of the brief entries in cache/kept; some peers count whole seconds")
+	f.DurationVar(&s.limit, "limit", s.limit, "start no further repeat that would end later than this (default: no limit)")
+	f.StringVar(&s.previous, "previous", s.previous, "`folder` with a checkout of an earlier release, to run as the contenders named previous")
 }
 
 // A list is a flag of comma-separated words, in lower case.
@@ -192,6 +195,12 @@ func (s settings) check() error {
 	if s.duration < time.Millisecond || s.duration > 10*time.Second {
 		return fmt.Errorf("duration is %v; it must be from 1ms to 10s", s.duration)
 	}
+	if s.ttl < time.Millisecond || s.ttl > time.Minute {
+		return fmt.Errorf("ttl is %v; it must be from 1ms to 1m", s.ttl)
+	}
+	if s.limit < 0 {
+		return fmt.Errorf("limit is %v; it must not be negative", s.limit)
+	}
 	for _, size := range s.rings {
 		if _, _, err := parseRing(size); err != nil {
 			return err
@@ -204,7 +213,27 @@ func (s settings) check() error {
 	for _, c := range contender.All() {
 		contenders = append(contenders, c.Name)
 	}
-	return errors.Join(s.cases.check("case", cases), s.contenders.check("contender", contenders))
+	return errors.Join(s.cases.check("case", append(cases, timed, untimed)), s.contenders.check("contender", append(contenders, usual)))
+}
+
+// Words that stand for several cases or contenders.
+const (
+	timed   = "timed"   // the cases that need a quiet machine
+	untimed = "untimed" // the others
+	usual   = "usual"   // see measure.Case.Usual
+)
+
+func (s settings) runs(k measure.Case) bool {
+	word := untimed
+	if k.Group.Timed() {
+		word = timed
+	}
+	return s.cases.has(k.Name) || slices.Contains(s.cases, word)
+}
+
+func (s settings) enters(c contender.Contender, k measure.Case) bool {
+	return k.Admits(c) && (c.Role != contender.Previous || s.previous != "") &&
+		(s.contenders.has(c.Name) || slices.Contains(s.contenders, usual) && k.Usual(c))
 }
 
 func parseRing(size string) (nodes, points int, err error) {

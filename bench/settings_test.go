@@ -61,6 +61,10 @@ func TestBadSettings(t *testing.T) {
 		{"-entries -5", "", "entries is -5"},
 		{"-entries 100000000 -value-bytes 32000", "", "the limit is 64"},
 		{"-duration 1h", "", "duration is 1h"},
+		{"-pages big", "", "want huge, small or own"},
+		{"-where file", "", "want function or line"},
+		{"-ttl 0", "", "ttl is 0s"},
+		{"-contenders previous", "", "previous needs -previous"},
 		{"-rings 100", "", `"100" is not a size like 1000x160`},
 		{"-rings 60000x60000", "", "at most"},
 		{"-fast", "", "-help lists the flags"},
@@ -83,6 +87,22 @@ func TestBadSettings(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %.40s: got error %v, want %q", c.args, c.file, err, c.want)
 		}
+	}
+}
+
+func TestTimedAndUntimedMakeTheWhole(t *testing.T) {
+	count := make(map[string]int)
+	for _, word := range []string{"*", timed, untimed} {
+		s := defaultSettings()
+		s.cases = list{word}
+		steps, err := plan(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		count[word] = len(steps)
+	}
+	if count[timed]+count[untimed] != count["*"] {
+		t.Errorf("steps: %v", count)
 	}
 }
 

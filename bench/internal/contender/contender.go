@@ -9,6 +9,8 @@ package contender
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 )
 
 // A Table maps fixed-size keys to words.
@@ -37,6 +39,10 @@ type (
 	Settler interface{ Settle() }
 	// A Rounder may have room for more entries than it was asked to hold.
 	Rounder interface{ Room() int }
+	// An Expirer gives each entry a TTL, if its Spec asked for Expiry.
+	Expirer interface {
+		SetTTL(key string, value []byte, ttl time.Duration)
+	}
 	// A Filler has one budget for all of its memory, and says how many entries
 	// it now holds for each byte of that.
 	Filler interface{ EntriesPerByte() float64 }
@@ -63,7 +69,13 @@ type Spec struct {
 	// Replay says that one goroutine will replay a trace, untimed, so the
 	// contender should be set up for its best hit ratio instead of its speed.
 	Replay bool
+
+	// Expiry says that a Cache will be used as an Expirer, if it can be one.
+	Expiry bool
 }
+
+// LongTTL outlasts any case.
+const LongTTL = time.Hour
 
 // A Role says how a contender's figures are used.
 type Role uint8
@@ -71,6 +83,7 @@ type Role uint8
 const (
 	Default   Role = iota // this library with default options; the targets are about it
 	Variant               // this library with another policy or mode
+	Previous              // an earlier release of this library, in a build of the stand against it
 	Peer                  // another bounded cache, or another ring
 	Unbounded             // a map that never evicts, for reference
 	Floor                 // the least work that a lookup can do, for reference
@@ -90,7 +103,7 @@ type Contender struct {
 }
 
 // Ours reports whether c is this library.
-func (c Contender) Ours() bool { return c.Role <= Variant }
+func (c Contender) Ours() bool { return c.Role <= Previous }
 
 var all []Contender
 
@@ -99,6 +112,13 @@ func register(c Contender) {
 	slices.SortFunc(all, func(a, b Contender) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+// registerWithPrevious registers one of ours, and its twin in an earlier release.
+func registerWithPrevious(c Contender) {
+	register(c)
+	c.Name, c.Role, c.Ring = strings.Replace(c.Name, "offheap", "previous", 1), Previous, nil
+	register(c)
 }
 
 // All returns the contenders, by role and then by name.

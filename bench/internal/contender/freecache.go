@@ -1,6 +1,10 @@
 package contender
 
-import "github.com/coocood/freecache"
+import (
+	"time"
+
+	"github.com/coocood/freecache"
+)
 
 const freecacheMinimum = 512 << 10
 
@@ -41,6 +45,10 @@ func (c *freecacheCache) Get(dst []byte, k string) ([]byte, bool) {
 func (c *freecacheCache) Set(k string, v []byte) { _ = c.c.Set(view(k), v, 0) }
 func (c *freecacheCache) Room() int              { return c.room }
 func (c *freecacheCache) Close() error           { c.timer.Stop(); return nil }
+
+func (c *freecacheCache) SetTTL(k string, v []byte, ttl time.Duration) {
+	_ = c.c.Set(view(k), v, int((ttl+time.Second-1)/time.Second))
+}
 
 // A replayTimer advances a second every 16 requests. Freecache keeps recency in
 // whole seconds, so by the real clock a replay would reduce it to FIFO.

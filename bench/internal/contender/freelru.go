@@ -2,6 +2,7 @@ package contender
 
 import (
 	"math/bits"
+	"time"
 
 	"github.com/elastic/go-freelru"
 )
@@ -56,6 +57,11 @@ func (c *freelruCache) Get(dst []byte, k string) ([]byte, bool) {
 	return append(dst, v...), ok
 }
 func (c *freelruCache) Set(k string, v []byte) { c.c.Add(own(k, v)) }
+
+func (c *freelruCache) SetTTL(key string, value []byte, ttl time.Duration) {
+	k, v := own(key, value)
+	c.c.AddWithLifetime(k, v, ttl)
+}
 
 type freelruSingleTable struct{ c *freelru.LRU[Key, uint64] }
 

@@ -11,7 +11,7 @@ import (
 
 // This library with its default options, and with one option changed at a time.
 func init() {
-	register(ours("offheap", Default, cache.Options{}))
+	registerWithPrevious(ours("offheap", Default, cache.Options{}))
 	register(ours("offheap-fifo", Variant, cache.Options{Policy: cache.FIFO}))
 	register(ours("offheap-popular", Variant, cache.Options{Policy: cache.Popular}))
 	register(ours("offheap-prefix", Variant, cache.Options{Hash: cache.PrefixHash}))
@@ -47,9 +47,6 @@ func ours(name string, role Role, o cache.Options) Contender {
 	return c
 }
 
-// longTTL outlasts any case.
-const longTTL = time.Hour
-
 // expiring makes c give every entry a TTL.
 func expiring(c Contender) Contender {
 	newTable := c.Table
@@ -58,7 +55,7 @@ func expiring(c Contender) Contender {
 		return &ourTTLTable{*t.(*ourTable)}, err
 	}
 	c.Cache = func(s Spec) (Cache, error) {
-		c, err := newOurCache(s, cache.Options{}, longTTL)
+		c, err := newOurCache(s, cache.Options{}, LongTTL)
 		return &ourTTLCache{*c}, err
 	}
 	return c
@@ -68,6 +65,9 @@ func expiring(c Contender) Contender {
 const ourMinimum = 64 << 10
 
 func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) {
+	if s.Expiry {
+		ttl = LongTTL // a deadline takes room
+	}
 	o.MaxBytes = s.Budget
 	room := s.Entries
 	if s.Budget == 0 {
@@ -143,14 +143,16 @@ func (c *ourCache) Room() int                               { return c.room }
 func (c *ourCache) EntriesPerByte() float64                 { return float64(c.c.Len()) / float64(c.budget) }
 func (c *ourCache) Close() error                            { return c.c.Close() }
 
+func (c *ourCache) SetTTL(k string, v []byte, ttl time.Duration) { _ = c.c.SetTTL(k, v, ttl) }
+
 func (c *ourCache) GetBatch(dst []byte, k []string, v [][]byte) []byte {
 	return c.c.GetBatch(dst, k, v)
 }
 
 type ourTTLTable struct{ ourTable }
 
-func (t *ourTTLTable) Set(k Key, v uint64) { _ = t.t.SetTTL(k, v, longTTL) }
+func (t *ourTTLTable) Set(k Key, v uint64) { _ = t.t.SetTTL(k, v, LongTTL) }
 
 type ourTTLCache struct{ ourCache }
 
-func (c *ourTTLCache) Set(k string, v []byte) { _ = c.c.SetTTL(k, v, longTTL) }
+func (c *ourTTLCache) Set(k string, v []byte) { _ = c.c.SetTTL(k, v, LongTTL) }

@@ -1,8 +1,13 @@
 package contender
 
-import "github.com/maypok86/otter/v2"
+import (
+	"time"
 
-// Otter is sized in entries and preallocated, with no statistics or expiry.
+	"github.com/maypok86/otter/v2"
+)
+
+// Otter is sized in entries and preallocated, with no statistics, and no expiry
+// unless a case needs it.
 func init() {
 	register(Contender{
 		Name: "otter",
@@ -23,6 +28,9 @@ func newOtter[K comparable, V any](s Spec) (*otter.Cache[K, V], error) {
 	if s.Replay {
 		o.Executor = func(f func()) { f() }
 	}
+	if s.Expiry {
+		o.ExpiryCalculator = otter.ExpiryWriting[K, V](LongTTL)
+	}
 	return otter.New(o)
 }
 
@@ -40,3 +48,8 @@ func (c *otterCache) Get(dst []byte, k string) ([]byte, bool) {
 }
 func (c *otterCache) Set(k string, v []byte) { c.c.Set(own(k, v)) }
 func (c *otterCache) Settle()                { c.c.CleanUp() }
+
+func (c *otterCache) SetTTL(k string, v []byte, ttl time.Duration) {
+	c.Set(k, v)
+	c.c.SetExpiresAfter(k, ttl)
+}

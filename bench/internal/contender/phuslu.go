@@ -1,9 +1,14 @@
 package contender
 
-import "github.com/phuslu/lru"
+import (
+	"time"
+
+	"github.com/phuslu/lru"
+)
 
 // phuslu/lru's LRUCache, which has no expiry, is sized in entries and
-// preallocates. Strings use the runtime's hash, which is its default.
+// preallocates. Strings use the runtime's hash, which is its default. A case
+// that needs expiry gets its TTLCache.
 func init() {
 	register(Contender{
 		Name: "phuslu",
@@ -13,6 +18,9 @@ func init() {
 				lru.WithShards[Key, uint64](shards(s)), lru.WithHasher[Key, uint64](hashKeyAt))}, nil
 		},
 		Cache: func(s Spec) (Cache, error) {
+			if s.Expiry {
+				return &phusluTTLCache{lru.NewTTLCache(s.Entries, lru.WithShards[string, string](shards(s)))}, nil
+			}
 			return &phusluCache{lru.NewLRUCache(s.Entries, lru.WithShards[string, string](shards(s)))}, nil
 		},
 	})
@@ -30,3 +38,16 @@ func (c *phusluCache) Get(dst []byte, k string) ([]byte, bool) {
 	return append(dst, v...), ok
 }
 func (c *phusluCache) Set(k string, v []byte) { c.c.Set(own(k, v)) }
+
+type phusluTTLCache struct{ c *lru.TTLCache[string, string] }
+
+func (c *phusluTTLCache) Get(dst []byte, k string) ([]byte, bool) {
+	v, ok := c.c.Get(k)
+	return append(dst, v...), ok
+}
+func (c *phusluTTLCache) Set(k string, v []byte) { c.SetTTL(k, v, LongTTL) }
+
+func (c *phusluTTLCache) SetTTL(key string, value []byte, ttl time.Duration) {
+	k, v := own(key, value)
+	c.c.Set(k, v, ttl)
+}

@@ -1,6 +1,10 @@
 package contender
 
-import "github.com/dgraph-io/ristretto/v2"
+import (
+	"time"
+
+	"github.com/dgraph-io/ristretto/v2"
+)
 
 // Ristretto is sized in entries, with the ten counters an entry and the buffer
 // size that it recommends. It stores no keys, only their hashes, so it is given
@@ -22,11 +26,12 @@ func init() {
 
 func newRistretto[V any](s Spec) (*ristretto.Cache[uint64, V], error) {
 	return ristretto.NewCache(&ristretto.Config[uint64, V]{
-		NumCounters:        10 * int64(s.Entries),
-		MaxCost:            int64(s.Entries),
-		BufferItems:        64,
-		IgnoreInternalCost: true,
-		KeyToHash:          func(h uint64) (uint64, uint64) { return h, 0 },
+		NumCounters:            10 * int64(s.Entries),
+		MaxCost:                int64(s.Entries),
+		BufferItems:            64,
+		TtlTickerDurationInSec: 1, // the most often that it can look for expired entries
+		IgnoreInternalCost:     true,
+		KeyToHash:              func(h uint64) (uint64, uint64) { return h, 0 },
 	})
 }
 
@@ -50,3 +55,7 @@ func (c *ristrettoCache) Get(dst []byte, k string) ([]byte, bool) {
 func (c *ristrettoCache) Set(k string, v []byte) { c.c.Set(hashString(k), string(v), 1) }
 func (c *ristrettoCache) Settle()                { c.c.Wait() }
 func (c *ristrettoCache) Close() error           { c.c.Close(); return nil }
+
+func (c *ristrettoCache) SetTTL(k string, v []byte, ttl time.Duration) {
+	c.c.SetWithTTL(hashString(k), string(v), 1, ttl)
+}

@@ -1,6 +1,10 @@
 package contender
 
-import "github.com/Yiling-J/theine-go"
+import (
+	"time"
+
+	"github.com/Yiling-J/theine-go"
+)
 
 // Theine is sized in entries. Its entry pool stays off, as it is by default:
 // its documentation says that the pool can race.
@@ -39,3 +43,8 @@ func (c *theineCache) Set(key string, value []byte) {
 }
 func (c *theineCache) Settle()      { c.c.Wait() }
 func (c *theineCache) Close() error { c.c.Close(); return nil }
+
+func (c *theineCache) SetTTL(key string, value []byte, ttl time.Duration) {
+	k, v := own(key, value)
+	c.c.SetWithTTL(k, v, 1, ttl)
+}

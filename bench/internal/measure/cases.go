@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"path"
 	"slices"
 
 	"github.com/offheap/offheap/bench/internal/contender"
@@ -19,12 +20,15 @@ const (
 	Trace                 // a trace, at a capacity in entries
 	Budget                // a trace, at the RSS that a rival takes
 	Memory                // a full cache, on its own pages, untimed
+	PartFull              // a cache with room to spare, untimed
 	Counted               // a small cache, whose calls are counted in instructions
 	Rings                 // the size counts nodes
 )
 
 // Timed reports whether the group's figures depend on time, and so are repeated.
-func (g Group) Timed() bool { return !slices.Contains([]Group{Trace, Budget, Memory, Counted}, g) }
+func (g Group) Timed() bool {
+	return !slices.Contains([]Group{Trace, Budget, Memory, PartFull, Counted}, g)
+}
 
 // A Case is a workload for one kind of store.
 type Case struct {
@@ -78,6 +82,36 @@ func ours(c contender.Contender) bool     { return readers(c) && c.Ours() }
 func soloists(c contender.Contender) bool { return c.SingleThreaded || c.Role == contender.Default }
 func bounded(c contender.Contender) bool  { return c.Role <= contender.Peer }
 
+func boundedWriters(c contender.Contender) bool { return bounded(c) && writers(c) }
+
+// Instructions are traced to functions by this build's tables, not another's.
+func countable(c contender.Contender) bool { return stores(c) && c.Role != contender.Previous }
+
+// guests names, for each contender that is neither our default nor a peer, the
+// cases in which a target or a point of reference needs it.
+var guests = map[string][]string{
+	"offheap-single": {"solo-*", "instructions"},
+	"offheap-prefix": {"miss-long"},
+	"offheap-ttl":    {"instructions"},
+	"offheap-word":   shapeCases,
+	"offheap-wide":   shapeCases,
+	"previous-word":  shapeCases,
+	"previous-wide":  shapeCases,
+	"previous":       {"get-*", "small-*", "mixed", "gc", "latency", "evict", "churned-*", "memory", "kept", "trace*"},
+	"floor":          {"get-*", "small-*"},
+	"xsync":          {"get-*", "hot-key"},
+}
+
+var shapeCases = []string{"get-*", "mixed", "evict", "memory"}
+
+// Usual reports whether c takes part in the case without being asked for by name.
+func (k Case) Usual(c contender.Contender) bool {
+	return c.Role == contender.Default || c.Role == contender.Peer || slices.ContainsFunc(guests[c.Name], func(pattern string) bool {
+		ok, _ := path.Match(pattern, path.Base(k.Name))
+		return ok
+	})
+}
+
 // How many threads they get.
 func one(Job) int      { return 1 }
 func many(j Job) int   { return j.Threads }
@@ -116,14 +150,14 @@ func serviceCases(sh shape) []Case {
 		newCase(sh, "solo-evict", Full, Rate, soloists, one, evict, "Evicting inserts on one goroutine"),
 
 		newCase(sh, "memory", Memory, EntryBytes, writers, many, memory, "Resident memory after four capacities of new keys"),
-		newCase(sh, "instructions", Counted, EvictInstructions, stores, one, instructions, "Instructions a call"),
+		newCase(sh, "instructions", Counted, EvictInstructions, countable, one, instructions, "Instructions a call"),
 	}
 }
 
 func otherCases() []Case {
 	atRSS := func(rival string) Case {
 		admits := func(c contender.Contender) bool {
-			return c.Name == rival || c.Role == contender.Default || c.Name == "offheap-hint"
+			return c.Name == rival || c.Role == contender.Default || c.Name == "offheap-hint" || c.Name == "previous"
 		}
 		k := newCase(cacheShape, "trace-"+rival, Budget, Hit, admits, one, replayBytes,
 			"Hit ratio on traces, in the RSS that "+rival+" takes for a 64 MiB budget")
@@ -131,13 +165,16 @@ func otherCases() []Case {
 		return k
 	}
 	return []Case{
+		newCase(tableShape, "churned-zipf", Full, Rate, writers, many, getChurned(zipfExponent), "Zipf reads after four capacities of new keys"),
+		newCase(tableShape, "churned-uniform", Full, Rate, writers, many, getChurned(0), "Uniform reads after four capacities of new keys"),
+		newCase(tableShape, "churned-miss", Full, Rate, writers, many, missChurned, "Misses after four capacities of new keys"),
+		newCase(cacheShape, "kept", PartFull, Kept, boundedWriters, one, kept, "Live keys kept by a part-full cache, under rewrites and mixed TTLs"),
 		newCase(cacheShape, "miss-long", LongKeys, Rate, ours, many, missLong, "Misses with 256-byte keys"),
 		newCase(tableShape, "oncache-single", Words, Rate, stores, one, onCache, "OnCache's random keys on one thread"),
 		newCase(tableShape, "oncache-multi", Words, Rate, writers, paired, onCache, "OnCache's random keys on several threads"),
 		newCase(cacheShape, "oncache-single", Lines, Rate, stores, one, onCache, "OnCache's lines of text on one thread"),
 		newCase(cacheShape, "oncache-multi", Lines, Rate, writers, paired, onCache, "OnCache's lines of text on several threads"),
-		newCase(tableShape, "trace", Trace, Hit, func(c contender.Contender) bool { return bounded(c) && readers(c) },
-			one, replayWords, "Hit ratio on traces, at a capacity in entries"),
+		newCase(tableShape, "trace", Trace, Hit, boundedWriters, one, replayWords, "Hit ratio on traces, at a capacity in entries"),
 		atRSS("fastcache"),
 		atRSS("freecache"),
 		newCase(ringShape, "get", Rings, Rate, bounded, many, ringGet, "Ring lookups of 40-byte keys"),

@@ -30,6 +30,7 @@ type Job struct {
 	KeyBytes, ValueBytes        int
 	Threads, Inserters, Finders int
 	Duration                    time.Duration
+	TTL                         time.Duration // of brief entries
 }
 
 // A Row is one comparison: every contender in it did the same work.
@@ -64,6 +65,7 @@ const (
 	FullGC     Metric = "full_gc_ms"
 	RSS        Metric = "rss_mib"
 	EntryBytes Metric = "bytes_per_entry"
+	Kept       Metric = "kept_percent"
 	Filled     Metric = "budget_filled_percent"
 	BuildTime  Metric = "build_ms"
 	PointBytes Metric = "bytes_per_point"
@@ -77,7 +79,7 @@ const (
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, BuildTime, PointBytes, Room, Huge,
+	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
 }
 
 // Run does the job with c.
@@ -120,8 +122,9 @@ type session struct {
 	fresh   uint32 // no key from this number on has been used
 	zipf    []uint32
 	uniform []uint32
-	tapes   int   // how many have been cut, so that each case starts elsewhere
-	baseRSS int64 // before the store was opened; 0 where it cannot be read
+	held    []uint32 // keys that a churned store was seen to hold
+	tapes   int      // how many have been cut, so that each case starts elsewhere
+	baseRSS int64    // before the store was opened; 0 where it cannot be read
 }
 
 // open replaces the store with an empty one.

@@ -14,7 +14,7 @@ import (
 func tinyJob(cases ...string) Job {
 	return Job{
 		Cases: cases, Size: 1000, Points: 4, KeyBytes: 24, ValueBytes: 100,
-		Threads: 2, Inserters: 1, Finders: 1, Duration: time.Millisecond,
+		Threads: 2, Inserters: 1, Finders: 1, Duration: time.Millisecond, TTL: time.Millisecond,
 	}
 }
 
@@ -55,6 +55,9 @@ func value(samples []Sample, name string, m Metric) (float64, bool) {
 
 func TestEveryContenderInEveryCase(t *testing.T) {
 	for _, c := range contender.All() {
+		if c.Role == contender.Previous {
+			continue // in this build it is its twin
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			jobs := tinyJobs(c)
 			if len(jobs) == 0 {
@@ -72,9 +75,9 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 					}
 					low, high := 0.0, 100.0
 					switch {
-					case k.Group == Memory:
+					case k.Group == Memory || k.Group == PartFull:
 						continue
-					case k.Group == LongKeys:
+					case k.Group == LongKeys || name == "table/churned-miss":
 						high = 0
 					case k.Group == Rings:
 						low = 100
@@ -152,7 +155,7 @@ func TestWrongValuesAreCaught(t *testing.T) {
 			Ring: func([]string, int) (contender.Ring, error) { return liarRing{}, nil },
 		}
 		for _, k := range cases {
-			if k.Group == LongKeys || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() || k.shape != cacheShape && name != "first byte" {
+			if k.Group == LongKeys || k.Name == "table/churned-miss" || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() || k.shape != cacheShape && name != "first byte" {
 				continue // nothing hits, or nothing runs, or nothing differs
 			}
 			j := tinyJob(k.Name)
@@ -186,11 +189,22 @@ func TestDroppedWritesShow(t *testing.T) {
 	}
 }
 
+// An LRU with no TTLs keeps only the keys that are rewritten, and a map keeps all.
+func TestKept(t *testing.T) {
+	for name, want := range map[string]float64{"hashicorp": 50, "mutex-map": 100} {
+		c, _ := contender.Named(name)
+		samples, err := Run(tinyJob("cache/kept"), c)
+		if got, _ := value(samples, "cache/kept", Kept); err != nil || got != want {
+			t.Errorf("%s kept %v%%, error %v; want %v%%", name, got, err, want)
+		}
+	}
+}
+
 // Byte budgets rest on what each library spends on an entry, so this fails when
 // one of them changes.
 func TestEqualRoom(t *testing.T) {
 	for _, c := range contender.All() {
-		if !bounded(c) || c.Cache == nil {
+		if !bounded(c) || c.Cache == nil || c.Role == contender.Previous {
 			continue
 		}
 		for _, spec := range []contender.Spec{

@@ -107,6 +107,10 @@ func missLong(s *session) error {
 	if err := s.fill(residentPercent); err != nil {
 		return err
 	}
+	return s.timeMisses()
+}
+
+func (s *session) timeMisses() error {
 	return s.timeReads(each(s, s.counters(), func(d driver, c *counter) int { return getAll(d, c.next(blockSize)) }))
 }
 
@@ -156,26 +160,6 @@ func evict(s *session) error {
 	o.tally = d.take()
 	s.recordRate(o)
 	return o.check()
-}
-
-// churnCapacities is how many times its room in new keys a churned cache has seen.
-const churnCapacities = 4
-
-// churn fills the store and sets new keys, as many as earlier cases have left to do.
-func (s *session) churn() error {
-	if err := s.fill(fullPercent); err != nil {
-		return err
-	}
-	for int(s.fresh) < (1+churnCapacities)*s.Size {
-		counters := s.counters()
-		workers := each(s, counters, func(d driver, c *counter) int { return setAll(d, c.next(blockSize)) })
-		if _, err := race(workers, s.share(min(s.Size, settleEvery))); err != nil {
-			return err
-		}
-		s.spend(counters)
-		s.settle()
-	}
-	return nil
 }
 
 // latency makes as many calls as the cache has room for entries, so every

@@ -47,7 +47,12 @@ type curve struct {
 }
 
 func charts(k measure.Case, rows []row) []chart {
-	if len(rows) == 0 {
+	// A plot sets our default beside its peers.
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].entrants = slices.DeleteFunc(slices.Clone(rows[i].entrants), func(e entrant) bool { return !shown(e.Contender) })
+	}
+	if len(contenders(rows)) < 2 {
 		return nil
 	}
 	stem := strings.ReplaceAll(k.Name, "/", "-")
@@ -83,7 +88,7 @@ func rowChart(k measure.Case, r row) chart {
 		label := number(e.median(k.Main))
 		if e.has(measure.RSS) {
 			label += fmt.Sprintf(" (RSS %.0f MiB)", e.median(measure.RSS))
-		} else if e.has(measure.Hit) && k.Group != measure.Rings {
+		} else if e.has(measure.Rate) && k.Group != measure.Rings {
 			label += fmt.Sprintf(" (%.0f%% hits)", e.median(measure.Hit))
 		}
 		c.bars = append(c.bars, bar{e.Contender, e.figures[k.Main], label})
@@ -143,16 +148,14 @@ func latencyChart(k measure.Case, r row) chart {
 func rgb(v uint32) color.Color { return color.RGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 255} }
 
 var roleColors = [...]color.Color{
-	contender.Default:   rgb(0x0b4f9e),
-	contender.Variant:   rgb(0x7fb2e5),
-	contender.Peer:      rgb(0xe08a2e),
-	contender.Unbounded: rgb(0xb0b0b0),
-	contender.Floor:     rgb(0x555555),
+	contender.Default: rgb(0x0b4f9e),
+	contender.Peer:    rgb(0xe08a2e),
 }
 
 var peerColors = []color.Color{
 	rgb(0xe08a2e), rgb(0xc0392b), rgb(0x2e9e5b), rgb(0x8e44ad), rgb(0x8c564b),
 	rgb(0xe377c2), rgb(0xb5b520), rgb(0x117a65), rgb(0x222222), rgb(0xff6f61), rgb(0x6b8e23), rgb(0x17becf),
+	rgb(0x7f7f7f), rgb(0x7fb2e5),
 }
 
 const (
@@ -196,7 +199,7 @@ func (c chart) paintBars(p *plot.Plot, canvas draw.Canvas) error {
 			return err
 		}
 		p.Add(shape, whisker)
-		names, widest = append(names, displayName(b.Contender)), max(widest, b.high)
+		names, widest = append(names, b.Name), max(widest, b.high)
 		text.XYs, text.Labels = append(text.XYs, plotter.XY{X: b.high, Y: y}), append(text.Labels, b.label)
 	}
 	values, err := plotter.NewLabels(text)
@@ -219,7 +222,7 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 	p.Add(grid)
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font.Size = true, true, 3, 10
-	all := contender.All()
+	all := slices.DeleteFunc(contender.All(), func(c contender.Contender) bool { return !shown(c) })
 	for _, k := range c.curves {
 		line, marks, err := plotter.NewLinePoints(k.points)
 		if err != nil {
@@ -232,13 +235,11 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 		case contender.Default:
 			line.Width = 2.6
 		case contender.Peer:
-			line.Color = peerColors[i%len(peerColors)]
-		case contender.Unbounded:
-			line.Dashes = []vg.Length{4, 3}
+			line.Color = peerColors[(i-1)%len(peerColors)]
 		}
 		marks.Color, marks.Shape, marks.Radius = line.Color, plotutil.Shape(i), 3
 		p.Add(line, marks)
-		legend.Add(displayName(k.Contender), line, marks)
+		legend.Add(k.Name, line, marks)
 	}
 	p.Y.Min, p.Y.Max = p.Y.Min/1.3, p.Y.Max*1.3
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)

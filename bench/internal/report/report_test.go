@@ -48,17 +48,28 @@ func TestTargets(t *testing.T) {
 	}
 	r.add("a", stated("cache/batch-zipf"), "offheap", measure.Rate, 39)
 	r.add("b", measure.Row{Case: "cache/solo-get-zipf", Size: million, Threads: 1}, "offheap", measure.Rate, 7.5)
-	small := measure.Row{Case: "table/evict", Size: 1000, Threads: 2}
-	r.add("a", small, "offheap", measure.Rate, 3)
-	r.add("a", small, "otter", measure.Rate, 3)
+	tiny := measure.Row{Case: "table/evict", Size: 1000, Threads: 2}
+	r.add("a", tiny, "offheap", measure.Rate, 3)
+	r.add("a", tiny, "offheap", measure.Huge, 90)
+	r.add("a", tiny, "otter", measure.Rate, 3)
+	r.add("a", stated("table/churned-miss"), "offheap", measure.Rate, 10)
+	r.add("a", stated("table/churned-miss"), "previous", measure.Rate, 11)
+	r.add("a", stated("table/memory"), "offheap", measure.EntryBytes, 69)
+	r.add("a", stated("cache/memory"), "offheap", measure.Filled, 81)
+	r.add("a", measure.Row{Case: "table/instructions", Size: small, Threads: 1}, "offheap", measure.MissInstructions, 90)
 
 	for title, want := range map[string]string{
 		"Cache Get, Zipf":                          "otter 1.50 reached",
-		"Cache Get against the floor, Zipf":        "floor 0.75 missed",
+		"Cache Get, no slower, Zipf":               "previous 3.00 reached",
+		"Cache Get against the floor, Zipf":        "floor 0.75 short of the aim",
 		"Cache Get in batches, Zipf":               "otter 3.90 missed",
 		"Cache p99 latency":                        "theine 3.75 missed",
-		"Cache Get, two goroutines over one, Zipf": "offheap 2.00 reached (across runs)",
-		"Table evicting Set ahead of every peer":   "otter 1.00 missed (at 1,000 entries, 2 threads) (some peers only)",
+		"Cache Get, two goroutines over one, Zipf": "offheap 2.00 reached the aim (across runs)",
+		"Table evicting Set":                       "otter 1.00 missed (at 1,000 entries, 2 threads) (unequal pages) (some peers only)",
+		"Table Get that misses, in time":           "previous 1.10 reached",
+		"Table bytes an entry, after churn":        "  missed",
+		"Cache budget filled":                      "  reached",
+		"Table instructions: Miss":                 "  reached the aim",
 		"Cache Get, uniform":                       "absent",
 	} {
 		if got := verdict(r, title); got != want {
@@ -74,26 +85,53 @@ func TestTargetsNameWhatExists(t *testing.T) {
 			t.Fatalf("%s: unknown case", target.title)
 		}
 		for _, name := range []string{target.ours, target.rival} {
-			if c, ok := contender.Named(name); name != "" && !(ok && k.Admits(c)) {
+			if c, ok := contender.Named(name); name != "" && !(ok && k.Admits(c) && k.Usual(c)) {
 				t.Errorf("%s: %s is not in %s", target.title, name, k.Name)
 			}
 		}
 	}
 }
 
-func TestTraceNeedsHitsAndRSS(t *testing.T) {
+func TestHitTargets(t *testing.T) {
 	var r Results
-	for trace, ours := range map[string][2]float64{"wins": {50, 70}, "fewer-hits": {49, 70}, "more-memory": {60, 71}} {
-		for _, rival := range []string{"fastcache", "freecache"} {
-			row := measure.Row{Case: "cache/trace-" + rival, Input: trace, Size: 4096, Threads: 1}
-			r.add("a", row, rival, measure.Hit, 50)
-			r.add("a", row, rival, measure.RSS, 70)
-			r.add("a", row, "offheap", measure.Hit, ours[0])
-			r.add("a", row, "offheap", measure.RSS, ours[1])
+	for trace, ours := range map[string][2]float64{"a": {55, 70}, "b": {49.5, 71}} {
+		row := measure.Row{Case: "table/trace", Input: trace, Size: 4096, Threads: 1}
+		r.add("a", row, "otter", measure.Hit, 50)
+		r.add("a", row, "offheap", measure.Hit, ours[0])
+		row.Case = "cache/trace-fastcache"
+		r.add("a", row, "fastcache", measure.Hit, 40)
+		r.add("a", row, "fastcache", measure.RSS, 70)
+		r.add("a", row, "offheap", measure.Hit, ours[0])
+		r.add("a", row, "offheap", measure.RSS, ours[1])
+	}
+	for title, want := range map[string]string{
+		"Table hit ratio, mean":                     "otter +2.25 reached the aim (on other traces)",
+		"Table hit ratio, worst":                    "otter -0.50 reached (on other traces)",
+		"Cache hit ratio in fastcache's RSS, worst": "fastcache +9.50 missed (more memory in 1 of 2 rows) (on other traces)",
+	} {
+		if got := verdict(r, title); got != want {
+			t.Errorf("%s: got %q, want %q", title, got, want)
 		}
 	}
-	if line := judgeTraces(summarize(r), "offheap", ""); line[1] != "1 of 3 traces" || line[7] != "missed (on other traces)" {
-		t.Errorf("got %q", line)
+}
+
+func TestComparisonAndPlotsShowOurDefaultAndPeers(t *testing.T) {
+	var r Results
+	for name, rate := range map[string]float64{"offheap": 6, "otter": 4, "offheap-fifo": 9, "previous": 9, "xsync": 9} {
+		r.add("a", stated("cache/evict"), name, measure.Rate, rate)
+		r.add("a", stated("cache/evict"), name, measure.Hit, 100)
+	}
+	s := summarize(r)
+	var got [][]string
+	for _, table := range comparison(s) {
+		got = append(got, table.lines...)
+	}
+	if want := [][]string{{"Evicting Set", "6 M/s", "otter", "4 M/s", "1.50"}, {"offheap", "6"}, {"otter", "4"}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	k, _ := measure.CaseNamed("cache/evict")
+	if bars := charts(k, s[k.Name])[0].bars; len(bars) != 2 {
+		t.Errorf("%d bars", len(bars))
 	}
 }
 

@@ -53,7 +53,9 @@ func (r row) find(name string) (entrant, bool) {
 	return r.entrants[i], true
 }
 
-func higherIsBetter(m measure.Metric) bool { return m == measure.Rate || m == measure.Hit }
+func higherIsBetter(m measure.Metric) bool {
+	return m == measure.Rate || m == measure.Hit || m == measure.Filled || m == measure.Kept
+}
 
 // ranked returns the entrants that have m, best first.
 func (r row) ranked(m measure.Metric) []entrant {

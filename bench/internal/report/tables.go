@@ -24,6 +24,7 @@ var labels = map[measure.Metric]string{
 	measure.Room:       "Room",
 	measure.Huge:       "Huge pages %",
 	measure.Filled:     "Budget filled %",
+	measure.Kept:       "Live keys kept %",
 	measure.P50:        "p50 ns",
 	measure.P99:        "p99 ns",
 	measure.P999:       "p99.9 ns",

@@ -2,238 +2,157 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/offheap/offheap/bench/internal/measure"
 )
 
-// A target is a ratio that the library should reach. For a time it is an upper
-// bound, and for a rate a lower one.
-type target struct {
-	title      string
-	reach, aim float64 // an aim of 0 is none; a rate that must reach 1 must pass it
-	size       int     // at which it is stated; 0 is any
-	input      string  // likewise
-
-	name   string         // of the case
-	metric measure.Metric // the rate, if empty
-	ours   string         // "offheap", if empty
-
-	// What it is compared with: if empty, the best bounded peer, in the same case.
-	rival, rivalCase string
-}
+// This file lists the targets; verdicts.go judges them.
 
 const (
 	million       = 1_000_000
+	small         = 20_000
 	statedThreads = 2
 )
 
 func targets() []target {
-	var all []target
-	for _, k := range []struct {
-		title, kind string
-		get, evict  float64
-	}{{"Cache", "cache", 1.4, 2}, {"Table", "table", 1.15, 1.5}} {
-		add := func(t target) {
-			t.title, t.name, t.size = k.title+" "+t.title, k.kind+"/"+t.name, cmp.Or(t.size, million)
-			if t.rivalCase != "" {
-				t.rivalCase = k.kind + "/" + t.rivalCase
-			}
-			all = append(all, t)
-		}
-		reads := func(f func(title, suffix string) target) {
-			add(f("Zipf", "-zipf"))
-			add(f("uniform", "-uniform"))
-		}
-		reads(func(title, suffix string) target {
-			return target{title: "Get, " + title, name: "get" + suffix, reach: k.get, aim: 2}
-		})
-		reads(func(title, suffix string) target {
-			return target{title: "Get, small, " + title, name: "small" + suffix, reach: 1.6, aim: 2.5, size: 20_000}
-		})
-		add(target{title: "evicting Set", name: "evict", reach: k.evict, aim: 3})
-		add(target{title: "75% reads, 25% writes", name: "mixed", reach: 1.25, aim: 2})
-		add(target{title: "p99 latency", name: "latency", metric: measure.P99, reach: 0.5, aim: 0.3})
-		add(target{title: "p99.99 latency", name: "latency", metric: measure.P9999, reach: 1, aim: 0.5})
-		if k.kind == "cache" {
-			reads(func(title, suffix string) target {
-				return target{title: "Get in batches, " + title, name: "batch" + suffix, rivalCase: "get" + suffix, reach: 4, aim: 6}
-			})
-			reads(func(title, suffix string) target {
-				return target{title: "Get against the floor, " + title, name: "get" + suffix, rival: "floor", reach: 0.85}
-			})
-		}
-		reads(func(title, suffix string) target {
-			return target{title: "Get, two goroutines over one, " + title, name: "get" + suffix,
-				rival: "offheap", rivalCase: "solo-get" + suffix, reach: 1.7, aim: 1.95}
-		})
-		add(target{title: "Set, two goroutines over one", name: "evict",
-			rival: "offheap", rivalCase: "solo-evict", reach: 1.7, aim: 1.95})
-
-		const single = "offheap-single"
-		add(target{title: "SingleOwner Set over concurrent", name: "solo-evict", ours: single, rival: "offheap", reach: 1.3})
-		add(target{title: "SingleOwner Set", name: "solo-evict", ours: single, reach: 1})
-		reads(func(title, suffix string) target {
-			return target{title: "SingleOwner Get, " + title, name: "solo-get" + suffix, ours: single, reach: 1}
-		})
-	}
-	for _, t := range []target{
-		{title: "Table Get ahead of every peer", name: "table/get-zipf"},
-		{title: "Table evicting Set ahead of every peer", name: "table/evict"},
-		{title: "Cache Get ahead of every peer", name: "cache/get-zipf"},
-		{title: "Cache evicting Set ahead of every peer", name: "cache/evict"},
-	} {
-		t.reach, t.size = 1, million
-		all = append(all, t)
-	}
-	for _, t := range []target{
-		{title: "OnCache's random keys, one thread", name: "table/oncache-single", size: million},
-		{title: "OnCache's random keys, two threads", name: "table/oncache-multi", size: million},
-		{title: "OnCache's text, one thread", name: "cache/oncache-single", size: 100_000},
-		{title: "OnCache's text, two threads", name: "cache/oncache-multi", size: 100_000},
-	} {
-		t.rival, t.reach, t.aim = "hashicorp", 3, 5
-		all = append(all, t)
-	}
-	return append(all,
-		target{title: "PrefixHash misses, 256-byte keys", name: "cache/miss-long", ours: "offheap-prefix", rival: "offheap", reach: 1},
-		target{title: "Ring lookup, 1,000 nodes", name: "ring/get", rival: "groupcache", reach: 5, size: 1000, input: "160-point"},
+	return slices.Concat(
+		of("Cache", "cache", cacheTargets(), sharedTargets()),
+		of("Table", "table", tableTargets(), shapeTargets(), sharedTargets()),
+		[]target{{title: "Ring lookup, 1,000 nodes", name: "ring/get", rival: "groupcache", reach: 5, size: 1000, input: "160-point"}},
 	)
 }
 
-// stated reports whether r has the size, input and threads that t is about.
-func (t target) stated(r row) bool {
-	return (t.size == 0 || r.Size == t.size) && (t.input == "" || r.Input == t.input) &&
-		(r.Threads == statedThreads || r.Threads == 1 && t.solo())
-}
-
-func (t target) solo() bool {
-	return strings.Contains(t.name, "/solo-") || strings.HasSuffix(t.name, "-single")
-}
-
-func (t target) meets(m measure.Metric, ratio, bound float64) bool {
-	if !higherIsBetter(m) {
-		return ratio <= bound
-	}
-	return ratio > bound || ratio == bound && bound != 1
-}
-
-// judge returns t's line of the table, or nil if the results lack either side.
-func (t target) judge(s summary) []string {
-	m, name := cmp.Or(t.metric, measure.Rate), cmp.Or(t.ours, "offheap")
-	var r row // the largest that is as stated, or else the largest
-	for _, next := range s[t.name] {
-		if _, ok := next.find(name); !ok {
-			continue
-		}
-		if r.Size == 0 || t.stated(next) && !t.stated(r) || t.stated(next) == t.stated(r) && next.Size > r.Size {
-			r = next
+// of makes the targets those of one kind of store, at a million entries unless
+// they say otherwise.
+func of(title, kind string, lists ...[]target) []target {
+	all := slices.Concat(lists...)
+	for i := range all {
+		t := &all[i]
+		t.title, t.name, t.size = title+" "+t.title, kind+"/"+t.name, cmp.Or(t.size, million)
+		if t.rivalCase != "" {
+			t.rivalCase = kind + "/" + t.rivalCase
 		}
 	}
-	other := r
-	if t.rivalCase != "" {
-		i := slices.IndexFunc(s[t.rivalCase], func(o row) bool {
-			return o.Size == r.Size && (o.Threads == r.Threads || t.rival == name)
-		})
-		if i < 0 {
-			return nil
-		}
-		other = s[t.rivalCase][i]
-	}
-	us, _ := r.find(name)
-	rival, _ := other.find(t.rival)
-	if t.rival == "" {
-		rival, _ = other.bestPeer(m)
-	}
-	if !us.has(m) || rival.median(m) == 0 {
-		return nil
-	}
-
-	ratio := us.median(m) / rival.median(m)
-	verdict := "missed"
-	if t.meets(m, ratio, t.reach) {
-		verdict = "reached"
-	}
-	aim := ""
-	if t.aim != 0 {
-		aim = fmt.Sprint(t.aim)
-	}
-	if !t.stated(r) {
-		verdict += " (at " + describe(r) + ")"
-	}
-	if us.run != rival.run {
-		verdict += " (across runs)"
-	}
-	if t.rival == "" && !everyPeer(other) {
-		verdict += " (some peers only)"
-	}
-	return []string{t.title, withHit(us, m), rival.Name, withHit(rival, m), fmt.Sprintf("%.2f", ratio), fmt.Sprint(t.reach), aim, verdict}
+	return all
 }
 
-func withHit(e entrant, m measure.Metric) string {
-	unit := " M/s"
-	if m != measure.Rate {
-		unit = " ns"
+// reads returns t for Zipf and for uniform keys. Its cases' names lack that ending.
+func reads(t target) []target {
+	var both []target
+	for _, keys := range [][2]string{{", Zipf", "-zipf"}, {", uniform", "-uniform"}} {
+		u := t
+		if u.title, u.name = t.title+keys[0], t.name+keys[1]; t.rivalCase != "" {
+			u.rivalCase += keys[1]
+		}
+		both = append(both, u)
 	}
-	return fmt.Sprintf("%s%s (%.0f%%)", number(e.median(m)), unit, e.median(measure.Hit))
+	return both
 }
 
-// judgeTraces returns the line for hit ratio at equal RSS, or nil. A trace counts
-// only if ours took no more memory than either rival, and hit at least as often.
-func judgeTraces(s summary, name, title string) []string {
-	const reach, stated = 15, 17
-	won, total := 0, 0
-	for _, first := range s["cache/trace-fastcache"] {
-		i := slices.IndexFunc(s["cache/trace-freecache"], func(r row) bool { return r.Input == first.Input && r.Size == first.Size })
-		if i < 0 {
-			continue
-		}
-		complete, wins := true, true
-		for rival, r := range map[string]row{"fastcache": first, "freecache": s["cache/trace-freecache"][i]} {
-			us, ok1 := r.find(name)
-			them, ok2 := r.find(rival)
-			complete = complete && ok1 && ok2
-			wins = wins && us.median(measure.Hit) >= them.median(measure.Hit) && us.median(measure.RSS) <= them.median(measure.RSS)
-		}
-		if complete {
-			total++
-			if wins {
-				won++
-			}
-		}
+// instructions takes the reach and the aim of each counted call.
+func instructions(hit, miss, overwrite, evict [2]float64) []target {
+	var all []target
+	for i, bounds := range [][2]float64{hit, miss, overwrite, evict} {
+		m := measure.CountedMetrics[i]
+		all = append(all, target{title: "instructions: " + labels[m], name: "instructions", metric: m,
+			absolute: true, size: small, reach: bounds[0], aim: bounds[1]})
 	}
-	if total == 0 {
-		return nil
-	}
-	verdict := "missed"
-	if won*stated >= reach*total {
-		verdict = "reached"
-	}
-	if total != stated {
-		verdict += " (on other traces)"
-	}
-	return []string{title, fmt.Sprintf("%d of %d traces", won, total), "fastcache, freecache", "", "",
-		fmt.Sprintf("%d of %d", reach, stated), "", verdict}
+	return all
 }
 
-func targetTable(s summary) table {
-	t := table{
-		title:  "Targets",
-		header: []string{"Target", "Ours (hits)", "Against", "Theirs (hits)", "Ratio", "Reach", "Aim", "Verdict"},
+func cacheTargets() []target {
+	return slices.Concat(
+		instructions([2]float64{320, 270}, [2]float64{190, 140}, [2]float64{700, 450}, [2]float64{950, 650}),
+		[]target{
+			{title: "evicting Set", name: "evict", reach: 2, aim: 3},
+			{title: "evicting Set, small", name: "small-evict", size: small, reach: 2.5, aim: 5},
+			{title: "75% reads", name: "mixed", reach: 1.8, aim: 3},
+			{title: "75% reads, small", name: "small-mixed", size: small, reach: 1.8, aim: 3},
+		},
+		reads(target{title: "Get", name: "get", reach: 1}),
+		reads(target{title: "Get, small", name: "small", size: small, reach: 1}),
+		reads(target{title: "Get, no slower", name: "get", rival: "previous", reach: 1}),
+		reads(target{title: "Get, small, no slower", name: "small", size: small, rival: "previous", reach: 1}),
+		reads(target{title: "Get against the floor", name: "get", rival: "floor", aim: 1}),
+		reads(target{title: "Get, small, against the floor", name: "small", size: small, rival: "floor", aim: 1}),
+		reads(target{title: "Get in batches", name: "batch", rivalCase: "get", reach: 4, aim: 6}),
+		[]target{
+			{title: "p99 latency", name: "latency", metric: measure.P99, reach: 0.8, aim: 0.5},
+			{title: "on OnCache's text, one thread", name: "oncache-single", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
+			{title: "on OnCache's text, two threads", name: "oncache-multi", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
+			{title: "budget filled", name: "memory", metric: measure.Filled, absolute: true, reach: 80, aim: 85},
+			{title: "live keys kept", name: "kept", metric: measure.Kept, absolute: true, size: anySize, reach: 100},
+			{title: "PrefixHash misses, 256-byte keys", name: "miss-long", size: anySize, ours: "offheap-prefix", rival: "offheap", reach: 1},
+			{title: "SingleOwner Set", name: "solo-evict", ours: "offheap-single", reach: 1},
+		},
+	)
+}
+
+func tableTargets() []target {
+	return slices.Concat(
+		instructions([2]float64{190, 130}, [2]float64{160, 90}, [2]float64{350, 200}, [2]float64{750, 500}),
+		reads(target{title: "Get", name: "get", reach: 1.5, aim: 2}),
+		reads(target{title: "Get after churn", name: "churned", reach: 1.4, aim: 2}),
+		reads(target{title: "Get, small", name: "small", size: small, reach: 1.7, aim: 2.5}),
+		[]target{
+			{title: "75% reads", name: "mixed", reach: 1.6, aim: 2},
+			{title: "75% reads, small", name: "small-mixed", size: small, reach: 1.5, aim: 2},
+			{title: "evicting Set", name: "evict", reach: 1.4, aim: 2},
+			{title: "evicting Set, small", name: "small-evict", size: small, reach: 1.05, aim: 1.5},
+			{title: "Get that misses, in time", name: "churned-miss", rival: "previous", time: true, reach: 1.15, aim: 1},
+			{title: "p99 latency", name: "latency", metric: measure.P99, reach: 0.5, aim: 0.3},
+			{title: "on OnCache's random keys, one thread", name: "oncache-single", rival: "hashicorp", reach: 3, aim: 5},
+			{title: "on OnCache's random keys, two threads", name: "oncache-multi", rival: "hashicorp", reach: 3, aim: 5},
+			{title: "bytes an entry, after churn", name: "memory", metric: measure.EntryBytes, absolute: true, reach: 68, aim: 60},
+			{title: "SingleOwner Set", name: "solo-evict", ours: "offheap-single", rival: "freelru-single", reach: 1, aim: 1.5},
+		},
+	)
+}
+
+// shapeTargets keep Tables of other entries no slower than they were, and no
+// larger by more than a tenth.
+func shapeTargets() []target {
+	var all []target
+	for _, shape := range [][2]string{{"of uint64 to uint64", "-word"}, {"of 16 to 256 bytes", "-wide"}} {
+		for _, t := range append(reads(target{title: "Get", name: "get", reach: 1}),
+			target{title: "75% reads", name: "mixed", reach: 1},
+			target{title: "evicting Set", name: "evict", reach: 1},
+			target{title: "bytes an entry", name: "memory", metric: measure.EntryBytes, reach: 1.1},
+		) {
+			t.title, t.ours, t.rival = shape[0]+": "+t.title, "offheap"+shape[1], "previous"+shape[1]
+			all = append(all, t)
+		}
 	}
-	var lines [][]string
-	for _, target := range targets() {
-		lines = append(lines, target.judge(s))
-	}
-	lines = append(lines,
-		judgeTraces(s, "offheap", "Cache hit ratio at equal RSS"),
-		judgeTraces(s, "offheap-hint", "The same, with EntryBytes set"))
-	all := len(lines)
-	t.lines = slices.DeleteFunc(lines, func(line []string) bool { return line == nil })
-	if len(t.lines) < all {
-		t.note = fmt.Sprintf("%d of the %d targets lack a case or a contender in these results.", all-len(t.lines), all)
-	}
-	return t
+	return all
+}
+
+func sharedTargets() []target {
+	return slices.Concat(
+		reads(target{title: "SingleOwner Get", name: "solo-get", ours: "offheap-single", reach: 1}),
+		reads(target{title: "Get, two goroutines over one", name: "get", rival: "offheap", rivalCase: "solo-get", reach: 1.7, aim: 1.95}),
+		[]target{
+			{title: "Set, two goroutines over one", name: "evict", rival: "offheap", rivalCase: "solo-evict", reach: 1.7, aim: 1.95},
+			{title: "SingleOwner Set over concurrent", name: "solo-evict", ours: "offheap-single", rival: "offheap", reach: 1.3},
+			{title: "p99.99 latency", name: "latency", metric: measure.P9999, reach: 1, aim: 0.5},
+		},
+	)
+}
+
+// A hitTarget is a lead in points of hit ratio, over the rows of a trace case.
+type hitTarget struct {
+	title, name, rival string
+	worst              bool // of the rows, in place of their mean
+	rows               int  // on which it is stated
+	reach, aim         float64
+	aimed              bool
+}
+
+var hitTargets = []hitTarget{
+	{title: "Table hit ratio, mean", name: "table/trace", rival: "otter", rows: 51, reach: 1.65, aim: 1.9, aimed: true},
+	{title: "Table hit ratio, worst", name: "table/trace", rival: "otter", rows: 51, worst: true, reach: -1, aimed: true},
+	{title: "Cache hit ratio in fastcache's RSS, worst", name: "cache/trace-fastcache", rival: "fastcache", rows: 17, worst: true},
+	{title: "Cache hit ratio in freecache's RSS, worst", name: "cache/trace-freecache", rival: "freecache", rows: 17, worst: true},
+	{title: "Cache hit ratio in fastcache's RSS, mean", name: "cache/trace-fastcache", rival: "previous", rows: 17},
+	{title: "Cache hit ratio in freecache's RSS, mean", name: "cache/trace-freecache", rival: "previous", rows: 17},
 }

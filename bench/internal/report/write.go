@@ -2,12 +2,15 @@ package report
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 
 	"github.com/offheap/offheap/bench/internal/measure"
 )
@@ -40,16 +43,30 @@ func (t table) text(b *bytes.Buffer) {
 	}
 }
 
-// Save writes results.md and its plots into dir.
+// Save writes the pages and plots into dir.
 func (r Results) Save(dir string) error {
 	s := summarize(r)
+	return errors.Join(
+		saveTables(dir, "comparison.md", comparison(s)...),
+		saveTables(dir, "targets.md", targetTable(s)),
+		r.saveDetails(dir, s))
+}
+
+func saveTables(dir, name string, tables ...table) error {
+	var b bytes.Buffer
+	for _, t := range tables {
+		t.markdown(&b, "###")
+	}
+	return os.WriteFile(filepath.Join(dir, name), b.Bytes(), 0o666)
+}
+
+// saveDetails writes results.md, which has every figure, and its plots.
+func (r Results) saveDetails(dir string, s summary) error {
 	var b bytes.Buffer
 	b.WriteString("# Benchmark results\n\n" +
 		"Figures are medians over separate processes, and ± is half their range. Hit ratios stand beside rates.\n" +
 		"A ratio is ours over theirs, so it should be high for a rate and low for a time.\n" +
 		"A machine with few cores tells little about one with sixty-four.\n\n")
-	targetTable(s).markdown(&b, "##")
-
 	b.WriteString("## Cases\n\n")
 	for _, k := range measure.Cases() {
 		for _, t := range caseTables(k, s[k.Name]) {
@@ -81,7 +98,15 @@ func (r Results) Save(dir string) error {
 func (t table) markdown(b *bytes.Buffer, heading string) {
 	fmt.Fprintf(b, "%s %s\n\n", heading, t.title)
 	if len(t.lines) > 0 {
-		fmt.Fprintf(b, "| %s |\n|%s\n", strings.Join(t.header, " | "), strings.Repeat("---|", len(t.header)))
+		fmt.Fprintf(b, "| %s |\n|", strings.Join(t.header, " | "))
+		for i := range t.header {
+			if slices.ContainsFunc(t.lines, func(line []string) bool { return strings.IndexFunc(line[i], unicode.IsLetter) == 0 }) {
+				b.WriteString("---|")
+			} else {
+				b.WriteString("--:|")
+			}
+		}
+		b.WriteString("\n")
 		for _, line := range t.lines {
 			fmt.Fprintf(b, "| %s |\n", strings.Join(line, " | "))
 		}
