@@ -40,6 +40,10 @@ func (t *Terms) Allow(live Stamp) bool {
 	return (t.If == Always || live == t.Seen) && (t.Outdated == nil || !t.Outdated.Load())
 }
 
+// Outdates reports whether a write on these terms keeps out the loads of its key.
+// A load's own does not, since one that began later has the newer value.
+func (t *Terms) Outdates() bool { return t.Outdated == nil && t.If != NotLive }
+
 // A Cause says why an entry was removed. The values are those of cache.Cause.
 type Cause uint8
 
