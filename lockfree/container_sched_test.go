@@ -244,6 +244,8 @@ func TestSchedRandom(t *testing.T) {
 		script{stack, 3, "+", "+-+- -+-+ ++-- --++"},
 		script{mpmc, 3, "+", "+-+- -+-+ ++-- --++"},
 		script{mpmc, 2, "", "PPP PPP GG GG GG"},
+		script{mpmc, 2, "", "PP PPP G G g G"},
+		script{mpmc, 1, "+", "pP P Gg G x"},
 		script{spsc, 3, "", "b+b+bb+ -d-dd-d"},
 	)
 }
@@ -259,6 +261,15 @@ func TestFreezeTryCalls(t *testing.T) {
 		script{stack, 2, "+", "x -+"},
 		script{mpmc, 2, "+", "x -+"},
 		script{spsc, 2, "+", "x -- ++"},
+	)
+}
+
+// A Try call that wakes a sleeper does not wait for one that holds the room's flag.
+func TestFreezeSleepers(t *testing.T) {
+	run(t, sched.Freeze, sched.Options{Preemptions: 1, FreezeSteps: 100, MinSchedules: 20},
+		script{mpmc, 2, "", "g ++"},
+		script{mpmc, 1, "+", "p -x"},
+		script{spsc, 2, "", "g ++"},
 	)
 }
 

@@ -22,21 +22,20 @@
 //	queues    Push, Pop         blocking
 //	Counters  Add, Sum          wait-free
 //
-// A call that finds a goroutine asleep on the other side also makes one system
-// call to wake it.
+// A call that finds a goroutine asleep on the other side also wakes it, through the
+// Go scheduler. In a Queue it first makes the sleeper's push or pop for it.
 //
 // # Waiting
 //
-// Push on a full queue and Pop on an empty one spin for a moment, yield, and
-// then sleep on a [platform.Semaphore] until there is work, the timeout passes
-// or the queue is closed. A sleeper holds an OS thread. A queue has at most one
-// on each side; further waiters line up behind it in the Go scheduler. While
-// nobody sleeps, this costs each call one load.
+// Push on a full queue and Pop on an empty one sleep in the Go scheduler until
+// there is work, the timeout passes or the queue is closed. A sleeper holds no
+// thread. They first spin for a few microseconds, if that has been paying off.
+// While nobody sleeps, all this costs each call one load. Under testing/synctest,
+// make a queue inside the bubble that waits on it, as you would a channel.
 //
-// A channel is the better choice when the queue is mostly idle, since the
-// scheduler wakes a goroutine faster than the OS wakes a thread; when there are
-// many queues, each with a waiter; and when you need select, a context, elements
-// with pointers, or a close that lets consumers drain what is left.
+// A channel is the better choice when most calls wait, since it puts a goroutine to
+// sleep more cheaply; and when you need select, a context, elements with pointers,
+// or a close that lets consumers drain what is left.
 //
 // # Ownership and lifetime
 //
@@ -47,16 +46,17 @@
 // Close discards the elements, wakes all waiters and returns the pages to the
 // OS. It may run at the same time as any other call: such a push may succeed and
 // such a pop may fail, and their elements are discarded with the rest. To drain a
-// queue first, push an element that means "end". The address range and the
-// semaphores are freed when the container is collected, closed or not. The zero
-// value of a stack or queue behaves as a closed one.
+// queue first, push an element that means "end". The address range is freed
+// when the container is collected, closed or not. The zero value of a stack or
+// queue behaves as a closed one.
 //
 // Counters instead live in the caller's arena, and last as long as it does.
 //
 // # Layout and costs
 //
 // Each container maps one arena, rounded up to pages, and keeps under 2 KiB on
-// the heap. No call allocates, except for the timer of a waiter in line.
+// the heap. A queue also keeps an element and about 400 bytes for each call that
+// waits, and reuses them. No call allocates otherwise.
 //
 //	Stack  | element | element | ... | link:32 | link:32 | ...   two CASes a call
 //	Queue  | turn:64 element | turn:64 element | ...             one CAS a call

@@ -24,5 +24,11 @@ func (q *Queue[T]) Sleepers() (producer, consumer bool) { return q.core.sleepers
 func (q *SPSC[T]) Sleepers() (producer, consumer bool)  { return q.core.sleepers() }
 
 func (w *waitable) sleepers() (producer, consumer bool) {
-	return w.producers.asleep.Load(), w.consumers.asleep.Load()
+	return w.producers.inLine.Load() > 0, w.consumers.inLine.Load() > 0
+}
+
+// StallPush claims a slot for a zero element, and returns the rest of the push.
+func (q *Queue[T]) StallPush() (resume func()) {
+	i, lap, _ := q.core.claim(&q.core.tail, empty)
+	return func() { q.core.publish(&q.slots[i].turn, lap) }
 }

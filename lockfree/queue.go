@@ -66,9 +66,12 @@ func NewQueue[T any](o Options) (*Queue[T], error) {
 	q.core.turns = turnsOf(q.slots)
 	q.core.capacity = uint64(o.Capacity)
 	q.core.oneLap = 1 << bits.Len(uint(o.Capacity))
-	if err := q.core.start(a, o.Memory.System); err != nil {
-		return nil, err
+	q.core.producers.serve = func(s *sleeper) bool { return q.TryPush(*s.element.(*T)) }
+	q.core.consumers.serve = func(s *sleeper) (ok bool) {
+		*s.element.(*T), ok = q.TryPop()
+		return ok
 	}
+	q.core.start(a, o.Capacity)
 	return q, nil
 }
 
@@ -106,7 +109,7 @@ func (q *Queue[T]) Push(v T, timeout time.Duration) error {
 	if q.TryPush(v) {
 		return nil
 	}
-	return q.core.await(&q.core.producers, timeout, func() bool { return q.TryPush(v) }, q.core.isFull)
+	return q.await(&q.core.producers, &v, timeout, q.core.isFull)
 }
 
 // Pop removes the oldest element, waiting up to timeout for one. It returns
@@ -116,11 +119,24 @@ func (q *Queue[T]) Pop(timeout time.Duration) (T, error) {
 	if ok {
 		return v, nil
 	}
-	err := q.core.await(&q.core.consumers, timeout, func() bool {
-		v, ok = q.TryPop()
-		return ok
-	}, q.core.isEmpty)
+	err := q.await(&q.core.consumers, &v, timeout, q.core.isEmpty)
 	return v, err
+}
+
+// await waits in r to push or pop *v, which it keeps where others can serve it.
+func (q *Queue[T]) await(r *room, v *T, timeout time.Duration, stuck func() bool) error {
+	if !q.core.mayWait(timeout) {
+		return q.core.failure()
+	}
+	s := r.borrow()
+	defer r.giveBack(s)
+	if s.element == nil {
+		s.element = new(T)
+	}
+	*s.element.(*T) = *v
+	err := q.core.awaitAs(s, r, timeout, func() bool { return r.serve(s) }, stuck)
+	*v = *s.element.(*T)
+	return err
 }
 
 // Len returns the number of elements, and 0 after Close. While other calls are

@@ -21,7 +21,7 @@ var ErrClosed = errors.New("lockfree: closed")
 type Options struct {
 	// Capacity is the exact number of elements that fit, from 1 to 2^31-1.
 	Capacity int
-	// Memory says how they are mapped. Its System also provides the semaphores.
+	// Memory says how they are mapped.
 	Memory arena.Options
 
 	_ [0]func()

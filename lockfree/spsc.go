@@ -54,9 +54,7 @@ func NewSPSC[T any](o Options) (*SPSC[T], error) {
 	}
 	q.core.capacity = o.Capacity
 	q.core.consumer.count.Store(uint64(o.Capacity))
-	if err := q.core.start(a, o.Memory.System); err != nil {
-		return nil, err
-	}
+	q.core.start(a, o.Capacity)
 	return q, nil
 }
 

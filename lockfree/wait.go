@@ -2,16 +2,13 @@ package lockfree
 
 import (
 	"errors"
-	"fmt"
 	"math"
-	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
 	"time"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/race"
-	"github.com/offheap/offheap/platform"
 )
 
 // Forever is the timeout of a call that waits until it succeeds or the queue is
@@ -24,160 +21,123 @@ var ErrTimeout = errors.New("lockfree: timed out")
 // A waitable is a queue's region, and a room for each side to wait in.
 type waitable struct {
 	region
-	producers, consumers room
+	_         pad
+	producers room
+	_         pad
+	consumers room
 }
 
-// start opens the queue, or closes a and whatever else it has made.
-func (w *waitable) start(a *arena.Arena, system platform.System) error {
-	if system == nil {
-		system = platform.Default()
-	}
-	first, err := system.NewSemaphore()
-	if err != nil {
-		return errors.Join(fmt.Errorf("lockfree: %w", err), a.Close())
-	}
-	second, err := system.NewSemaphore()
-	if err != nil {
-		return errors.Join(fmt.Errorf("lockfree: %w", err), first.Close(), a.Close())
-	}
-	w.producers.init(first)
-	w.consumers.init(second)
+func (w *waitable) start(a *arena.Arena, capacity int) {
+	w.producers.init(capacity)
+	w.consumers.init(capacity)
 	w.region.start(a)
-	return nil
 }
 
 func (w *waitable) close() error {
 	err := w.region.close()
-	w.producers.wake()
-	w.consumers.wake()
+	for _, r := range [...]*room{&w.producers, &w.consumers} {
+		r.wakeSleepers(r.inLine.Load())
+	}
 	return err
-}
-
-// A room is where one side of a queue waits for the other. Only the holder of
-// its one bed sleeps on the semaphore, so waiters cannot use up the threads.
-//
-//	awake  -> asleep  the bed's holder  Store  then it looks at the queue's positions
-//	asleep -> awake   the other side    CAS    having moved its position; releases a permit
-//	asleep -> awake   the bed's holder  Store  on leaving
-//
-// Each side writes before it looks, so one always sees the other. A permit that
-// arrives after its sleeper has left only makes a later one look again.
-type room struct {
-	asleep    atomics.Bool
-	semaphore platform.Semaphore
-	bed       chan struct{} // full while the bed is held
-}
-
-func (r *room) init(s platform.Semaphore) {
-	r.semaphore, r.bed = s, make(chan struct{}, 1)
-	runtime.AddCleanup(r, func(s platform.Semaphore) { s.Close() }, s)
-}
-
-// wake follows each atomic move of the other side's position.
-func (r *room) wake() {
-	if r.asleep.Load() {
-		r.wakeSleeper()
-	}
-}
-
-//go:noinline
-func (r *room) wakeSleeper() {
-	if r.asleep.CompareAndSwap(true, false) {
-		// This cannot fail: the semaphore is open while r is alive, and each
-		// sleeper empties it first.
-		r.semaphore.Release(1)
-		runtime.KeepAlive(r)
-	}
 }
 
 // await calls try until it succeeds, the timeout passes or the queue is closed.
 // The caller has tried once. stuck reports whether the queue's positions show
 // that try must fail until the other side moves.
 func (w *waitable) await(r *room, timeout time.Duration, try, stuck func() bool) error {
-	if timeout > 0 && w.open.Load() {
-		d := newDeadline(timeout)
-		if w.spin(d, try) || r.sleep(d, &w.open, try, stuck) {
-			return nil
-		}
+	if !w.mayWait(timeout) {
+		return w.failure()
 	}
-	if !w.open.Load() {
-		return ErrClosed
-	}
-	return ErrTimeout
+	s := r.borrow()
+	defer r.giveBack(s)
+	return w.awaitAs(s, r, timeout, try, stuck)
 }
 
-// spin tries after pauses that grow. Each try takes cache lines from the other
-// side, so trying at once and often would slow the goroutine that is awaited.
-func (w *waitable) spin(d deadline, try func() bool) bool {
-	if atomics.Explored {
-		return false
+func (w *waitable) mayWait(timeout time.Duration) bool { return timeout > 0 && w.open.Load() }
+
+// failure says why a call gave up.
+func (w *waitable) failure() error {
+	if w.open.Load() {
+		return ErrTimeout
 	}
-	const firstPause, spins, yields = 512, 4, 4
-	for i := 0; i < spins+yields && d.left() > 0; i++ {
-		if i >= spins || race.Enabled { // under the detector, each load is a slow call
-			runtime.Gosched()
-		} else {
-			for n := firstPause << i; n > 0 && w.open.Load(); n-- {
-			}
+	return ErrClosed
+}
+
+// awaitAs is await for a caller that may wait, and has borrowed s.
+func (w *waitable) awaitAs(s *sleeper, r *room, timeout time.Duration, try, stuck func() bool) error {
+	d := newDeadline(timeout)
+	// With others asleep on this side, there are more waiters than work.
+	if r.inLine.Load() == 0 && r.spin(&w.open, try) {
+		return nil
+	}
+	done := w.sleep(s, r, d, try, stuck)
+	// This call may have used up the wake-up for a slot that a stalled call hid.
+	if !stuck() {
+		r.wake()
+	}
+	if done {
+		return nil
+	}
+	return w.failure()
+}
+
+// sleep reports whether the call succeeded before the deadline and Close.
+func (w *waitable) sleep(s *sleeper, r *room, d deadline, try, stuck func() bool) bool {
+	var backoff atomics.Backoff
+	for left := d.timeout; w.mayWait(left); left = d.left() {
+		r.join(s)
+		// A call that is half-way may not have seen s join, so s must not sleep.
+		mustPoll := !stuck() || !w.open.Load()
+		if mustPoll {
+			left = 0
 		}
-		if try() {
+		if r.wait(s, left) || try() {
 			return true
+		}
+		if mustPoll {
+			backoff.Wait()
 		}
 	}
 	return false
 }
 
-// sleep reports whether try succeeded before the deadline and Close.
-func (r *room) sleep(d deadline, open *atomics.Bool, try, stuck func() bool) bool {
-	if !r.takeBed(d) {
-		return try()
-	}
-	defer r.leaveBed()
-	var backoff atomics.Backoff
-	for !try() {
-		for r.semaphore.Acquire(0) { // permits meant for earlier sleeps
-		}
-		r.asleep.Store(true)
-		left := d.left()
-		if left <= 0 || !open.Load() {
-			return false
-		}
-		if !stuck() {
-			backoff.Wait() // for a call that is half-way, and may not have seen the flag
-		} else if !r.semaphore.Acquire(left) {
-			return try()
-		}
-	}
-	return true
+// A spinner spares a call its sleep when the other side is running. It learns
+// whether that is so. Its counts are hints, and may lose updates.
+type spinner struct {
+	firstPause int           // in loads
+	skips      atomics.Int32 // waits that are to go without spinning
+	penalty    atomics.Int32 // how many will, after the next spin that fails
 }
 
-func (r *room) takeBed(d deadline) bool {
-	var backoff atomics.Backoff
-	for atomics.Explored && len(r.bed) > 0 && d.left() > 0 { // the explorer's threads must not block
-		backoff.Wait()
-	}
-	select {
-	case r.bed <- struct{}{}:
-		return true
-	default:
-	}
-	var expired <-chan time.Time
-	if left := d.left(); left != Forever {
-		timer := time.NewTimer(left)
-		defer timer.Stop()
-		expired = timer.C
-	}
-	select {
-	case r.bed <- struct{}{}:
-		return true
-	case <-expired:
+// init makes the pauses shorter for a small queue, which fills or drains sooner.
+func (s *spinner) init(capacity int) { s.firstPause = 16 * min(capacity, 32) }
+
+// spin tries after pauses that grow, for a few microseconds in all. Each try takes
+// cache lines from the other side, so trying at once and often would slow the
+// goroutine that is awaited.
+func (s *spinner) spin(open *atomics.Bool, try func() bool) bool {
+	const longestPause, mostSkips = 4096, 255
+	if atomics.Explored || race.Enabled { // under the detector, each load is a slow call
 		return false
 	}
-}
-
-func (r *room) leaveBed() {
-	r.asleep.Store(false)
-	<-r.bed
+	if s.skips.Load() > 0 {
+		s.skips.Add(-1)
+		return false
+	}
+	penalty := s.penalty.Load()
+	for pause := s.firstPause; pause <= longestPause; pause *= 2 {
+		for n := pause; n > 0 && open.Load(); n-- {
+		}
+		if try() {
+			if penalty > 0 {
+				s.penalty.Store(penalty / 2)
+			}
+			return true
+		}
+	}
+	s.skips.Store(penalty)
+	s.penalty.Store(min(2*penalty+1, mostSkips))
+	return false
 }
 
 // A deadline is a timeout that has begun. Forever never reads the clock.
@@ -196,6 +156,9 @@ func newDeadline(timeout time.Duration) deadline {
 func (d deadline) left() time.Duration {
 	if d.start.IsZero() {
 		return d.timeout
+	}
+	if atomics.Explored {
+		return 0 // the explorer's timeouts pass at once
 	}
 	return d.timeout - time.Since(d.start)
 }

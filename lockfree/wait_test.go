@@ -1,6 +1,7 @@
 package lockfree_test
 
 import (
+	"fmt"
 	"runtime"
 	"runtime/pprof"
 	"sync"
@@ -64,7 +65,7 @@ func TestSleepersWake(t *testing.T) {
 	})
 }
 
-func TestManyWaitersHoldOneThread(t *testing.T) {
+func TestManyWaitersHoldNoThreads(t *testing.T) {
 	const waiters = 500
 	q := mpmc.open(t, 4).(queue)
 	threads := pprof.Lookup("threadcreate")
@@ -162,4 +163,52 @@ func TestBatchLargerThanTheQueue(t *testing.T) {
 		}
 	}
 	wg.Wait()
+}
+
+func TestWaitersOfManyQueuesHoldNoThreads(t *testing.T) {
+	const queues = 300
+	threads := pprof.Lookup("threadcreate")
+	before := threads.Count()
+	var wg sync.WaitGroup
+	t.Cleanup(wg.Wait)
+	all := make([]queue, queues)
+	for i := range all {
+		all[i] = mpmc.open(t, 1).(queue)
+		spawn(&wg, func() { all[i].Pop(lockfree.Forever) })
+	}
+	for _, q := range all {
+		awaitSleeper(t, q)
+	}
+	if n := threads.Count() - before; n > runtime.GOMAXPROCS(0)+10 {
+		t.Errorf("%d waiters made %d threads", queues, n)
+	}
+}
+
+// BenchmarkCrowd moves b.N elements through one slot, between goroutines that
+// nearly all wait.
+func BenchmarkCrowd(b *testing.B) {
+	for _, goroutines := range []int{2, 8, 4000} {
+		run := func(name string, push, pop func()) {
+			b.Run(fmt.Sprintf("goroutines=%d/impl=%s", goroutines, name), func(b *testing.B) {
+				var wg sync.WaitGroup
+				for i := range goroutines {
+					call := [2]func(){push, pop}[i%2]
+					spawn(&wg, func() {
+						for range (b.N + i/2) / (goroutines / 2) {
+							call()
+						}
+					})
+				}
+				wg.Wait()
+			})
+		}
+		c := make(chan uint64, 1)
+		run("channel", func() { c <- 1 }, func() { <-c })
+		q, err := lockfree.NewQueue[uint64](lockfree.Options{Capacity: 1})
+		if err != nil {
+			b.Fatal(err)
+		}
+		run("offheap", func() { q.Push(1, lockfree.Forever) }, func() { q.Pop(lockfree.Forever) })
+		q.Close()
+	}
 }

@@ -22,7 +22,9 @@ var bugs = []bug{
 	{"spsc: a pop ignores Close", "lockfree/spsc.go", "TestSchedClose",
 		"return c.intact()", "return true"},
 	{"queues: a sleeper does not look again", "lockfree/wait.go", "TestSchedWait",
-		"if !stuck() {", "if false {"},
+		"mustPoll := !stuck() || ", "mustPoll := "},
+	{"queues: a debt is not looked at again", "lockfree/room.go", "TestSchedRandom",
+		"r.flag.Store(false)\n\tr.payDebt()", "r.flag.Store(false)"},
 
 	{"ring: no retry after a swap", "ring/route.go", "TestSchedLiveSwap/SwapGet",
 		"now != rt {", "false {"},
