@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -78,11 +79,13 @@ const fresh = "Cache-Control: max-age=600"
 
 func TestWhichResponsesAreStored(t *testing.T) {
 	for headers, want := range map[string]bool{
-		fresh:                                      true,
-		`Cache-Control: Public, MAX-AGE="600"`:     true,
-		"Cache-Control: max-age=0, s-maxage=600":   true,
-		"Cache-Control: max-age=99999999999999999": true,
-		fresh + "|Age: 100":                        true,
+		fresh:                                           true,
+		`Cache-Control: Public, MAX-AGE="600"`:          true,
+		"Cache-Control: max-age=0, s-maxage=600":        true,
+		"Cache-Control: max-age=99999999999999999":      true,
+		fresh + "|Age: 100":                             true,
+		`Cache-Control: ext="a, no-store", max-age=600`: true,
+		`Cache-Control: , ext="a\"b",, max-age=600 ,`:   true,
 
 		"":                                       false,
 		"Cache-Control: max-age=600, s-maxage=0": false,
@@ -99,7 +102,26 @@ func TestWhichResponsesAreStored(t *testing.T) {
 		fresh + "|Age: 600":                      false,
 		fresh + "|X-Fail: yes":                   false,
 
-		fresh + "|Date: Sat, 01 Jan 2000 00:00:00 GMT": false,
+		fresh + "|Age: 7200, 0":                           false,
+		fresh + "|Age: 0|Age: 7200":                       false,
+		fresh + "|Age: -1":                                false,
+		fresh + "|Age: 7200.0":                            false,
+		fresh + "|Date: yesterday":                        false,
+		fresh + ", no-store;":                             false,
+		fresh + ", no-store private":                      false,
+		fresh + ", private =1":                            false,
+		fresh + ", s-maxage":                              false,
+		fresh + `, ext="a|Cache-Control: no-store, b"`:    false,
+		fresh + "|Authentication-Info: nextnonce=1":       false,
+		fresh + "|Proxy-Authentication-Info: nextnonce=1": false,
+		fresh + "|Proxy-Authenticate: Basic":              false,
+		fresh + "|Connection: Cache-Control":              false,
+
+		`Cache-Control: ext="a, s-maxage=3600", max-age=0`: false,
+		`Cache-Control: ext="a\", max-age=600, b"`:         false,
+		`Cache-Control: max-age="600`:                      false,
+		"Cache-Control: max-age=99999999999999999999x":     false,
+		fresh + "|Date: Sat, 01 Jan 2000 00:00:00 GMT":     false,
 	} {
 		r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
 			addHeaders(w.Header(), headers)
@@ -125,7 +147,8 @@ func TestHitKeepsHeadersAndAge(t *testing.T) {
 	r.get("/a?x=1")
 	w := r.get("/a?x=1")
 	h := w.Header()
-	if w.Body.String() != "/a?x=1" || h.Get("X-Cache") != "hit" || len(h["Link"]) != 2 || h.Get("X-Hop") != "" || seconds(h.Get("Age")) < 100*time.Second {
+	age, _ := strconv.Atoi(h.Get("Age"))
+	if w.Body.String() != "/a?x=1" || h.Get("X-Cache") != "hit" || len(h["Link"]) != 2 || h.Get("X-Hop") != "" || age < 100 {
 		t.Errorf("got %q with %v", w.Body, h)
 	}
 	if got := r.get("/a?x=2").Body.String(); got != "/a?x=2" {
