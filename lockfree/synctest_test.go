@@ -48,8 +48,9 @@ func TestTimeoutPassesOnItsWakeUp(t *testing.T) {
 			t.Errorf("the first waiter got %v", err)
 		}
 		resume()
-		if err := errors.Join(<-results, <-results); err != nil {
-			t.Errorf("the others got %v", err)
+		resumed := time.Now()
+		if err := errors.Join(<-results, <-results); err != nil || time.Since(resumed) > time.Second {
+			t.Errorf("the others got %v after %v", err, time.Since(resumed))
 		}
 	})
 }
