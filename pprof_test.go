@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"testing"
 
 	"github.com/offheap/offheap/arena"
@@ -40,4 +41,7 @@ func TestPprofTop(t *testing.T) {
 		t.Errorf("want %d flat bytes under this test:\n%s", size, top)
 	}
 	t.Log(top)
+	if runtime.GOOS != "darwin" {
+		runGo(t, "run", "cmd/pprof", "-top", "-sample_index=resident_space", file)
+	}
 }

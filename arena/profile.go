@@ -3,23 +3,31 @@ package arena
 import (
 	"compress/gzip"
 	"encoding/binary"
+	"errors"
 	"io"
 	"reflect"
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/offheap/offheap/platform"
 )
 
 // WriteProfile writes a profile of off-heap memory to w, for go tool pprof. It
 // divides the bytes of [Mapped] among the call stacks that mapped them, exactly
-// and not by sampling. The sample types are inuse_space, the default, and
-// inuse_objects, which counts arenas.
+// and not by sampling. The sample types are:
+//
+//	inuse_objects   arenas
+//	inuse_space     mapped bytes, touched or not; the default
+//	resident_space  those of them that are in RAM, where [platform.Resident] tells
 //
 // Stacks start at the caller of this library, so a cache's bytes appear under
 // the function that made the cache. One that was dropped without Close appears
 // until it is collected.
 func WriteProfile(w io.Writer) error {
 	p := profile{strings: map[string]int64{}, locations: map[location]int64{}}
+	_, err := platform.Resident(nil)
+	p.hasResident = !errors.Is(err, errors.ErrUnsupported)
 	p.writeHeader()
 	for _, c := range ledger.list() {
 		if c.bytes > 0 {
@@ -63,6 +71,8 @@ type profile struct {
 	out       message
 	strings   map[string]int64
 	locations map[location]int64
+
+	hasResident bool
 }
 
 // mappingID names the one mapping, which tells pprof that the profile has its
@@ -70,13 +80,16 @@ type profile struct {
 const mappingID = 1
 
 func (p *profile) writeHeader() {
-	p.intern("") // must be string 0
-	for _, t := range [][2]string{{"inuse_objects", "count"}, {"inuse_space", "bytes"}} {
-		var valueType message
-		valueType.int(1, p.intern(t[0])) // type
-		valueType.int(2, p.intern(t[1])) // unit
-		p.out.bytes(1, valueType)        // sample_type
+	p.intern("")                                  // must be string 0
+	p.writeValueType(1, "inuse_objects", "count") // sample_type
+	p.writeValueType(1, "inuse_space", "bytes")
+	if p.hasResident {
+		p.writeValueType(1, "resident_space", "bytes")
 	}
+	p.out.int(14, p.intern("inuse_space")) // default_sample_type
+	p.writeValueType(11, "space", "bytes") // period_type, as in Go's heap profile
+	p.out.int(12, 1)                       // period
+
 	var mapping message
 	mapping.int(1, mappingID) // id
 	mapping.int(7, 1)         // has_functions
@@ -87,6 +100,13 @@ func (p *profile) writeHeader() {
 	p.out.int(9, time.Now().UnixNano()) // time_nanos
 }
 
+func (p *profile) writeValueType(field uint64, name, unit string) {
+	var valueType message
+	valueType.int(1, p.intern(name)) // type
+	valueType.int(2, p.intern(unit)) // unit
+	p.out.bytes(field, valueType)
+}
+
 func (p *profile) writeSample(c account) {
 	var sample message
 	for _, l := range userFrames(c.stack) {
@@ -94,7 +114,12 @@ func (p *profile) writeSample(c account) {
 	}
 	sample.int(2, 1)              // value: inuse_objects
 	sample.int(2, int64(c.bytes)) // value: inuse_space
-	p.out.bytes(2, sample)        // sample
+	if p.hasResident {
+		// This fails, without a fault, if the arena has been closed meanwhile.
+		resident, _ := platform.Resident(c.mem)
+		sample.int(2, int64(min(resident, c.bytes))) // value: resident_space
+	}
+	p.out.bytes(2, sample) // sample
 }
 
 // intern returns the index of s in the string table.

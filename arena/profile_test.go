@@ -8,6 +8,8 @@ import (
 	"io"
 	"maps"
 	"path"
+	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/offheap/offheap/arena"
@@ -34,7 +36,13 @@ func decode(b []byte) fields {
 }
 
 // flatBytes returns what go tool pprof -top calls flat: bytes by leaf function.
-func flatBytes(t *testing.T) map[string]int {
+func flatBytes(t *testing.T) map[string]int { return flatValues(t, "inuse_space") }
+
+const sampleType, sample, location, function, stringTable = 1, 2, 4, 5, 6
+
+func (f fields) text(index uint64) string { return string(f.bytes[stringTable][index]) }
+
+func readProfile(t *testing.T) fields {
 	t.Helper()
 	var buf bytes.Buffer
 	if err := arena.WriteProfile(&buf); err != nil {
@@ -48,12 +56,20 @@ func flatBytes(t *testing.T) map[string]int {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const sample, location, function, stringTable = 2, 4, 5, 6
-	profile := decode(raw)
+	return decode(raw)
+}
+
+// flatValues returns one type of value by leaf function, or nil if there is none.
+func flatValues(t *testing.T, name string) map[string]int {
+	profile := readProfile(t)
+	column := slices.IndexFunc(profile.bytes[sampleType], func(b []byte) bool { return profile.text(decode(b).ints[1][0]) == name })
+	if column < 0 {
+		return nil
+	}
 	names, functions, flat := map[uint64]string{}, map[uint64]uint64{}, map[string]int{}
 	for _, b := range profile.bytes[function] {
 		f := decode(b)
-		names[f.ints[1][0]] = path.Base(string(profile.bytes[stringTable][f.ints[2][0]]))
+		names[f.ints[1][0]] = path.Base(profile.text(f.ints[2][0]))
 	}
 	for _, b := range profile.bytes[location] {
 		l := decode(b)
@@ -61,7 +77,7 @@ func flatBytes(t *testing.T) map[string]int {
 	}
 	for _, b := range profile.bytes[sample] {
 		s := decode(b)
-		flat[names[functions[s.ints[1][0]]]] += int(s.ints[2][1])
+		flat[names[functions[s.ints[1][0]]]] += int(s.ints[2][column])
 	}
 	return flat
 }
@@ -87,6 +103,37 @@ func TestProfile(t *testing.T) {
 
 	big.Close()
 	expect(nil)
+}
+
+func TestProfileHasAPeriodAndADefault(t *testing.T) {
+	const periodType, period, defaultSampleType = 11, 12, 14
+	p := readProfile(t)
+	if p.bytes[periodType] == nil || p.ints[period] == nil || p.ints[defaultSampleType] == nil {
+		t.Fatal("a field is missing")
+	}
+	unit := decode(p.bytes[periodType][0])
+	got := [...]string{p.text(unit.ints[1][0]), p.text(unit.ints[2][0]), p.text(p.ints[defaultSampleType][0])}
+	if got != [...]string{"space", "bytes", "inuse_space"} {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestProfileShowsResidentBytes(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("the system does not tell")
+	}
+	const pages = 20_000 // more than the system is asked about at once
+	a, err := arena.New(pages*page, arena.Options{HugePages: arena.HugeNever})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	b, _ := arena.MakeSlice[byte](a, pages*page)
+	b[0], b[page], b[len(b)-1] = 1, 1, 1
+	a.Release(0, page)
+	if got := flatValues(t, "resident_space")["arena_test."+t.Name()]; got != 2*page {
+		t.Errorf("%d bytes are resident, want %d", got, 2*page)
+	}
 }
 
 func TestProfileWriteError(t *testing.T) {

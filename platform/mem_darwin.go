@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,3 +17,6 @@ func sysRelease(b []byte) error {
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
 	return err
 }
+
+// sysResident cannot ask: package unix has no mincore on macOS.
+func sysResident([]byte) (int, error) { return 0, errors.ErrUnsupported }

@@ -1,6 +1,10 @@
 package platform
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 func sysMap(size int, o MapOptions) ([]byte, error) {
 	// MAP_NORESERVE lets a sparse region be larger than RAM. A region that is
@@ -31,3 +35,16 @@ func adviseHugePages(b []byte, huge HugePages) {
 
 // sysRelease lowers the resident size at once, which MADV_FREE would not.
 func sysRelease(b []byte) error { return dropPages(b) }
+
+func sysResident(b []byte) (int, error) { return countResident(b, residentPages) }
+
+func residentPages(b []byte, pages int) (n int, err error) {
+	states := make([]byte, pages)
+	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, address(b), uintptr(len(b)), uintptr(unsafe.Pointer(&states[0]))); errno != 0 {
+		return 0, errno
+	}
+	for _, state := range states {
+		n += int(state & 1)
+	}
+	return n, nil
+}

@@ -60,3 +60,22 @@ func sysRelease(b []byte) error {
 }
 
 func sysUnmap(b []byte) error { return windows.VirtualFree(address(b), 0, windows.MEM_RELEASE) }
+
+var queryWorkingSet = kernel32.NewProc("K32QueryWorkingSetEx")
+
+func sysResident(b []byte) (int, error) { return countResident(b, residentPages) }
+
+func residentPages(b []byte, pages int) (n int, err error) {
+	states := make([]struct{ address, attributes uintptr }, pages) // PSAPI_WORKING_SET_EX_INFORMATION
+	for i := range states {
+		states[i].address = address(b) + uintptr(i*(len(b)/pages))
+	}
+	size := uintptr(pages) * unsafe.Sizeof(states[0])
+	if ok, _, err := queryWorkingSet.Call(uintptr(windows.CurrentProcess()), uintptr(unsafe.Pointer(&states[0])), size); ok == 0 {
+		return 0, err
+	}
+	for _, state := range states {
+		n += int(state.attributes & 1)
+	}
+	return n, nil
+}

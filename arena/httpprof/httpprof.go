@@ -15,12 +15,26 @@ package httpprof
 
 import (
 	"net/http"
+	"net/url"
 
 	"github.com/offheap/offheap/arena"
 )
 
-// Without the method, the pattern would conflict with that of net/http/pprof.
-func init() { http.Handle("GET /debug/pprof/offheap", Handler()) }
+const path = "/debug/pprof/offheap"
+
+func init() { http.Handle(pattern(), Handler()) }
+
+// pattern names the method, without which it would conflict with the pattern of
+// net/http/pprof. Under GODEBUG=httpmuxgo121=1 patterns have no methods. That can
+// also be set when building, so it is a mux that is asked.
+func pattern() string {
+	mux := http.NewServeMux()
+	mux.Handle("GET "+path, Handler())
+	if _, pattern := mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: path}}); pattern != "" {
+		return pattern
+	}
+	return path
+}
 
 // Handler returns a handler that responds with [arena.WriteProfile], for a
 // server that has a mux of its own.

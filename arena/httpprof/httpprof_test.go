@@ -7,9 +7,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	_ "net/http/pprof"
+	"os"
+	"os/exec"
+	"runtime"
 	"testing"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/internal/testenv"
 )
 
 func get(t *testing.T, path string) []byte {
@@ -44,5 +48,16 @@ func TestRegisteredBesidePprof(t *testing.T) {
 	}
 	if !bytes.Contains(get(t, "/debug/pprof/heap"), []byte("alloc_space")) {
 		t.Error("the heap profile is no longer served")
+	}
+}
+
+func TestRegisteredWithTheMuxOfGo121(t *testing.T) {
+	if runtime.GOOS == "linux" && testenv.Emulated() {
+		t.Skip("the emulator cannot start the test again")
+	}
+	child := exec.Command(os.Args[0], "-test.run=^TestRegisteredBesidePprof$")
+	child.Env = append(os.Environ(), "GODEBUG=httpmuxgo121=1")
+	if out, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
 	}
 }
