@@ -22,6 +22,9 @@ import (
 // which is 65,530 by default.
 const maxSpentArenas = 4096
 
+// minSpentBytes are never worth a collection.
+const minSpentBytes = min(1<<30, math.MaxInt/8)
+
 // maxSpentBytes returns how many bytes may be spent between collections. It grows
 // with the cost of one, as the collector's own goal does.
 func maxSpentBytes() int64 {
@@ -29,8 +32,6 @@ func maxSpentBytes() int64 {
 	metrics.Read(scanned)
 	return min(minSpentBytes+16*int64(scanned[0].Value.Uint64()), math.MaxInt/8)
 }
-
-const minSpentBytes = min(1<<30, math.MaxInt/8)
 
 // mapMakingRoom is source.Map, with a collection first if spent arenas have piled
 // up, and afterwards if that may cure a failure.
@@ -52,9 +53,9 @@ func mapMakingRoom(source source, size int, o platform.MapOptions) ([]byte, erro
 // final unless it has a spent arena.
 func collectingMayCure(source source, err error) bool {
 	byOS := errors.As(err, new(syscall.Errno))
-	comparable := reflect.ValueOf(source).Comparable()
+	canCompare := reflect.ValueOf(source).Comparable()
 	for _, c := range ledger.list() {
-		if byOS || c.bytes == 0 && comparable && c.source == source {
+		if byOS || c.bytes == 0 && canCompare && c.source == source {
 			return true
 		}
 	}

@@ -16,6 +16,13 @@ import (
 // MaxNodes is the most nodes that one pool holds.
 const MaxNodes = math.MaxUint32 - 1
 
+func checkCount(count int) error {
+	if count < 1 || uint64(count) > MaxNodes {
+		return fmt.Errorf("atomicpool: Count %d is outside 1 to %d", count, uint64(MaxNodes))
+	}
+	return nil
+}
+
 // An Index numbers a node of a [Nodes], from 0.
 type Index uint32
 
@@ -101,8 +108,8 @@ func NewNodes[T any](a *arena.Arena, o NodeOptions) (*Nodes[T], error) {
 	if a == nil {
 		return nil, errors.New("atomicpool: the arena is nil")
 	}
-	if o.Count < 1 || uint64(o.Count) > MaxNodes {
-		return nil, fmt.Errorf("atomicpool: %d nodes is outside 1 to %d", o.Count, uint64(MaxNodes))
+	if err := checkCount(o.Count); err != nil {
+		return nil, err
 	}
 	if _, err := a.Alloc(0, nodesAlign); err != nil {
 		return nil, err

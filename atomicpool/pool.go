@@ -60,8 +60,8 @@ func New[T any](o Options) (*Pool[T], error) {
 
 // init maps the nodes, and leaves extraBytes of the arena to the caller.
 func (p *Pool[T]) init(o Options, extraBytes int) error {
-	if o.Count < 1 || uint64(o.Count) > MaxNodes {
-		return fmt.Errorf("atomicpool: Count %d is outside 1 to %d", o.Count, uint64(MaxNodes))
+	if err := checkCount(o.Count); err != nil {
+		return err
 	}
 	size := NodesBytes[T](o.Count)
 	if size >= math.MaxInt-extraBytes {

@@ -26,6 +26,8 @@
 // numbered locks that the OS frees when their holder dies, which is how the others
 // learn of the death. Whoever shortens a mapped file makes the others crash.
 //
+// [Open] and [Rename] let a file be replaced while it is read, on Windows too.
+//
 // # Semaphores
 //
 // A [Semaphore] is a futex on Linux and a kernel semaphore on Windows, where a

@@ -182,8 +182,8 @@ func (s *sharedFile) Map(size int, o MapOptions) ([]byte, error) {
 		return nil, s.fail(verb, err)
 	}
 	if o.Lock {
-		if err := sysLock(b); err != nil {
-			return nil, errors.Join(fmt.Errorf("platform: lock %d bytes in RAM: %w", size, err), s.Unmap(b))
+		if err := lockInRAM(b); err != nil {
+			return nil, errors.Join(err, s.Unmap(b))
 		}
 	}
 	if o.Prefault { // by reading, since others may be writing

@@ -45,13 +45,13 @@ func sysUnmapFile(b []byte) error { return windows.UnmapViewOfFile(address(b)) }
 
 func sysFlush(b []byte) error { return windows.FlushViewOfFile(address(b), uintptr(len(b))) }
 
-func at(offset int64) *windows.Overlapped {
+func overlappedAt(offset int64) *windows.Overlapped {
 	return &windows.Overlapped{Offset: uint32(offset), OffsetHigh: uint32(offset >> 32)}
 }
 
 func sysTryLockByte(fd uintptr, offset int64) (bool, error) {
 	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	err := windows.LockFileEx(windows.Handle(fd), flags, 0, 1, 0, at(offset))
+	err := windows.LockFileEx(windows.Handle(fd), flags, 0, 1, 0, overlappedAt(offset))
 	if err == windows.ERROR_LOCK_VIOLATION {
 		return false, nil
 	}
@@ -59,5 +59,5 @@ func sysTryLockByte(fd uintptr, offset int64) (bool, error) {
 }
 
 func sysUnlockByte(fd uintptr, offset int64) error {
-	return windows.UnlockFileEx(windows.Handle(fd), 0, 1, 0, at(offset))
+	return windows.UnlockFileEx(windows.Handle(fd), 0, 1, 0, overlappedAt(offset))
 }

@@ -106,8 +106,8 @@ func (s native) Map(size int, o MapOptions) ([]byte, error) {
 		return nil, fmt.Errorf("platform: map %d bytes: %w", size, err)
 	}
 	if o.Lock {
-		if err := sysLock(b); err != nil {
-			return nil, errors.Join(fmt.Errorf("platform: lock %d bytes in RAM: %w", size, err), s.Unmap(b))
+		if err := lockInRAM(b); err != nil {
+			return nil, errors.Join(err, s.Unmap(b))
 		}
 	}
 	if o.Prefault {
@@ -116,6 +116,13 @@ func (s native) Map(size int, o MapOptions) ([]byte, error) {
 		}
 	}
 	return b, nil
+}
+
+func lockInRAM(b []byte) error {
+	if err := sysLock(b); err != nil {
+		return fmt.Errorf("platform: lock %d bytes in RAM: %w", len(b), err)
+	}
+	return nil
 }
 
 func (native) Release(b []byte) error { return onPages("release", sysRelease, b) }

@@ -29,7 +29,7 @@
 //   - [Freeze] also parks thread 0 after each of its steps in turn, and requires
 //     the others to finish without it. It backs claims of progress.
 //   - A [History] checks that results are linearizable.
-//   - [System] supplies quick memory, and semaphores that can be explored.
+//   - [System] supplies quick memory.
 //
 // With s steps in all, Explore tries on the order of s^Preemptions schedules.
 // Two or three threads of one or two calls each find most faults.

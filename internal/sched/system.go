@@ -3,8 +3,7 @@
 package sched
 
 import (
-	"math"
-	"time"
+	"errors"
 
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/platform"
@@ -12,8 +11,6 @@ import (
 
 // System is a platform.System for scenarios. Its memory is on the Go heap, which
 // is quicker to get than a mapping, and releasing it is a step that zeroes it.
-// Its semaphores wait by Backoff.Wait, so a lost wake-up shows as a deadlock, and
-// their timeouts pass at once.
 type System struct{}
 
 func (System) PageSize() int { return 4096 }
@@ -29,32 +26,5 @@ func (System) Release(b []byte) error {
 
 func (System) Unmap([]byte) error { return nil }
 
-func (System) NewSemaphore() (platform.Semaphore, error) { return new(semaphore), nil }
-
-// A semaphore needs no atomics, since one thread runs at a time.
-type semaphore struct {
-	permits int
-	closed  bool
-}
-
-func (s *semaphore) Acquire(timeout time.Duration) bool {
-	atomics.Yield()
-	for b := (atomics.Backoff{}); s.permits == 0; b.Wait() {
-		if timeout != math.MaxInt64 || s.closed {
-			return false
-		}
-	}
-	s.permits--
-	return true
-}
-
-func (s *semaphore) Release(n int) error {
-	atomics.Yield()
-	s.permits += n
-	return nil
-}
-
-func (s *semaphore) Close() error {
-	s.closed = true
-	return nil
-}
+// NewSemaphore fails, since a thread of a scenario must not block.
+func (System) NewSemaphore() (platform.Semaphore, error) { return nil, errors.ErrUnsupported }
