@@ -162,7 +162,7 @@ type recorder struct {
 // shows as ticks of the clock between this thread's own. A history takes less
 // than a time slice, so on a busy machine the threads would otherwise take turns.
 func (r *recorder) awaitCompany() {
-	for spins := 1; r.drawn.Load() < calls && time.Now().Before(r.deadline); spins++ {
+	for r.drawn.Load() < calls && time.Now().Before(r.deadline) {
 		last, gaps := r.clock.Add(1), 0
 		for range 1024 {
 			now := r.clock.Add(1)
@@ -172,9 +172,6 @@ func (r *recorder) awaitCompany() {
 			if last = now; gaps == 3 { // one or two may be this thread's preemption
 				return
 			}
-		}
-		if spins%2048 == 0 {
-			time.Sleep(time.Microsecond) // it may wake on another CPU
 		}
 	}
 }
@@ -207,6 +204,7 @@ func record(t *testing.T, s subject.Subject, seed uint64, peek bool) []porcupine
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
+			spread(int(seed) + id)
 			random := rand.New(rand.NewPCG(seed, uint64(id)))
 			ops := make([]porcupine.Operation, 0, calls+burst)
 			for r.awaitCompany(); r.drawn.Add(burst) < calls+burst; r.awaitCompany() {
