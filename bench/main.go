@@ -133,7 +133,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	r := &runner{name: time.Now().UTC().Format("2006-01-02T15.04.05Z"), profileDir: c.profileDir, messages: stderr,
 		where: c.where, breakdowns: stdout}
 	if c.limit > 0 {
-		r.deadline = began.Add(c.limit)
+		r.limit.deadline = began.Add(c.limit)
 	}
 	if c.previous != "" && steps != nil {
 		dir, err := os.MkdirTemp("", "bench")

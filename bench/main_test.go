@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/offheap/offheap/bench/internal/callgrind"
 	"github.com/offheap/offheap/bench/internal/measure"
@@ -163,6 +164,28 @@ func TestLimitStopsBetweenRepeats(t *testing.T) {
 	csv := read(t, dir, "results.csv")
 	if err != nil || bytes.Count(csv, []byte(",mops,")) != 2 || !bytes.Contains(csv, []byte("stopped after repeat 1")) {
 		t.Errorf("error %v, results:\n%s", err, csv)
+	}
+}
+
+func TestLimitRepeatsOnlyWhatDecidesARatio(t *testing.T) {
+	var soFar report.Results
+	var repeat []step
+	for _, x := range []struct {
+		name string
+		rate float64
+	}{{"offheap", 1}, {"phuslu", 10}, {"otter", 7}, {"theine", 5}, {"hashicorp", 1}} {
+		row := measure.Row{Case: "table/oncache-multi", Size: 1000, Threads: 2}
+		soFar.Records = append(soFar.Records, report.Record{Sample: measure.Sample{Row: row, Metric: measure.Rate, Value: x.rate}, Contender: x.name})
+		repeat = append(repeat, step{Job: measure.Job{Contender: x.name, Cases: []string{row.Case}, Size: row.Size}, repeat: 2})
+	}
+	l := limit{deadline: time.Now().Add(time.Hour)}
+	l.note(repeat[3], 2*time.Hour)
+	var names []string
+	for _, s := range l.trim(repeat, soFar) {
+		names = append(names, s.Contender)
+	}
+	if want := strings.Fields("offheap phuslu otter hashicorp"); !slices.Equal(names, want) {
+		t.Errorf("it repeats %q, want %q", names, want)
 	}
 }
 

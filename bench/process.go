@@ -75,8 +75,8 @@ func spawn(ctx context.Context, job measure.Job, command []string, env ...string
 type runner struct {
 	name       string // of the run
 	profileDir string
-	previous   string    // the program that buildPrevious made
-	deadline   time.Time // zero for none
+	previous   string // the program that buildPrevious made
+	limit      limit
 	csv        io.Writer // gets each step's results as it ends, so a crash loses nothing
 	messages   io.Writer
 	where      grouping
@@ -85,31 +85,40 @@ type runner struct {
 	failures   int
 }
 
-// run goes on past a step that fails, and stops early if ctx ends. The deadline
-// stops it only between repeats, so that every figure has as many.
+// run goes on past a step that fails, and stops early if ctx ends.
 func (r *runner) run(ctx context.Context, steps []step) error {
+	for len(steps) > 0 && ctx.Err() == nil {
+		number := steps[0].repeat
+		n := slices.IndexFunc(steps, func(s step) bool { return s.repeat != number })
+		if n < 0 {
+			n = len(steps)
+		}
+		repeat := r.limit.trim(steps[:n], r.results)
+		if repeat == nil {
+			text := fmt.Sprintf("stopped after repeat %d, since another would pass the limit", number-1)
+			fmt.Fprintln(r.messages, text)
+			return r.keep(report.Results{Facts: []report.Fact{{Run: r.name, Name: "limit", Text: text}}}, false)
+		}
+		if err := r.runRepeat(ctx, repeat); err != nil {
+			return err
+		}
+		steps = steps[n:]
+	}
+	return nil
+}
+
+func (r *runner) runRepeat(ctx context.Context, steps []step) error {
 	f, ok := r.messages.(*os.File)
 	terminal := ok && term.IsTerminal(int(f.Fd()))
 	bar := progressbar.NewOptions(len(steps), progressbar.OptionSetWriter(r.messages), progressbar.OptionSetVisibility(terminal),
 		progressbar.OptionSetWidth(24), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
 	start, lastLine := time.Now(), time.Now()
-	var repeatTime time.Duration // that this repeat's timed steps have taken
 	for i, s := range steps {
-		if i > 0 && s.repeat != steps[i-1].repeat {
-			if !r.deadline.IsZero() && time.Until(r.deadline) < repeatTime {
-				text := fmt.Sprintf("stopped after repeat %d, since another would pass the limit", s.repeat-1)
-				fmt.Fprintf(r.messages, "\n%s\n", text)
-				return r.keep(report.Results{Facts: []report.Fact{{Run: r.name, Name: "limit", Text: text}}}, false)
-			}
-			repeatTime = 0
-		}
 		title := fmt.Sprintf("%s %s %d", s.Contender, s.Cases[0], s.Size)
 		bar.Describe(fmt.Sprintf("%-46s", title))
 		began := time.Now()
 		got, err := r.take(ctx, s)
-		if k, _ := measure.CaseNamed(s.Cases[0]); k.Group.Timed() {
-			repeatTime += time.Since(began)
-		}
+		r.limit.note(s, time.Since(began))
 		if ctx.Err() != nil {
 			fmt.Fprintln(r.messages)
 			return nil
@@ -127,7 +136,7 @@ func (r *runner) run(ctx context.Context, steps []step) error {
 		_ = bar.Add(1) // a broken progress bar should not end a run
 		if !terminal && time.Since(lastLine) > 15*time.Second {
 			lastLine = time.Now()
-			fmt.Fprintf(r.messages, "%d of %d processes in %v\n", i+1, len(steps), time.Since(start).Round(time.Second))
+			fmt.Fprintf(r.messages, "repeat %d: %d of %d processes in %v\n", s.repeat, i+1, len(steps), time.Since(start).Round(time.Second))
 		}
 	}
 	return nil

@@ -72,7 +72,7 @@ func (s *settings) bind(f *flag.FlagSet) {
 	f.IntVar(&s.repeats, "repeats", s.repeats, "processes for each timed figure")
 	f.DurationVar(&s.duration, "duration", s.duration, "how long reads are timed; writes get twice that")
 	f.DurationVar(&s.ttl, "ttl", s.ttl, "TTL of the brief entries in cache/kept; some peers count whole seconds")
-	f.DurationVar(&s.limit, "limit", s.limit, "start no further repeat that would end later than this (default: no limit)")
+	f.DurationVar(&s.limit, "limit", s.limit, "end within this time, by repeating no peer that is far behind, and only as often as fits (default: no limit)")
 	f.StringVar(&s.previous, "previous", s.previous, "`folder` with a checkout of an earlier release, to run as the contenders named previous")
 }
 

@@ -8,8 +8,9 @@ import (
 
 // onCache follows the test bench of D. Bondarenko's OnCache. The cache has room
 // for a tenth of the keys. Each inserter sets every key and each finder gets
-// every key, in an order of its own; a single thread does both by turns. Where
-// one pass is too short to time, every thread makes the same number of passes.
+// every key, in an order of its own; a single thread does both by turns. Every
+// thread makes the same number of passes: many where one is too short to time,
+// and down to a quarter of one, which sets every entry 2.5 times, where it is long.
 func onCache(s *session) error {
 	spec := contender.Spec{Entries: max(1, s.Size/10), ValueBytes: 8}
 	var lines []string
@@ -60,7 +61,11 @@ func onCache(s *session) error {
 	}
 	s.settle()
 	passSeconds := max(trial.elapsed.Seconds()/trialOps, 1e-8) * float64(pass)
-	o, err := s.profiled(workers, limit{ops: pass * int(math.Ceil(s.Duration.Seconds()/2/passSeconds))})
+	passes := s.Duration.Seconds() / 2 / passSeconds
+	if passes > 1 {
+		passes = math.Ceil(passes)
+	}
+	o, err := s.profiled(workers, limit{ops: int(float64(pass) * max(passes, 0.25))})
 	s.recordRate(o)
 	return err
 }

@@ -127,3 +127,24 @@ func contenders(rows []row) []contender.Contender {
 		return !slices.ContainsFunc(rows, func(r row) bool { _, ok := r.find(c.Name); return ok })
 	})
 }
+
+// Trailing returns a function that reports whether a peer is so far behind the
+// best one in a row that no repeat would change a ratio.
+func (r Results) Trailing() func(peer, caseName, input string, size int) bool {
+	const share = 0.6 // of the best peer's speed
+	s, all := summarize(r), targets()
+	return func(peer, caseName, input string, size int) bool {
+		i := slices.IndexFunc(s[caseName], func(r row) bool { return r.Input == input && r.Size == size })
+		if i < 0 || slices.ContainsFunc(all, func(t target) bool { return t.name == caseName && t.rival == peer }) {
+			return false
+		}
+		k, _ := measure.CaseNamed(caseName)
+		e, _ := s[caseName][i].find(peer)
+		best, _ := s[caseName][i].bestPeer(k.Main)
+		its, bests := e.median(k.Main), best.median(k.Main)
+		if !higherIsBetter(k.Main) {
+			its, bests = bests, its
+		}
+		return e.Role == contender.Peer && its < share*bests
+	}
+}
