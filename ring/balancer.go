@@ -12,7 +12,9 @@ import (
 //	ceil(factor × total load × the node's share of the weight that is up)
 //
 // where the total includes the new request. So a hot key spills over to its next
-// nodes, while most keys stay with their owners.
+// nodes. So do ordinary keys while there are few requests for each node: with
+// fewer in flight than there are nodes, the bound is 1 or 2, and a key leaves an
+// owner that is merely busy. [Balancer.SetFloor] prevents that.
 //
 // Load is the number of this Balancer's leases that are not yet released. It is
 // counted by name, so it carries over when a [Live] changes rings. A Balancer is
@@ -37,11 +39,31 @@ func newBalancer[T any](r *router, factor float64) (*Balancer[T], error) {
 	return &Balancer[T]{balancer{router: r, factor: factor}}, nil
 }
 
+// SetFloor sets a load below which nothing spills: a node that has fewer leases
+// takes a request whatever its share. Choose a number of requests that any node
+// serves at once with ease. It is 0 at first, and may be changed at any time.
+func (b *Balancer[T]) SetFloor(load int) { b.balancer.setFloor(load) }
+
 // Acquire picks a node for key and adds one to its load until the lease is
 // released. It reports false when Get would. It is lock-free, and allocates only
 // as Walk does, and once after each change of ring or health.
 func (b *Balancer[T]) Acquire(key string) (Node[T], Lease, bool) {
-	if v, node, lease := b.balancer.acquire(key); node != none {
+	return b.AcquireFunc(key, nil)
+}
+
+// AcquireFunc is Acquire among the nodes for which accept is true, such as those
+// that a request has not tried yet. If they are all at their bounds, it takes the
+// shares from their weight alone, so it reports false only if accept refuses every
+// node of the walk. A nil accept refuses none.
+//
+// accept is called in the order of the walk, holding no lock. It may be asked
+// about a node more than once, and should give the same answer.
+func (b *Balancer[T]) AcquireFunc(key string, accept func(Node[T]) bool) (Node[T], Lease, bool) {
+	var admit filter
+	if accept != nil {
+		admit = func(v *view, node int) bool { return accept(ringOf[T](v).nodes[node]) }
+	}
+	if v, node, lease := b.balancer.acquire(key, admit); node != none {
 		return ringOf[T](v).nodes[node], lease, true
 	}
 	return Node[T]{}, Lease{}, false
@@ -85,45 +107,73 @@ type balancer struct {
 	total  load
 	router *router
 	factor float64
+	floor  atomics.Int64
 	ledger atomics.Pointer[ledger]
 }
 
-func (b *balancer) acquire(key string) (*view, int, Lease) {
+// A filter says whether a request may go to a node. Nil lets it go to any.
+type filter func(v *view, node int) bool
+
+func (b *balancer) setFloor(load int) { b.floor.Store(int64(load)) }
+
+func (b *balancer) acquire(key string, admit filter) (*view, int, Lease) {
+	rt, hint, l := b.pin()
+	if rt == nil {
+		return nil, none, Lease{}
+	}
+	var lease Lease
+	b.total.Add(1)
+	defer func() { // admit may panic
+		if lease.node == nil {
+			b.total.Add(-1)
+		}
+		rt.unpin(hint)
+	}()
+	book := &l.current
+	if rt.pick(key) == rt.target {
+		book = &l.target
+	}
+	node := b.place(book, key, admit)
+	if node != none {
+		lease = Lease{book.loads[node], &b.total}
+	}
+	return book.view, node, lease
+}
+
+// pin is [router.pin], and also returns the route's ledger.
+func (b *balancer) pin() (rt *route, hint uint32, l *ledger) {
 	for b.router != nil {
 		// Reading the ledger before the route, and replacing it by CAS, keeps a
 		// slow goroutine from putting back the ledger of an older route.
 		old := b.ledger.Load()
-		rt, hint := b.router.pin()
-		if rt == nil {
+		if rt, hint = b.router.pin(); rt == nil {
 			break
 		}
-		if l := old.updated(rt); l == old || b.ledger.CompareAndSwap(old, l) {
-			book := &l.current
-			if rt.pick(key) == rt.target {
-				book = &l.target
-			}
-			node, lease := b.place(book, key)
-			rt.unpin(hint)
-			return book.view, node, lease
+		if l = old.updated(rt); l == old || b.ledger.CompareAndSwap(old, l) {
+			return rt, hint, l
 		}
 		rt.unpin(hint)
 	}
-	return nil, none, Lease{}
+	return nil, 0, nil
 }
 
-// place adds a request to the first node of key's walk that has room.
-func (b *balancer) place(bk *book, key string) (int, Lease) {
-	b.total.Add(1)
+// place adds a request, which the total already counts, to the first node of key's
+// walk that is admitted and has room. It returns that node, or none.
+func (b *balancer) place(bk *book, key string, admit filter) int {
+	floor := b.floor.Load()
 	// A walk finds every node full if others filled them behind it, or if weight
-	// counts nodes that it cannot reach. The next goes by the weight it met.
+	// counts nodes that it cannot use. The next goes by the weight it met.
 	for weight := bk.weight; ; {
 		chosen, met := none, 0.0
 		bk.view.walk(key, func(node int) bool {
+			if admit != nil && !admit(bk.view, node) {
+				return true
+			}
 			w := float64(bk.view.fleet.members[node].weight)
 			met += w
 			for load := bk.loads[node]; ; {
 				n := load.Load()
-				if float64(n)*weight >= b.factor*float64(b.total.Load())*w {
+				if n >= floor && float64(n)*weight >= b.factor*float64(b.total.Load())*w {
 					return true
 				}
 				if load.CompareAndSwap(n, n+1) {
@@ -132,93 +182,8 @@ func (b *balancer) place(bk *book, key string) (int, Lease) {
 				}
 			}
 		})
-		if chosen != none {
-			return chosen, Lease{bk.loads[chosen], &b.total}
-		}
-		if weight = met; weight == 0 {
-			b.total.Add(-1)
-			return none, Lease{}
+		if weight = met; chosen != none || weight == 0 {
+			return chosen
 		}
 	}
-}
-
-// A ledger finds the loads of a route's nodes. It never changes: a new one takes
-// over the loads of the names that remain, and of those that have left with leases
-// held, since they may return.
-type ledger struct {
-	current, target book
-	byName          map[string]*load
-}
-
-// A book is the part of a ledger for one ring.
-type book struct {
-	view   *view   // nil for the target outside a migration
-	loads  []*load // by node number
-	weight float64 // of the nodes that were up
-	flaps  uint64  // the fleet's, when they were
-}
-
-// updated returns l if it is right for rt, and otherwise its successor.
-func (l *ledger) updated(rt *route) *ledger {
-	var next *ledger
-	switch {
-	case l == nil || l.current.view != rt.current || l.target.view != rt.target:
-		next = &ledger{byName: map[string]*load{}}
-		next.current, next.target = next.open(rt.current, l), next.open(rt.target, l)
-		next.keepHeld(l)
-	case l.current.flaps != flapsOf(rt.current) || l.target.flaps != flapsOf(rt.target):
-		next = &ledger{l.current, l.target, l.byName}
-	default:
-		return l
-	}
-	next.current.weigh()
-	next.target.weigh()
-	return next
-}
-
-// open makes a book for v, with the loads that l or old has for its names.
-func (l *ledger) open(v *view, old *ledger) book {
-	if v == nil || v.fleet == nil {
-		return book{view: v}
-	}
-	loads := make([]*load, len(v.fleet.members))
-	for i, m := range v.members {
-		if loads[i] = l.byName[m.name]; loads[i] == nil && old != nil {
-			loads[i] = old.byName[m.name]
-		}
-		if loads[i] == nil {
-			loads[i] = new(load)
-		}
-		l.byName[m.name] = loads[i]
-	}
-	return book{view: v, loads: loads}
-}
-
-func (l *ledger) keepHeld(old *ledger) {
-	if old == nil {
-		return
-	}
-	for name, load := range old.byName {
-		if l.byName[name] == nil && load.Load() > 0 {
-			l.byName[name] = load
-		}
-	}
-}
-
-func (b *book) weigh() {
-	if b.flaps, b.weight = flapsOf(b.view), 0; b.view == nil {
-		return
-	}
-	for i, m := range b.view.members {
-		if m.points > 0 && !b.view.fleet.isDown(i) {
-			b.weight += float64(m.weight)
-		}
-	}
-}
-
-func flapsOf(v *view) uint64 {
-	if v == nil || v.fleet == nil {
-		return 0
-	}
-	return v.fleet.flaps.Load()
 }

@@ -39,11 +39,15 @@ func (s size) names() []string {
 }
 
 func (s size) ring(t testing.TB, scheme ring.Scheme) *ring.Ring[int] {
+	return s.build(t, 1, ring.Options{Scheme: scheme, PointsPerWeight: s.points})
+}
+
+func (s size) build(t testing.TB, weight int, o ring.Options) *ring.Ring[int] {
 	nodes := make([]ring.Node[int], s.nodes)
 	for i, name := range s.names() {
-		nodes[i] = ring.Node[int]{Name: name, Value: i}
+		nodes[i] = ring.Node[int]{Name: name, Weight: weight, Value: i}
 	}
-	r, err := ring.New(nodes, ring.Options{Scheme: scheme, PointsPerWeight: s.points})
+	r, err := ring.New(nodes, o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,6 +125,33 @@ func BenchmarkLookup(b *testing.B) {
 		b.Run("sixbyte-branchless", func(b *testing.B) { lookUp(b, s.sixByte(b).GetBranchless) })
 		b.Run("groupcache", func(b *testing.B) { lookUp(b, s.groupcache().Get) })
 	})
+}
+
+// BenchmarkScheme times each scheme's lookup apart from its key hash, on 1,000
+// nodes with the scheme's defaults, and then on rings as large as Native's.
+func BenchmarkScheme(b *testing.B) {
+	const nodes, points = 1000, 160
+	run := func(name string, weight int, o ring.Options) {
+		b.Run(name, func(b *testing.B) {
+			r := size{nodes: nodes}.build(b, weight, o)
+			defer r.Close()
+			b.ReportAllocs()
+			hash := uint64(1)
+			for b.Loop() {
+				hash = hash*6364136223846793005 + 1442695040888963407 // Knuth's generator
+				if _, ok := r.GetHash(uint32(hash >> 32)); !ok {
+					b.Fatal("a hash has no node")
+				}
+			}
+		})
+	}
+	for _, scheme := range []ring.Scheme{ring.Native, ring.GRPC, ring.Envoy, ring.HAProxy, ring.Groupcache} {
+		run(scheme.String(), 1, ring.Options{Scheme: scheme})
+	}
+	run("grpc-large", 1, ring.Options{Scheme: ring.GRPC, MinRingSize: nodes * points, MaxRingSize: nodes * points, RingSizeCap: nodes * points})
+	run("envoy-large", 1, ring.Options{Scheme: ring.Envoy, MinRingSize: nodes * points})
+	run("haproxy-large", points/16, ring.Options{Scheme: ring.HAProxy})
+	run("groupcache-large", 1, ring.Options{Scheme: ring.Groupcache, PointsPerWeight: points})
 }
 
 // BenchmarkBatch reports the time for one key, to compare with BenchmarkLookup.
