@@ -1,6 +1,7 @@
 package asm
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
@@ -17,12 +18,16 @@ func pack24(values []uint32) []byte {
 	return b
 }
 
+func words(b []byte) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/4)
+}
+
 // checkSearches compares the kernels and their twins with a binary search. The
 // values are sorted, and place puts their bytes where the test wants them.
 func checkSearches(t *testing.T, values []uint32, targets []uint32, place func([]byte) []byte) {
 	t.Helper()
 	raw, _ := binary.Append(nil, binary.NativeEndian, values)
-	wide := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(place(raw)))), len(values))
+	wide := words(place(raw))
 	for _, target := range targets {
 		want, _ := slices.BinarySearch(values, target)
 		if got, twin := Search32(wide, target), search32Go(wide, target); got != want || twin != want {
@@ -70,6 +75,48 @@ func checkEveryLength(t *testing.T, place func([]byte) []byte) {
 }
 
 func TestSearch(t *testing.T) { checkEveryLength(t, onHeap) }
+
+// checkBuckets compares the kernel and its twin with a binary search of the keys.
+func checkBuckets(t *testing.T, place func([]byte) []byte) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for n := range 300 {
+		keys, targets := make([]uint32, n), []uint32{0, math.MaxUint32}
+		skew := []int{1, 1, 6}[n%3]
+		for i := range keys {
+			keys[i] = rng.Uint32() >> rng.IntN(skew)
+			targets = append(targets, keys[i]-1, keys[i], keys[i]+1)
+		}
+		slices.Sort(keys)
+		b := &Buckets{Bits: uint8(n % 5), Entries: words(place(make([]byte, 4*n+4)))}
+		for bucket := range uint64(1)<<b.Bits + 1 {
+			start, _ := slices.BinarySearchFunc(keys, bucket, func(k uint32, bucket uint64) int { return cmp.Compare(uint64(k)<<b.Bits>>32, bucket) })
+			b.Directory = append(b.Directory, uint32(start))
+		}
+		for i, key := range append(keys, rng.Uint32()) {
+			b.Entries[i] = key<<b.Bits | rng.Uint32()&(1<<b.Bits-1)
+		}
+		for _, target := range targets {
+			want, _ := slices.BinarySearch(keys, target)
+			for name, search := range map[string]func(*Buckets, uint32) (int, uint32){"kernel": (*Buckets).Search, "twin": searchBucketsGo} {
+				if index, entry := search(b, target); index != want || entry != b.Entries[want] {
+					t.Fatalf("the %s finds %d in %v with %d bits at %d, %d; want %d", name, target, keys, b.Bits, index, entry, want)
+				}
+			}
+		}
+		// With any directory and bits, the index stays in range.
+		for _, target := range targets {
+			b.Directory[rng.IntN(len(b.Directory))], b.Bits = uint32(rng.IntN(n+40)-2), uint8(rng.IntN(6)*rng.IntN(40))
+			if index, _ := b.Search(target); index < 0 || index > n {
+				t.Fatalf("the directory %v gives index %d of %d", b.Directory, index, n)
+			}
+		}
+	}
+	if index, entry := new(Buckets).Search(7); index != 0 || entry != 0 {
+		t.Errorf("the zero Buckets has %d at %d", entry, index)
+	}
+}
+
+func TestBuckets(t *testing.T) { checkBuckets(t, onHeap) }
 
 func FuzzSearch(f *testing.F) {
 	f.Add([]byte("a run of bytes that is long enough to fill the narrow window"), uint32(0x6c6f6e67))

@@ -32,7 +32,10 @@ func atEdge(t testing.TB) func([]byte) []byte {
 }
 
 func TestSearchStaysInside(t *testing.T) {
-	checkEveryLength(t, atEdge(t))
 	page := guardedPage(t)
-	checkEveryLength(t, func(b []byte) []byte { return page[:copy(page, b)] })
+	atStart := func(b []byte) []byte { return page[:copy(page, b)] }
+	for _, place := range []func([]byte) []byte{atEdge(t), atStart} {
+		checkEveryLength(t, place)
+		checkBuckets(t, place)
+	}
 }

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 #define base  SI
@@ -8,6 +9,7 @@
 #define start BX // the window's first index
 #define count CX // how many of the window's values are below the goal
 #define rest  DI
+#define first R8 // the index at which a bucket starts
 
 // CLAMP turns the guess in start into the start of a window that lies inside the
 // run, whatever the guess. It leaves rest zero.
@@ -28,6 +30,24 @@
 	CMOVQEQ last, rest    \
 	TESTQ   rest, rest
 
+// COMPARE32 leaves a byte in Y1 for each value of the window, all ones if the value
+// is at least the goal. Packing shuffles them, which does not change their count.
+// AVX2 has no unsigned comparison: v >= goal when min(v, goal) == goal.
+#define COMPARE32 \
+	VMOVD        goal, X0                   \
+	VPBROADCASTD X0, Y0                     \
+	VPMINUD      (base)(start*4), Y0, Y1    \
+	VPMINUD      32(base)(start*4), Y0, Y2  \
+	VPMINUD      64(base)(start*4), Y0, Y3  \
+	VPMINUD      96(base)(start*4), Y0, Y4  \
+	VPCMPEQD     Y0, Y1, Y1                 \
+	VPCMPEQD     Y0, Y2, Y2                 \
+	VPCMPEQD     Y0, Y3, Y3                 \
+	VPCMPEQD     Y0, Y4, Y4                 \
+	VPACKSSDW    Y2, Y1, Y1                 \
+	VPACKSSDW    Y4, Y3, Y3                 \
+	VPACKSSWB    Y3, Y1, Y1
+
 // func search32(sorted []uint32, target uint32) int
 TEXT ·search32(SB), NOSPLIT, $0-40
 	CMPB  ·hasAVX2(SB), $0
@@ -42,22 +62,7 @@ TEXT ·search32(SB), NOSPLIT, $0-40
 	SHRQ  $32, start
 	CLAMP(32)
 
-	// AVX2 has no unsigned comparison: v >= goal when min(v, goal) == goal.
-	VMOVD        goal, X0
-	VPBROADCASTD X0, Y0
-	VPMINUD      (base)(start*4), Y0, Y1
-	VPMINUD      32(base)(start*4), Y0, Y2
-	VPMINUD      64(base)(start*4), Y0, Y3
-	VPMINUD      96(base)(start*4), Y0, Y4
-	VPCMPEQD     Y0, Y1, Y1
-	VPCMPEQD     Y0, Y2, Y2
-	VPCMPEQD     Y0, Y3, Y3
-	VPCMPEQD     Y0, Y4, Y4
-
-	// Packing shuffles the 32 results, which does not change their count.
-	VPACKSSDW Y2, Y1, Y1
-	VPACKSSDW Y4, Y3, Y3
-	VPACKSSWB Y3, Y1, Y1
+	COMPARE32
 	VPMOVMSKB Y1, count
 	VZEROUPPER
 	NOTL      count
@@ -71,6 +76,77 @@ TEXT ·search32(SB), NOSPLIT, $0-40
 
 twin:
 	JMP ·search32Go(SB)
+
+// unshuffle undoes the order in which COMPARE32 leaves its groups of four.
+DATA  unshuffle<>+0(SB)/8, $0x0703060205010400
+GLOBL unshuffle<>(SB), RODATA|NOPTR, $8
+
+// func searchBuckets(b *Buckets, key uint32) (index int, entry uint32)
+TEXT ·searchBuckets(SB), NOSPLIT, $0-28
+	CMPB    ·hasAVX2(SB), $0
+	JEQ     twin
+	MOVQ    b+0(FP), rest
+	MOVL    key+8(FP), last
+	MOVBLZX Buckets_Bits(rest), CX
+	SHLQ    CX, last
+	MOVL    last, goal
+	SHRQ    $32, last                       // the bucket
+	LEAQ    1(last), CX
+	CMPQ    CX, (Buckets_Directory+8)(rest)
+	JCC     twin
+	MOVQ    Buckets_Directory(rest), CX
+	MOVL    (CX)(last*4), first
+	MOVL    4(CX)(last*4), last
+	CMPQ    last, (Buckets_Entries+8)(rest)
+	JCC     twin
+	MOVQ    Buckets_Entries(rest), base
+	LEAQ    (base)(first*4), base
+	SUBQ    first, last
+	MOVQ    last, start
+	SUBQ    $32, last
+	JLT     short
+	IMULQ   goal, start
+	SHRQ    $32, start
+	CLAMP(32)
+
+	COMPARE32
+	VPMOVMSKB Y1, count
+	VZEROUPPER
+	NOTL      count
+	POPCNTL   count, count
+
+	MISSED(32)
+	JNE  twin
+	ADDQ start, count
+
+found:
+	MOVL (base)(count*4), AX
+	MOVL AX, entry+24(FP)
+	ADDQ first, count
+	MOVQ count, index+16(FP)
+	RET
+
+	// A bucket shorter than the window is compared whole, with the entries that
+	// follow it. The bucket's end counts as a match, and the first match wins.
+short:
+	MOVQ      start, last
+	LEAQ      32(first), CX
+	CMPQ      CX, (Buckets_Entries+8)(rest)
+	JHI       twin
+	TESTQ     last, last
+	JLT       twin
+	XORL      start, start
+	COMPARE32
+	VPMOVZXBD unshuffle<>(SB), Y0
+	VPERMD    Y1, Y0, Y1
+	VPMOVMSKB Y1, count
+	VZEROUPPER
+	BTSL      last, count
+	BSFL      count, count
+	JMP       found
+
+twin:
+	JMP ·searchBucketsGo(SB)
 
 // widen spreads three-byte values over four-byte lanes: in the low half from the
 // first twelve of sixteen bytes, and in the high half from the last twelve.
