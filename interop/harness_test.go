@@ -70,11 +70,17 @@ func program(t *testing.T, name string) string {
 			return path
 		}
 	}
+	missing(t, name)
+	return ""
+}
+
+// missing ends a test that needs something that is not installed.
+func missing(t *testing.T, name string) {
+	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatalf("%s is not installed", name)
 	}
 	t.Skipf("%s is not installed", name)
-	return ""
 }
 
 // build compiles a command of the library's module.
