@@ -75,6 +75,9 @@ func TestPlannerAgreesWithRings(t *testing.T) {
 func TestPlannerWithWeights(t *testing.T) {
 	for _, scheme := range schemes {
 		o, weights := ring.Options{Scheme: scheme}, make([]int, 100)
+		if scheme == ring.Groupcache {
+			continue // has no weights
+		}
 		var mean float64
 		for id := range 5 {
 			nodes := fleet(100, id, 0)

@@ -48,7 +48,10 @@ func (b *Balancer[T]) SetFloor(load int) { b.balancer.setFloor(load) }
 // released. It reports false when Get would. It is lock-free, and allocates only
 // as Walk does, and once after each change of ring or health.
 func (b *Balancer[T]) Acquire(key string) (Node[T], Lease, bool) {
-	return b.AcquireFunc(key, nil)
+	if v, node, lease := b.balancer.acquire(key, nil); node != none {
+		return nodeOf[T](v, node), lease, true
+	}
+	return Node[T]{}, Lease{}, false
 }
 
 // AcquireFunc is Acquire among the nodes for which accept is true, such as those
@@ -59,12 +62,12 @@ func (b *Balancer[T]) Acquire(key string) (Node[T], Lease, bool) {
 // accept is called in the order of the walk, holding no lock. It may be asked
 // about a node more than once, and should give the same answer.
 func (b *Balancer[T]) AcquireFunc(key string, accept func(Node[T]) bool) (Node[T], Lease, bool) {
-	var admit filter
-	if accept != nil {
-		admit = func(v *view, node int) bool { return accept(ringOf[T](v).nodes[node]) }
+	if accept == nil {
+		return b.Acquire(key)
 	}
+	admit := func(v *view, node int) bool { return accept(nodeOf[T](v, node)) }
 	if v, node, lease := b.balancer.acquire(key, admit); node != none {
-		return ringOf[T](v).nodes[node], lease, true
+		return nodeOf[T](v, node), lease, true
 	}
 	return Node[T]{}, Lease{}, false
 }
@@ -121,23 +124,24 @@ func (b *balancer) acquire(key string, admit filter) (*view, int, Lease) {
 	if rt == nil {
 		return nil, none, Lease{}
 	}
-	var lease Lease
-	b.total.Add(1)
-	defer func() { // admit may panic
-		if lease.node == nil {
-			b.total.Add(-1)
-		}
-		rt.unpin(hint)
-	}()
-	book := &l.current
+	book, node := &l.current, none
 	if rt.pick(key) == rt.target {
 		book = &l.target
 	}
-	node := b.place(book, key, admit)
-	if node != none {
-		lease = Lease{book.loads[node], &b.total}
+	b.total.Add(1)
+	defer b.finish(rt, hint, &node) // admit may panic
+	if node = b.place(book, key, admit); node == none {
+		return nil, none, Lease{}
 	}
-	return book.view, node, lease
+	return book.view, node, Lease{book.loads[node], &b.total}
+}
+
+// finish unpins a route, and takes a request that got no node off the total.
+func (b *balancer) finish(rt *route, hint uint32, node *int) {
+	if *node == none {
+		b.total.Add(-1)
+	}
+	rt.unpin(hint)
 }
 
 // pin is [router.pin], and also returns the route's ledger.

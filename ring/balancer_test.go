@@ -1,7 +1,9 @@
 package ring_test
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 
@@ -72,5 +74,90 @@ func TestBalancerBoundHoldsAcrossSwaps(t *testing.T) {
 		if got := b.Load(n.Name); got != 250 {
 			t.Errorf("%q has a load of %d, want 250", n.Name, got)
 		}
+	}
+}
+
+func TestAcquireFuncRetriesAlongTheWalk(t *testing.T) {
+	for _, scheme := range schemes {
+		r := build(t, fleet(6, 0, 0), ring.Options{Scheme: scheme})
+		b := must(r.Balancer(1.25))
+		for _, key := range keys(20) {
+			var tried []string
+			for {
+				n, lease, ok := b.AcquireFunc(key, func(n node) bool { return !slices.Contains(tried, n.Name) })
+				if !ok {
+					break
+				}
+				tried = append(tried, n.Name)
+				lease.Release()
+			}
+			if want := names(r.Walk(key)); !slices.Equal(tried, want) {
+				t.Fatalf("%v: %q tried %q, want %q", scheme, key, tried, want)
+			}
+		}
+	}
+}
+
+func TestAcquireFuncBoundsTheAcceptedNodes(t *testing.T) {
+	nodes := fleet(8, 0, 0)
+	nodes[2].Value, nodes[5].Value = 1, 1
+	b := must(build(t, nodes, ring.Options{}).Balancer(1))
+	for range 100 {
+		if _, _, ok := b.AcquireFunc("hot", func(n node) bool { return n.Value == 1 }); !ok {
+			t.Fatal("AcquireFunc missed while it accepted two nodes")
+		}
+	}
+	if x, y := b.Load(nodes[2].Name), b.Load(nodes[5].Name); x != 50 || y != 50 {
+		t.Errorf("the accepted nodes have loads of %d and %d", x, y)
+	}
+}
+
+func TestFailedAcquireFuncHoldsNothing(t *testing.T) {
+	system := new(scrambler)
+	r := build(t, fleet(2, 0, 0), system.options(160))
+	b := must(r.Balancer(1))
+	for range 10 {
+		b.AcquireFunc("k", func(node) bool { return false })
+		func() {
+			defer func() { _ = recover() }()
+			b.AcquireFunc("k", func(node) bool { panic("accept") })
+		}()
+	}
+	first, _, _ := b.AcquireFunc("k", nil)
+	if second, _, _ := b.Acquire("k"); first == second {
+		t.Error("requests that got no node still count in the total")
+	}
+	if check(t, r.Close()); system.releases.Load() != 1 {
+		t.Error("the ring is still pinned")
+	}
+}
+
+// TestFloorKeepsKeysWithTheirOwners also gives the figures in docs/ring.md.
+func TestFloorKeepsKeysWithTheirOwners(t *testing.T) {
+	r := build(t, fleet(200, 0, 0), ring.Options{})
+	for floor, want := range map[int]string{0: "74%", 2: "18%", 4: "1%", 8: "0%"} {
+		b := must(r.Balancer(1.25))
+		b.SetFloor(floor)
+		var inFlight [150]ring.Lease
+		keys, spilled := keys(20000), 0.0
+		for i, key := range keys {
+			lease := &inFlight[i%len(inFlight)]
+			lease.Release()
+			var n node
+			if n, *lease, _ = b.Acquire(key); n.Name != nameOf(r.Get(key)) {
+				spilled++
+			}
+		}
+		if got := fmt.Sprintf("%.0f%%", 100*spilled/float64(len(keys))); got != want {
+			t.Errorf("with a floor of %d, %s of keys leave their owners, want %s", floor, got, want)
+		}
+	}
+	b := must(r.Balancer(1.25))
+	b.SetFloor(8)
+	for range 20 {
+		b.Acquire("hot")
+	}
+	if walk := names(r.Walk("hot")); b.Load(walk[0]) != 8 || b.Load(walk[1]) != 8 || b.Load(walk[2]) != 4 {
+		t.Error("a hot key does not spill at the floor")
 	}
 }

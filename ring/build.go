@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/asm"
 )
 
 // hugeTableBytes is the size from which a table asks for huge pages: about what
@@ -74,10 +75,9 @@ func newBuilder(f *fleet, nodes nodeSet, s shape, memory []byte) *builder {
 	entries := memory[s.directoryBytes():]
 	b := &builder{
 		table: table{
-			directory: wordsOf(memory)[:1<<s.dirBits+1],
-			count:     int(s.points),
-			dirBits:   uint8(s.dirBits),
-			nodeMask:  1<<s.nodeBits - 1,
+			Buckets:  asm.Buckets{Directory: wordsOf(memory)[:1<<s.dirBits+1], Bits: uint8(s.dirBits)},
+			count:    int(s.points),
+			nodeMask: 1<<s.nodeBits - 1,
 		},
 		fleet:     f,
 		placement: f.options.placement(),
@@ -89,9 +89,9 @@ func newBuilder(f *fleet, nodes nodeSet, s shape, memory []byte) *builder {
 	case s.entryBytes == 3:
 		b.narrow = entries[:3*b.count+4]
 	case s.lowBytes == 0:
-		b.wide = b.work
+		b.Entries = b.work
 	default:
-		b.wide, b.lows = b.work[:b.count+1], b.work[b.count+1:]
+		b.Entries, b.lows = b.work[:b.count+1], b.work[b.count+1:]
 	}
 	return b
 }
@@ -105,15 +105,15 @@ func (b *builder) run() table {
 	}
 	// An empty bucket ends where the one before it does.
 	start = 0
-	for i, end := range b.directory {
+	for i, end := range b.Directory {
 		start = max(start, end)
-		b.directory[i] = start
+		b.Directory[i] = start
 	}
 	if b.lows != nil {
 		b.addLows()
 	}
-	if b.wide != nil {
-		b.wide[b.count] = b.wide[0]
+	if b.Entries != nil {
+		b.Entries[b.count] = b.Entries[0]
 	} else {
 		copy(b.narrow[3*b.count:], b.narrow[:3])
 	}
@@ -244,10 +244,10 @@ func radixPass(dst, src []uint32, offsets *[1 << maxDigitBits]uint32, shift uint
 // A narrow entry is written no further on than the word just read, so the
 // entries close up in place.
 func (b *builder) encode(part, start, end uint32) {
-	shift, nodeMask := (b.dirBits-b.partBits)&31, b.nodeMask
-	ends := b.directory[part<<shift+1:]
+	shift, nodeMask := (b.Bits-b.partBits)&31, b.nodeMask
+	ends := b.Directory[part<<shift+1:]
 	points := b.work[start:end]
-	if b.wide != nil {
+	if b.Entries != nil {
 		for i, p := range points {
 			x := uint64(p&^nodeMask) << shift
 			ends[x>>32] = start + uint32(i) + 1

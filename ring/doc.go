@@ -5,7 +5,8 @@
 // of the first point at or after the key's hash, so adding or removing a node
 // moves only that node's keys. The [Scheme] says how names and keys are hashed:
 // [Native] for a new system, or one that gives the answers of nginx, Pingora,
-// twemproxy or libmemcached.
+// twemproxy, libmemcached, gRPC, Envoy, HAProxy or groupcache. Each documents
+// where it departs from this outline.
 //
 //   - [Ring] is one fixed set of points. It finds owners and replicas, follows
 //     the health of its nodes, and makes subsets that share its memory.
@@ -22,7 +23,8 @@
 // and keeps the node's number in their place. A lookup reads the directory,
 // guesses a position in the bucket, and compares the entries around it at once.
 // Rings with thousands of points a node afford a larger directory and 24-bit
-// entries. Nodes, with their values, stay on the Go heap.
+// entries. The 64-bit points of GRPC and Envoy take four bytes more. Nodes, with
+// their values, stay on the Go heap.
 //
 // A ring lends no memory. Close returns its pages to the OS at once, and the
 // garbage collector gives back the address range later. A ring that is dropped

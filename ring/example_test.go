@@ -97,6 +97,37 @@ func ExampleBalancer() {
 	// 10.0.0.2:80 2
 }
 
+func ExampleBalancer_AcquireFunc() {
+	r, err := ring.New(servers, ring.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer r.Close()
+	b, err := r.Balancer(1.25)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b.SetFloor(8)
+	send := func(address string) bool {
+		fmt.Println("sending to", address)
+		return address != "10.0.0.2:80"
+	}
+
+	tried := map[string]bool{}
+	for done := false; !done; {
+		n, lease, ok := b.AcquireFunc("user:1234", func(n ring.Node[Server]) bool { return !tried[n.Name] })
+		if !ok {
+			log.Fatal("every node has failed")
+		}
+		tried[n.Name] = true
+		done = send(n.Name)
+		lease.Release()
+	}
+	// Output:
+	// sending to 10.0.0.2:80
+	// sending to 10.0.0.1:80
+}
+
 func ExamplePlanFor() {
 	e, err := ring.PlanFor(0.01, make([]int, 100), ring.Options{})
 	if err != nil {

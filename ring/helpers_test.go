@@ -17,7 +17,10 @@ type (
 	intRing = ring.Ring[int]
 )
 
-var schemes = []ring.Scheme{ring.Native, ring.Nginx, ring.Pingora, ring.Twemproxy, ring.Libmemcached}
+var schemes = []ring.Scheme{
+	ring.Native, ring.Nginx, ring.Pingora, ring.Twemproxy, ring.Libmemcached,
+	ring.GRPC, ring.Envoy, ring.HAProxy, ring.Groupcache,
+}
 
 func isMD5(s ring.Scheme) bool { return s == ring.Twemproxy || s == ring.Libmemcached }
 

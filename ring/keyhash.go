@@ -96,20 +96,21 @@ type hasher struct {
 	algorithm      algorithm
 	emptyKeyIsZero bool
 	tag            string
+
+	// plain says that position is the XXH64 of the whole key, which hot paths then
+	// call directly.
+	plain bool
 }
 
 func newHasher(o Options) hasher {
 	p := o.placement()
-	h := hasher{p.keyHash, p.emptyKeyIsZero, o.HashTag}
+	h := hasher{algorithm: p.keyHash, emptyKeyIsZero: p.emptyKeyIsZero, tag: o.HashTag}
 	if o.KeyHash != 0 {
 		h.algorithm = keyHashes[o.KeyHash].algorithm
 	}
+	h.plain = h.algorithm == byXXH64 && h.tag == ""
 	return h
 }
-
-// plain reports whether position is the XXH64 of the whole key, which hot paths
-// then call directly.
-func (h *hasher) plain() bool { return h.algorithm == byXXH64 && h.tag == "" }
 
 // position returns the place of key on a circle of 64 bits. A hash of 32 bits is
 // the high half, and only a scheme with 64-bit points looks at the low one.

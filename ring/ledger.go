@@ -1,7 +1,5 @@
 package ring
 
-import _ "sync/atomic" // lets the seam's operations inline
-
 // A ledger finds the loads of a route's nodes. It never changes: a new one takes
 // over the loads of the names that remain, and of those that have left with leases
 // held, since they may return.

@@ -47,14 +47,19 @@ func NewLive[T any](r *Ring[T]) *Live[T] {
 // Get is [Ring.Get] on the ring that serves key. It is lock-free: it starts again
 // only if that ring was replaced while it looked.
 func (l *Live[T]) Get(key string) (Node[T], bool) {
-	if v, node := l.router.get(key); node != none {
-		return ringOf[T](v).nodes[node], true
+	if n := l.router.get(key); n != nil {
+		return *(*Node[T])(n), true
 	}
 	return Node[T]{}, false
 }
 
 // GetBytes is Get for a key in bytes, which it neither copies nor keeps.
-func (l *Live[T]) GetBytes(key []byte) (Node[T], bool) { return l.Get(stringOf(key)) }
+func (l *Live[T]) GetBytes(key []byte) (Node[T], bool) {
+	if n := l.router.get(stringOf(key)); n != nil {
+		return *(*Node[T])(n), true
+	}
+	return Node[T]{}, false
+}
 
 // GetBatch is [Ring.GetBatch]. All its answers come from the rings and the
 // fraction of one instant.
@@ -73,7 +78,7 @@ func (l *Live[T]) Walk(key string) iter.Seq[Node[T]] {
 // if key has not moved. It is lock-free.
 func (l *Live[T]) Previous(key string) (Node[T], bool) {
 	if v, node := l.router.previous(key); node != none {
-		return ringOf[T](v).nodes[node], true
+		return nodeOf[T](v, node), true
 	}
 	return Node[T]{}, false
 }
@@ -87,7 +92,7 @@ func (l *Live[T]) Nodes() []Node[T] {
 	}
 	var nodes []Node[T]
 	for i := range rt.current.members {
-		n := ringOf[T](rt.current).node(i)
+		n := nodeNow[T](rt.current, i)
 		if n.Down && rt.target != nil {
 			j := rt.target.number(n.Name)
 			n.Down = j == none || rt.target.fleet.isDown(j)
@@ -97,7 +102,7 @@ func (l *Live[T]) Nodes() []Node[T] {
 	if rt.target != nil {
 		for i, m := range rt.target.members {
 			if rt.current.number(m.name) == none {
-				nodes = append(nodes, ringOf[T](rt.target).node(i))
+				nodes = append(nodes, nodeNow[T](rt.target, i))
 			}
 		}
 	}

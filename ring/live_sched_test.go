@@ -188,9 +188,9 @@ func TestFreezeBalancer(t *testing.T) {
 	freeze(t, func(r *sched.Run) {
 		s := newStage(r, 0)
 		b := must(s.rings[0].Balancer(1))
-		for range 3 {
-			r.Go(func() { b.Acquire(stageKey) })
-		}
+		r.Go(func() { b.Acquire(stageKey) })
+		r.Go(func() { b.Acquire(stageKey) })
+		r.Go(func() { b.AcquireFunc(stageKey, func(node) bool { return true }) })
 		r.Check(func() {
 			for _, n := range s.walks[0] {
 				if load := b.Load(n.Name); load != 1 {

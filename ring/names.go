@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -8,7 +9,7 @@ import (
 
 // This file catches names that were copied from a program's configuration with
 // more than the address. They would be hashed whole, and keys would go astray
-// without a word. A name that could be a real address is always let through.
+// without a word. A name that may well be a real address is let through.
 
 // cutNumber splits "text:digits", where there may be no digits.
 func cutNumber(s string) (text, digits string, found bool) {
@@ -58,13 +59,16 @@ func checkNoWeight(name string) error {
 	return nil
 }
 
-// checkPath is for the path of a socket, in which nearly anything may stand.
-func checkPath(name string) error {
+// checkNoParameter is for the path of a socket, in which nearly anything may stand.
+func checkNoParameter(name string) error {
 	if strings.Contains(name, " weight=") {
 		return errNotBare
 	}
-	return checkNoWeight(name)
+	return nil
 }
+
+// checkPath refuses the path of a socket with a weight in either form.
+func checkPath(name string) error { return cmp.Or(checkNoWeight(name), checkNoParameter(name)) }
 
 var errNotBare = invalid("the name has more than an address in it: a weight goes in Weight, and other parameters are left out")
 
@@ -90,8 +94,5 @@ func checkAddress(name string) error {
 // explain returns the error for a name that a scheme cannot read: the slip in it,
 // or else what the scheme needs.
 func explain(name, needs string) error {
-	if err := checkAddress(name); err != nil {
-		return err
-	}
-	return invalid("%s", needs)
+	return cmp.Or(checkAddress(name), invalid("%s", needs))
 }

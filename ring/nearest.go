@@ -26,7 +26,7 @@ func (t *table) forward(s *side) {
 
 func (t *table) backward(s *side) {
 	if s.pos == 0 {
-		*s = side{pos: t.count, bucket: len(t.directory) - 2}
+		*s = side{pos: t.count, bucket: len(t.Directory) - 2}
 	}
 	t.moveTo(s, s.pos-1)
 }
@@ -47,12 +47,16 @@ func (t *table) around(hash uint32, pos int) span {
 	return s
 }
 
-// beforeIsNearer is the rule itself: at equal distances, the earlier point wins.
-func beforeIsNearer(before, hash, after uint32) bool { return hash-before <= after-hash }
+// stepsBack is the rule itself. It is 1 if hash belongs to the point before it,
+// which wins at equal distances, and otherwise 0. That is as likely as not, so
+// there is no branch to mispredict.
+func stepsBack(before, hash, after uint32) int {
+	return int((uint64(hash-before) - uint64(after-hash) - 1) >> 63)
+}
 
 // widen returns the position of the nearer end of s, and moves that end out.
 func (t *table) widen(s *span) (pos int) {
-	if beforeIsNearer(s.before.point, s.hash, s.after.point) {
+	if stepsBack(s.before.point, s.hash, s.after.point) == 1 {
 		pos = s.before.pos
 		t.backward(&s.before)
 	} else {
@@ -62,9 +66,29 @@ func (t *table) widen(s *span) (pos int) {
 	return pos
 }
 
+// nearestUp is nearestNode among the nodes that are in the ring and up.
+func (v *view) nearestUp(hash uint32, pos int) int {
+	node := v.nearestNode(hash, pos)
+	if !v.serves(node) {
+		var c cursor
+		v.aim(&c, hash, pos)
+		_, node = v.nextUp(&c)
+	}
+	return node
+}
+
 // nearestNode returns the node of the point nearest to hash, given the position
 // of the first at or after it.
 func (t *table) nearestNode(hash uint32, pos int) int {
-	s := t.around(hash, pos)
-	return t.nodeAt(t.widen(&s))
+	bucket, rest := t.split(hash)
+	if pos <= 0 || pos >= t.count {
+		s := t.around(hash, pos)
+		return t.nodeAt(t.widen(&s))
+	}
+	if uint32(pos) > t.Directory[bucket] && uint32(pos) < t.Directory[bucket+1] {
+		// Within a bucket, the rests of hashes are as far apart as the hashes, scaled.
+		return t.nodeAt(pos - stepsBack(t.restAt(pos-1), rest, t.restAt(pos)))
+	}
+	before, after := t.bucketOf(pos-1, int(bucket)), t.bucketOf(pos, int(bucket))
+	return t.nodeAt(pos - stepsBack(t.hashAt(before, pos-1), hash, t.hashAt(after, pos)))
 }

@@ -1,10 +1,6 @@
 package ring
 
-import (
-	"slices"
-
-	"github.com/offheap/offheap/asm"
-)
+import "slices"
 
 // This file has what 64-bit points add to a table. The entries hold their high
 // halves, and are searched as any others. The low halves lie apart, in the same
@@ -24,7 +20,7 @@ func (b *builder) addLows() {
 	// Sort each run of equal high halves by insertion. Few are longer than two.
 	for i := 1; i < b.count; i++ {
 		for pos := i; pos > 0 && b.tiedWithPrevious(pos) && b.lows[pos] < b.lows[pos-1]; pos-- {
-			slices.Reverse(b.wide[pos-1 : pos+1])
+			slices.Reverse(b.Entries[pos-1 : pos+1])
 			slices.Reverse(b.lows[pos-1 : pos+1])
 		}
 	}
@@ -33,9 +29,7 @@ func (b *builder) addLows() {
 // addLow gives a point's low half to the first of its node's entries at that hash
 // that has none. A low half of 0 looks like none, and so moves to the last of them.
 func (b *builder) addLow(node int, point uint64) {
-	bucket, rest := b.split(uint32(point >> 32))
-	pos := int(b.directory[bucket])
-	pos += asm.Search32(b.wide[pos:b.directory[bucket+1]], rest)
+	pos, _ := b.Search(uint32(point >> 32))
 	for b.nodeAt(pos) != node || b.lows[pos] != 0 {
 		pos++
 	}
@@ -43,10 +37,11 @@ func (b *builder) addLow(node int, point uint64) {
 }
 
 // passLower moves pos past the points that have the same high half as position,
-// but a lower low half. The bucket of position ends at end.
-func (t *table) passLower(position uint64, pos, end int) int {
-	_, rest := t.split(uint32(position >> 32))
-	for pos < end && t.wide[pos]&^t.nodeMask == rest && t.lows[pos] < uint32(position) {
+// but a lower low half.
+func (t *table) passLower(position uint64, pos int) int {
+	bucket, rest := t.split(uint32(position >> 32))
+	end := int(min(t.Directory[bucket+1], uint32(t.count)))
+	for pos < end && t.Entries[pos]&^t.nodeMask == rest && t.lows[pos] < uint32(position) {
 		pos++
 	}
 	return pos

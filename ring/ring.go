@@ -32,7 +32,6 @@ type Node[T any] struct {
 // The zero Ring is empty.
 type Ring[T any] struct {
 	view   view
-	nodes  []Node[T] // the whole fleet by number, with Down false
 	router router
 }
 
@@ -58,33 +57,29 @@ func New[T any](nodes []Node[T], o Options) (*Ring[T], error) {
 	for i := range nodes {
 		nodes[i].Down = false
 	}
-	return newRing(nodes, f, all, st), nil
+	return newRing[T](listOf(nodes), f, all, st), nil
 }
 
-func newRing[T any](nodes []Node[T], f *fleet, s selection, st *store) *Ring[T] {
-	r := &Ring[T]{nodes: nodes}
-	r.view.ring = r
-	r.view.open(f, s, st)
+func newRing[T any](list nodeList, f *fleet, s selection, st *store) *Ring[T] {
+	r := new(Ring[T])
+	r.view.open(f, list, s, st)
 	r.router.route.Store(&route{current: &r.view})
 	return r
 }
 
-// ringOf returns the ring that a view with nodes is part of.
-func ringOf[T any](v *view) *Ring[T] { return v.ring.(*Ring[T]) }
-
 // Get returns the node that owns key. It reports false if no node is up, or the
 // ring is closed. It is wait-free and allocates nothing.
 func (r *Ring[T]) Get(key string) (Node[T], bool) {
-	if node := r.view.get(key); node != none {
-		return r.nodes[node], true
+	if n := r.view.get(key); n != nil {
+		return *(*Node[T])(n), true
 	}
 	return Node[T]{}, false
 }
 
 // GetBytes is Get for a key in bytes, which it neither copies nor keeps.
 func (r *Ring[T]) GetBytes(key []byte) (Node[T], bool) {
-	if node := r.view.get(stringOf(key)); node != none {
-		return r.nodes[node], true
+	if n := r.view.get(stringOf(key)); n != nil {
+		return *(*Node[T])(n), true
 	}
 	return Node[T]{}, false
 }
@@ -99,8 +94,8 @@ func (r *Ring[T]) Hash(key string) uint32 { return uint32(r.view.hasher.position
 // Under GRPC and Envoy, whose positions have 64 bits, hash is only the high half.
 // For about one key in 2^32 / [Stats.Points], the answer then differs from Get's.
 func (r *Ring[T]) GetHash(hash uint32) (Node[T], bool) {
-	if node := r.view.getHash(hash); node != none {
-		return r.nodes[node], true
+	if n := r.view.getAt(uint64(hash) << 32); n != nil {
+		return *(*Node[T])(n), true
 	}
 	return Node[T]{}, false
 }
@@ -126,7 +121,7 @@ func getBatch[T any](r *router, dst []Node[T], keys []string) []Node[T] {
 		rt.findBatch(&b, keys[:n])
 		for i, node := range b.nodes[:n] {
 			if node != none {
-				out[i] = ringOf[T](b.views[i]).nodes[node]
+				out[i] = nodeOf[T](b.views[i], node)
 			} else {
 				out[i] = Node[T]{}
 			}
@@ -154,7 +149,7 @@ func walk[T any](r *router, key string, yield func(Node[T]) bool) {
 	}
 	defer rt.unpin(hint)
 	v := rt.pick(key)
-	v.walk(key, func(node int) bool { return yield(ringOf[T](v).nodes[node]) })
+	v.walk(key, func(node int) bool { return yield(nodeOf[T](v, node)) })
 }
 
 // Nodes returns the ring's nodes in the order given to New, with Down as it is
@@ -162,14 +157,15 @@ func walk[T any](r *router, key string, yield func(Node[T]) bool) {
 func (r *Ring[T]) Nodes() []Node[T] {
 	var nodes []Node[T]
 	for i := range r.view.members {
-		nodes = append(nodes, r.node(i))
+		nodes = append(nodes, nodeNow[T](&r.view, i))
 	}
 	return nodes
 }
 
-func (r *Ring[T]) node(i int) Node[T] {
-	n := r.nodes[i]
-	n.Down = r.view.fleet.isDown(i)
+// nodeNow returns one of v's nodes, with Down as it is now.
+func nodeNow[T any](v *view, node int) Node[T] {
+	n := nodeOf[T](v, node)
+	n.Down = v.fleet.isDown(node)
 	return n
 }
 
@@ -196,7 +192,7 @@ func (r *Ring[T]) Subset(keep func(Node[T]) bool) (*Ring[T], error) {
 	case v.fleet.options.placement().ejects:
 		return New(slices.DeleteFunc(r.Nodes(), func(n Node[T]) bool { return !keep(n) }), v.fleet.options)
 	}
-	s := v.fleet.choose(func(i int) bool { return v.nodes.has(i) && keep(r.node(i)) })
+	s := v.fleet.choose(func(i int) bool { return v.nodes.has(i) && keep(nodeNow[T](&r.view, i)) })
 	f, err := v.fleet.part(s.nodes)
 	if err != nil {
 		return nil, err
@@ -213,7 +209,7 @@ func (r *Ring[T]) share(f *fleet, s selection) (*Ring[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return newRing(r.nodes, f, s, st), nil
+	return newRing[T](r.view.list, f, s, st), nil
 }
 
 // SetDown marks one of r's nodes down or up, at once for r, its parent and all

@@ -109,7 +109,7 @@ func TestCRCOfEveryLength(t *testing.T) {
 // TestSubsetsAnswerAsNewRings uses rings large enough for points to collide, and
 // looks at those points while their nodes are left out or down.
 func TestSubsetsAnswerAsNewRings(t *testing.T) {
-	for _, scheme := range schemes {
+	for _, scheme := range schemes[:ring.GRPC] { // TestAgainstModel has the others
 		t.Run(scheme.String(), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(scheme), 7))
 			nodes, o := fleet(24, 0, 0), ring.Options{Scheme: scheme}
@@ -266,6 +266,34 @@ func TestRingsWithNoAnswer(t *testing.T) {
 	}
 }
 
+// A Get that races with Close may read anything. Its answer is then thrown away,
+// but it must come to one.
+func TestLookupsSurviveAnyTable(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, scheme := range schemes {
+		nodes := fleet(5, 0, 0)
+		nodes[1].Down = true
+		rings := []*intRing{build(t, nodes, ring.Options{Scheme: scheme})}
+		if rings[0].Stats().PointBits == 32 {
+			rings = append(rings, must(ring.Reshaped(rings[0], 24, 0)))
+			defer rings[1].Close()
+		}
+		for _, r := range rings {
+			points := uint32(r.Stats().Points)
+			for _, limit := range []uint32{1, 2, points + 2, math.MaxUint32} {
+				ring.Scramble(r, func() uint32 { return rng.Uint32N(limit) })
+				for _, key := range keys(100) {
+					n, _ := r.Get(key)
+					m, _ := r.GetHash(rng.Uint32() >> rng.IntN(33))
+					if n.Name == nodes[1].Name || m.Name == nodes[1].Name {
+						t.Fatalf("%v: a node that is down was found", scheme)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestHashTag(t *testing.T) {
 	for _, scheme := range []ring.Scheme{ring.Native, ring.Twemproxy} {
 		plain, tagged := build(t, nil, ring.Options{Scheme: scheme}), build(t, nil, ring.Options{Scheme: scheme, HashTag: "{}"})
@@ -301,6 +329,25 @@ func TestRefusals(t *testing.T) {
 		{pair(node{Name: "host", Weight: 1}), opts{Scheme: ring.Twemproxy}, ring.ErrInvalid, "host:port"},
 		{pair(node{Name: "host:65536", Weight: 1}), opts{Scheme: ring.Libmemcached}, ring.ErrInvalid, "host:port"},
 		{pair(node{Name: "b", Alias: "x", Weight: 1}), opts{}, errors.ErrUnsupported, `"b": the native scheme has no Alias`},
+		{pair(node{Name: "b", Alias: "x", Weight: 1}), opts{Scheme: ring.Libmemcached}, errors.ErrUnsupported, "except for a socket"},
+		{pair(node{Name: "b", Alias: "x", Weight: 1}), opts{Scheme: ring.Groupcache}, errors.ErrUnsupported, "no Alias"},
+		{pair(node{Name: "b", Weight: 2}), opts{Scheme: ring.Groupcache}, errors.ErrUnsupported, "no weights"},
+		{pair(node{Name: "b", Weight: 257}), opts{Scheme: ring.HAProxy}, ring.ErrInvalid, "0 to 256"},
+		{pair(node{Name: "b", Alias: "0", Weight: 1}), opts{Scheme: ring.HAProxy}, ring.ErrInvalid, "not a server id"},
+		{pair(node{Name: "b", Alias: "web1", Weight: 1}), opts{Scheme: ring.HAProxy}, ring.ErrInvalid, "not a server id"},
+		{[]node{{Name: "a", Alias: "7"}, {Name: "b", Alias: "07"}}, opts{Scheme: ring.HAProxy}, ring.ErrInvalid, "duplicate of"},
+		{pair(node{Name: "b", Alias: "[::1]:11211", Weight: 1}), opts{Scheme: ring.GRPC}, ring.ErrInvalid, "duplicate of"},
+		{pair(node{Name: "[0::1]:11211", Weight: 1}), opts{Scheme: ring.Envoy}, ring.ErrInvalid, "duplicate of"},
+		{pair(node{Name: "b", Weight: -1}), opts{Scheme: ring.GRPC}, ring.ErrInvalid, "weight -1"},
+		{pair(node{Name: "b"}), opts{Scheme: ring.Envoy}, ring.ErrInvalid, "weight 0"},
+		{[]node{{Name: "a", Weight: math.MaxInt32}, {Name: "b", Weight: math.MaxInt32}, {Name: "c", Weight: 2}}, opts{Scheme: ring.GRPC}, ring.ErrInvalid, "overflows"},
+		{nil, opts{Scheme: ring.GRPC, MinRingSize: 5000}, ring.ErrInvalid, "5000 is above MaxRingSize 4096"},
+		{nil, opts{Scheme: ring.Envoy, MaxRingSize: 8<<20 + 1}, ring.ErrInvalid, "above 8388608"},
+		{nil, opts{Scheme: ring.Envoy, MinRingSize: -1}, ring.ErrInvalid, "negative"},
+		{nil, opts{Scheme: ring.Envoy, RingSizeCap: 1}, errors.ErrUnsupported, "RingSizeCap"},
+		{nil, opts{MinRingSize: 1}, errors.ErrUnsupported, "MinRingSize"},
+		{nil, opts{Scheme: ring.HAProxy, MaxRingSize: 1}, errors.ErrUnsupported, "MaxRingSize"},
+		{nil, opts{Scheme: ring.Nginx, WeightUnit: 10}, errors.ErrUnsupported, "WeightUnit"},
 		{nil, opts{Scheme: ring.Nginx, PointsPerWeight: 10}, errors.ErrUnsupported, "PointsPerWeight"},
 		{nil, opts{Scheme: ring.Pingora, HashTag: "{}"}, errors.ErrUnsupported, "HashTag"},
 		{nil, opts{KeyHash: ring.MD5}, errors.ErrUnsupported, "KeyHash"},
@@ -323,8 +370,11 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	nodes := fleet(2, 0, 0)
-	if err := build(t, nodes, opts{Scheme: ring.Twemproxy}).SetDown(nodes[0].Name, true); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("SetDown under twemproxy: %v", err)
+	for _, s := range schemes {
+		err := build(t, nodes, opts{Scheme: s}).SetDown(nodes[0].Name, true)
+		if errors.Is(err, errors.ErrUnsupported) != (isMD5(s) || s == ring.Envoy) {
+			t.Errorf("SetDown under %v: %v", s, err)
+		}
 	}
 	if err := build(t, nodes, opts{MaxPoints: 320}).SetDown("x", true); !errors.Is(err, ring.ErrUnknownNode) {
 		t.Errorf("SetDown of an unknown node: %v", err)
@@ -369,6 +419,8 @@ func TestLookupsAllocateNothing(t *testing.T) {
 				for range live.Walk(key) {
 				}
 				_, lease, _ := b.Acquire(key)
+				lease.Release()
+				_, lease, _ = b.AcquireFunc(key, func(n node) bool { return n.Name != key })
 				lease.Release()
 			}
 		})

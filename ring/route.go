@@ -47,16 +47,14 @@ type router struct {
 	route atomics.Pointer[route] // nil while there is no ring
 }
 
-// get returns the owner of key, or none, and the ring that gave the answer.
-func (r *router) get(key string) (*view, int) {
-	for rt := r.route.Load(); rt != nil; {
-		v := rt.pick(key)
-		if node := v.get(key); node != none {
-			return v, node
+// get is [view.get] on the ring that serves key.
+func (r *router) get(key string) nodeRef {
+	for rt := r.route.Load(); rt != nil; rt = r.after(rt) {
+		if n := rt.pick(key).get(key); n != nil {
+			return n
 		}
-		rt = r.after(rt)
 	}
-	return nil, none
+	return nil
 }
 
 // after returns the route that has replaced rt, or nil.
@@ -70,7 +68,7 @@ func (r *router) after(rt *route) *route {
 // previous returns the owner that key had before it migrated to another, or none.
 func (r *router) previous(key string) (*view, int) {
 	for rt := r.route.Load(); rt != nil && rt.pick(key) == rt.target; rt = r.after(rt) {
-		was, is := rt.current.get(key), rt.target.get(key)
+		was, is := rt.current.owner(key), rt.target.owner(key)
 		switch {
 		case was == none || is == none && rt.target.closed.Load():
 			continue
@@ -120,7 +118,7 @@ func (r *route) findBatch(b *batch, keys []string) {
 	views := b.views[:len(keys)]
 	for i, key := range keys {
 		v := r.pick(key)
-		if views[i] = v; v.hasher.plain() {
+		if views[i] = v; v.hasher.plain {
 			b.positions[i] = xxhash.Sum64String(key)
 		} else {
 			b.positions[i] = v.hasher.position(key)

@@ -19,7 +19,7 @@ func parseNginx(m *member, _ string) error {
 	const unix = "unix:"
 	if len(m.name) >= len(unix) && strings.EqualFold(m.name[:len(unix)], unix) {
 		m.seed = chainSeed(m.name[len(unix):], "")
-		return checkPath(m.name)
+		return checkNoParameter(m.name)
 	}
 	host, port, _ := cutNumber(m.name)
 	m.seed = chainSeed(host, port)

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/offheap/offheap/asm"
 )
 
 // A table is a ring's points, sorted, in one arena:
@@ -24,13 +26,12 @@ import (
 // A table never changes until it is released, and from then on holds anything.
 // Its methods must stay in bounds and come to an end whatever they read.
 type table struct {
-	directory []uint32
-	wide      []uint32 // nil if the entries are narrow
-	narrow    []byte   // has a byte to spare, so that an entry is one load
-	lows      []uint32 // nil unless the points have 64 bits
-	count     int
-	dirBits   uint8
-	nodeMask  uint32
+	asm.Buckets // its Entries are nil if they are narrow
+
+	narrow   []byte   // has a byte to spare, so that an entry is one load
+	lows     []uint32 // nil unless the points have 64 bits
+	count    int
+	nodeMask uint32
 }
 
 // A shape is the dimensions of a table.
@@ -82,36 +83,40 @@ func (s shape) buildBytes() int64 { return s.bytes() + (4-s.entryBytes)*s.points
 
 // split returns the bucket of a hash, and the rest of its bits as a wide entry.
 func (t *table) split(hash uint32) (bucket uint, rest uint32) {
-	x := uint64(hash) << (t.dirBits & 63)
+	x := uint64(hash) << (t.Bits & 63)
 	return uint(x >> 32), uint32(x)
 }
 
 // entry returns the entry at a position from 0 to t.count, with a narrow one in
 // the low 24 bits.
 func (t *table) entry(pos int) uint32 {
-	if t.wide != nil {
-		return t.wide[pos]
+	if t.Entries != nil {
+		return t.Entries[pos]
 	}
 	return binary.LittleEndian.Uint32(t.narrow[3*pos:3*pos+4]) & (1<<24 - 1)
 }
 
 func (t *table) nodeAt(pos int) int { return int(t.entry(pos) & t.nodeMask) }
 
+// restAt returns the rest of the hash at pos, as split would.
+func (t *table) restAt(pos int) uint32 {
+	if t.Entries != nil {
+		return t.Entries[pos] &^ t.nodeMask
+	}
+	return binary.LittleEndian.Uint32(t.narrow[3*pos:3*pos+4]) &^ t.nodeMask << 8
+}
+
 // hashAt returns the hash of the point at pos, which lies in the given bucket.
 func (t *table) hashAt(bucket, pos int) uint32 {
-	rest := t.entry(pos) &^ t.nodeMask
-	if t.wide == nil {
-		rest <<= 8
-	}
-	return uint32((uint64(bucket)<<32 | uint64(rest)) >> t.dirBits)
+	return uint32((uint64(bucket)<<32 | uint64(t.restAt(pos))) >> (t.Bits & 63))
 }
 
 // bucketOf returns the bucket in which pos lies, looking outwards from near.
 func (t *table) bucketOf(pos, near int) int {
-	for near > 0 && uint(t.directory[near]) > uint(pos) {
+	for near > 0 && uint(t.Directory[near]) > uint(pos) {
 		near--
 	}
-	for near+2 < len(t.directory) && uint(t.directory[near+1]) <= uint(pos) {
+	for near+2 < len(t.Directory) && uint(t.Directory[near+1]) <= uint(pos) {
 		near++
 	}
 	return near
@@ -122,27 +127,27 @@ func (t *table) tiedWithPrevious(pos int) bool {
 	if t.entry(pos-1)^t.entry(pos) > t.nodeMask {
 		return false
 	}
-	_, startsBucket := slices.BinarySearch(t.directory, uint32(pos))
+	_, startsBucket := slices.BinarySearch(t.Directory, uint32(pos))
 	return !startsBucket
 }
 
 // prefetchBucket starts to load what find reads first.
 func (t *table) prefetchBucket(hash uint32) {
 	bucket, _ := t.split(hash)
-	prefetch(&t.directory[bucket])
+	prefetch(&t.Directory[bucket])
 }
 
 // prefetchEntries starts to load the window that find's search will compare. The
 // table must be pinned.
 func (t *table) prefetchEntries(hash uint32) {
 	bucket, rest := t.split(hash)
-	lo, hi := int(t.directory[bucket]), int(t.directory[bucket+1])
+	lo, hi := int(t.Directory[bucket]), int(t.Directory[bucket+1])
 	guess := lo + int(uint64(hi-lo)*uint64(rest)>>32)
-	if t.wide != nil {
+	if t.Entries != nil {
 		start := max(min(guess-16, hi-32), lo)
-		prefetch(&t.wide[start])
-		prefetch(&t.wide[min(start+16, hi)])
-		prefetch(&t.wide[min(start+31, hi)])
+		prefetch(&t.Entries[start])
+		prefetch(&t.Entries[min(start+16, hi)])
+		prefetch(&t.Entries[min(start+31, hi)])
 	} else {
 		start := max(min(guess-8, hi-16), lo)
 		prefetch(&t.narrow[3*start])

@@ -28,5 +28,35 @@ func wordsOf(b []byte) []uint32 {
 	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/4)
 }
 
+// A nodeList is a []Node[T] without its type, so that a whole lookup can be in
+// code that is not generic, and leave its caller one copy to make.
+//
+// A view's list is made from the nodes of its Ring[T], and a view is reached only
+// through that Ring, or a Live[T] or Balancer[T] over it. So the T that reads a
+// list is the T that made it. The list keeps the nodes alive.
+type nodeList struct {
+	first  unsafe.Pointer
+	count  uint
+	stride uint
+}
+
+// A nodeRef is the address of a Node[T], and may be converted to a pointer to one.
+type nodeRef unsafe.Pointer
+
+func listOf[T any](nodes []Node[T]) nodeList {
+	return nodeList{unsafe.Pointer(unsafe.SliceData(nodes)), uint(len(nodes)), uint(unsafe.Sizeof(Node[T]{}))}
+}
+
+// at returns the node of that number, or nil if there is none.
+func (l *nodeList) at(node int) nodeRef {
+	if uint(node) >= l.count {
+		return nil
+	}
+	return nodeRef(unsafe.Add(l.first, uint(node)*l.stride))
+}
+
+// nodeOf returns a copy of one of v's nodes.
+func nodeOf[T any](v *view, node int) Node[T] { return *(*Node[T])(v.list.at(node)) }
+
 // prefetch starts to load the cache line that holds *p.
 func prefetch[E byte | uint32](p *E) { asm.Prefetch(unsafe.Pointer(p)) }

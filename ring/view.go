@@ -5,9 +5,6 @@ import (
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -20,23 +17,29 @@ import (
 type view struct {
 	table // a copy of the store's
 	selection
-	down   []atomics.Uint64 // the fleet's
+	list   nodeList // the whole fleet by number, with Down false
 	closed atomics.Bool
-	hasher hasher
-	rule   rule
+
+	// What lookups need of the fleet and its scheme, close at hand.
+	down         []atomics.Uint64
+	hasher       hasher
+	rule         rule
+	discardsTies bool
+	usual        bool // the entries are wide, and the rule is nextPoint
 
 	fleet   *fleet
 	store   *store          // nil without points
 	dropped runtime.Cleanup // lets go of the store if the ring is never closed
-	ring    any             // the *Ring[T] that this is part of
 }
 
 // open fills in a view, which takes over one hold of st.
-func (v *view) open(f *fleet, s selection, st *store) {
+func (v *view) open(f *fleet, list nodeList, s selection, st *store) {
 	v.fleet, v.selection, v.down, v.hasher = f, s, f.down, newHasher(f.options)
-	v.rule = f.options.placement().rule()
+	p := f.options.placement()
+	v.list, v.rule, v.discardsTies = list, p.rule(), p.discardsTies
 	if st != nil {
 		v.store, v.table = st, st.table
+		v.usual = v.Entries != nil && v.rule == nextPoint
 		v.dropped = runtime.AddCleanup(v, func(st *store) { _ = st.drop() }, st)
 	}
 }
@@ -74,34 +77,6 @@ func (f *fleet) build(s selection) (*store, error) {
 		return nil, nil
 	}
 	return build(f, s.nodes, shapeOf(f.options.placement(), len(f.members), s.points))
-}
-
-// get returns the owner of key, or none.
-func (v *view) get(key string) int {
-	var position uint64
-	if v.hasher.plain() {
-		position = xxhash.Sum64String(key)
-	} else {
-		position = v.hasher.position(key)
-	}
-	_, node := v.find(position)
-	return v.ifOpen(node)
-}
-
-func (v *view) getHash(hash uint32) int {
-	_, node := v.find(uint64(hash) << 32)
-	return v.ifOpen(node)
-}
-
-// ifOpen vouches for a node that was found without a pin. A table is released
-// only after all its rings are closed, so a ring that is open now read no
-// released page. Reading v also keeps the table mapped up to this point.
-func (v *view) ifOpen(node int) int {
-	asm.LoadFence()
-	if v.closed.Load() {
-		return none
-	}
-	return node
 }
 
 // pin keeps the table intact until unpin with the same hint, even if the ring is

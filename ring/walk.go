@@ -13,13 +13,13 @@ type cursor struct {
 	span     span
 }
 
-// cursorAt returns a cursor that meets the points in the order in which they would
-// own hash, from the position that find gave.
-func (v *view) cursorAt(hash uint32, pos int) cursor {
+// aim readies a new cursor to meet the points in the order in which they would own
+// hash, from the position that find gave.
+func (v *view) aim(c *cursor, hash uint32, pos int) {
+	c.pos, c.left = pos, v.count
 	if v.rule == nearestPoint {
-		return cursor{left: v.count, outwards: true, span: v.around(hash, pos)}
+		c.outwards, c.span = true, v.around(hash, pos)
 	}
-	return cursor{pos: pos, left: v.count}
 }
 
 // next returns the next point that the ring would have if it had been built from
@@ -41,7 +41,7 @@ func (v *view) next(c *cursor) (pos, node int) {
 			continue
 		}
 		if node = v.nodeAt(pos); v.nodes.has(node) {
-			c.discard = v.fleet.options.placement().discardsTies
+			c.discard = v.discardsTies
 			return pos, node
 		}
 	}
@@ -50,10 +50,10 @@ func (v *view) next(c *cursor) (pos, node int) {
 
 // findUp finishes a find whose first point, at start, is of a node that is down
 // or not in the ring.
-func (v *view) findUp(hash uint32, start int) (pos, node int) {
+func (v *view) findUp(start int) (pos, node int) {
 	// In a subset, the answer is usually the first of its own nodes, close by.
 	const nearby = 32
-	for pos = start; v.rule != nearestPoint && pos < v.count && pos-start < nearby; pos++ {
+	for pos = start; pos < v.count && pos-start < nearby; pos++ {
 		if node = v.nodeAt(pos); v.nodes.has(node) {
 			if !v.fleet.isDown(node) {
 				return pos, node
@@ -61,13 +61,14 @@ func (v *view) findUp(hash uint32, start int) (pos, node int) {
 			break
 		}
 	}
+	return v.nextUp(&cursor{pos: start, left: v.count})
+}
+
+// nextUp is next for the points of the nodes that are up.
+func (v *view) nextUp(c *cursor) (pos, node int) {
 	const failuresBetweenChecks = 64 // spares a ring that is all down its whole lap
-	c := v.cursorAt(hash, start)
 	for failures := uint(1); ; failures++ {
-		if pos, node = v.next(&c); node == none || !v.fleet.isDown(node) {
-			if c.outwards {
-				pos = start
-			}
+		if pos, node = v.next(c); node == none || !v.fleet.isDown(node) {
 			return pos, node
 		}
 		if failures%failuresBetweenChecks == 0 && !v.anyUp() {
@@ -95,7 +96,8 @@ func (v *view) walk(key string, yield func(node int) bool) {
 	}
 	var seen seenSet
 	seen.add(owner, v)
-	c := v.cursorAt(uint32(position>>32), pos)
+	var c cursor
+	v.aim(&c, uint32(position>>32), pos)
 	for seen.count < v.claimants {
 		_, node := v.next(&c)
 		if node == none || seen.add(node, v) && !v.fleet.isDown(node) && !yield(node) {

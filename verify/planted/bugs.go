@@ -28,8 +28,8 @@ var bugs = []bug{
 
 	{"ring: no retry after a swap", "ring/route.go", "TestSchedLiveSwap/SwapGet",
 		"now != rt {", "false {"},
-	{"ring: Get ignores the closed flag", "ring/view.go", "TestSchedClose",
-		"if v.closed.Load() {\n\t\treturn none", "if false {\n\t\treturn none"},
+	{"ring: Get ignores the closed flag", "ring/find.go", "TestSchedClose",
+		"return !v.closed.Load()", "return true"},
 	{"ring: Close ignores the pins", "ring/store.go", "TestSchedLiveSwap/SwapWalk",
 		"if s.pins[i].Load() != 0 {", "if s.pins[i].Load() < 0 {"},
 
