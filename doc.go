@@ -7,7 +7,8 @@
 //   - [github.com/offheap/offheap/cache]: a byte cache with a budget, and a
 //     table of fixed-size entries.
 //   - [github.com/offheap/offheap/ring]: a consistent-hash ring, which can
-//     give the same answers as nginx, Pingora, twemproxy or libmemcached.
+//     give the same answers as nginx, Pingora, twemproxy, libmemcached, gRPC,
+//     Envoy, HAProxy or groupcache.
 //
 // They stand on layers that are useful by themselves:
 //
