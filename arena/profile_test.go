@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/internal/testenv"
 )
 
 // fields is a decoded protocol buffer, by field number.
@@ -119,7 +120,7 @@ func TestProfileHasAPeriodAndADefault(t *testing.T) {
 }
 
 func TestProfileShowsResidentBytes(t *testing.T) {
-	if runtime.GOOS == "darwin" {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "linux" && testenv.Emulated() {
 		t.Skip("the system does not tell")
 	}
 	const pages = 20_000 // more than the system is asked about at once

@@ -36,14 +36,14 @@ func adviseHugePages(b []byte, huge HugePages) {
 // sysRelease lowers the resident size at once, which MADV_FREE would not.
 func sysRelease(b []byte) error { return dropPages(b) }
 
-func sysResident(b []byte) (int, error) { return countResident(b, residentPages) }
-
-func residentPages(b []byte, pages int) (n int, err error) {
-	states := make([]byte, pages)
+func sysResidentPages(b []byte, pages int) (n int, err error) {
+	// qemu-user answers for the host's pages, which may be smaller than ours.
+	const smallestPage = 4096
+	states := make([]byte, len(b)/smallestPage)
 	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, address(b), uintptr(len(b)), uintptr(unsafe.Pointer(&states[0]))); errno != 0 {
 		return 0, errno
 	}
-	for _, state := range states {
+	for _, state := range states[:pages] {
 		n += int(state & 1)
 	}
 	return n, nil

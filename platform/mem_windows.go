@@ -63,9 +63,7 @@ func sysUnmap(b []byte) error { return windows.VirtualFree(address(b), 0, window
 
 var queryWorkingSet = kernel32.NewProc("K32QueryWorkingSetEx")
 
-func sysResident(b []byte) (int, error) { return countResident(b, residentPages) }
-
-func residentPages(b []byte, pages int) (n int, err error) {
+func sysResidentPages(b []byte, pages int) (n int, err error) {
 	states := make([]struct{ address, attributes uintptr }, pages) // PSAPI_WORKING_SET_EX_INFORMATION
 	for i := range states {
 		states[i].address = address(b) + uintptr(i*(len(b)/pages))

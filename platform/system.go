@@ -152,3 +152,9 @@ func checkPermits(count, n int) error {
 	}
 	return nil
 }
+
+// Resident returns how many bytes of b, which is whole pages, are in RAM. It does
+// not touch them. Linux also counts a page that has only been read, and a file's
+// page that only other processes use. On macOS it returns errors.ErrUnsupported,
+// whatever b is.
+func Resident(b []byte) (int, error) { return sysResident(b) }
