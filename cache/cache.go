@@ -348,3 +348,8 @@ func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Stamp, expiry.Dea
 func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
 	return c.put(key, value, due, when)
 }
+
+func (c *Cache) removeIf(key string, when *engine.Terms) error {
+	_, _, err := c.remove(key, when)
+	return err
+}

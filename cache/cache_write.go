@@ -120,7 +120,7 @@ func (c *Cache) commit(w *write, e *change) (stored bool, err error) {
 		b.Lock(c.mode)
 		w.bucket = b
 		stored, err = c.tryCommit(w, e)
-		if stored {
+		if stored && e.when.Outdates() {
 			c.loads.Outdate(e.key, e.hash)
 		}
 		w.bucket = nil
@@ -327,7 +327,7 @@ func (c *Cache) remove(key string, when *terms) (allowed bool, cause Cause, err 
 			break
 		}
 	}
-	if allowed && when.If != ifExpired {
+	if allowed && when.Outdates() {
 		c.loads.Outdate(key, e.hash)
 	}
 	w.bucket.Unlock(c.mode)

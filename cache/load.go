@@ -3,11 +3,13 @@ package cache
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/load"
 )
 
 // GetOrLoad appends the key's value to dst, and on a miss calls load for it.
@@ -18,51 +20,176 @@ import (
 //
 // A caller whose context ends returns at once, and the load goes on for the
 // others. So load's context has the values of the first caller's but not its
-// deadline; it is cancelled when no caller is left, by Close, and once load has
-// returned. If load panics, so does the caller that started it, and the others
-// get an error. It may use the cache, except to load its own key.
+// deadline; it is cancelled when no caller is left, after LoadTimeout, by Close,
+// and once load has returned. If load panics, so does the caller that started it,
+// and the others get an error. It may use the cache, except to load its own key;
+// so may an OnRemove that the storing of its value calls.
+//
+// A load that outlasts the caller that started it may have stalled. A later caller
+// then starts another beside it, and so on at doubling intervals. The first to
+// succeed serves every caller and cancels the rest.
+//
+// With RefreshAhead, a hit on a value that is about to expire also starts one
+// reload, as by Refresh, and does not wait for it. If that fails or panics, the
+// old value stays, and the next try waits for up to a second.
 //
 // With SingleOwner, load runs in the caller's goroutine under the caller's
 // context.
 func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) ([]byte, error) {
-	if dst, ok := c.Get(dst, key); ok {
+	if dst, left, ok := c.GetTTL(dst, key); ok {
+		if left < c.loads.RefreshAhead() && c.loads.WantsReload(key, c.keyHash(key), left) {
+			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
+		}
 		return dst, nil
 	}
-	value, err := c.loads.Load(ctx, cacheStore{c}, strings.Clone(key), func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-		value, ttl, err := load(ctx, key)
-		return bytes.Clone(value), ttl, err // waiters read it after its owner has returned
-	})
+	value, err := c.loads.Load(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
 	return append(dst, value...), err
+}
+
+// copying copies a loader's value, which waiters read after its owner has returned.
+func copying(f load.Func[string, []byte]) load.Func[string, []byte] {
+	return func(ctx context.Context, key string) ([]byte, time.Duration, error) {
+		value, ttl, err := f(ctx, key)
+		return bytes.Clone(value), ttl, err
+	}
+}
+
+// Refresh calls load now, whatever the cache holds, and waits until its value is
+// stored. It joins no earlier load, and none can overwrite its value. Readers get
+// the old value meanwhile, and those that miss share this load.
+//
+// If load fails, the old value stays. If the key is written or deleted meanwhile,
+// that wins, and Refresh returns nil. A TTL of zero or less removes the old value,
+// and so does a new one that returns ErrTooLarge. The other rules are GetOrLoad's.
+func (c *Cache) Refresh(ctx context.Context, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) error {
+	return c.loads.Refresh(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
+}
+
+// GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
+// missing, each once, leaving out those that another call is already loading. It
+// waits for those afterwards. It panics if values is shorter than keys.
+//
+// load calls found for each key that has a value. found copies the value, stores
+// it as GetOrLoad would, and may be called concurrently. It ignores other keys, a
+// key's second value, and calls after load has returned.
+//
+// A key that is not reported is nil in values, here and in any batch that was
+// waiting for it; a GetOrLoad that was waiting loads it itself. With an error,
+// values still has the hits and what was reported. The other rules are
+// GetOrLoad's, except that a hit starts no reload.
+func (c *Cache) GetOrLoadBatch(ctx context.Context, dst []byte, keys []string, values [][]byte,
+	load func(ctx context.Context, missing []string, found func(key string, value []byte, ttl time.Duration)) error,
+) ([]byte, error) {
+	dst = c.GetBatch(dst, keys, values)
+	var m misses[string]
+	for i, key := range keys {
+		if values[i] == nil {
+			m.add(strings.Clone(key), i)
+		}
+	}
+	if m.keys == nil {
+		return dst, nil
+	}
+	err := c.loads.LoadBatch(ctx, cacheLoads{c}, m.keys, func(ctx context.Context, missing []string, found func(string, []byte, time.Duration)) error {
+		return load(ctx, missing, func(key string, value []byte, ttl time.Duration) { found(key, bytes.Clone(value), ttl) })
+	}, func(miss int, value []byte) {
+		for _, i := range m.places[miss] {
+			dst = append(dst, value...)
+			if values[i] = slices.Clip(dst[len(dst)-len(value):]); values[i] == nil {
+				values[i] = []byte{}
+			}
+		}
+	})
+	return dst, err
 }
 
 // GetOrLoad returns the key's value, and on a miss calls load for it. See
 // [Cache.GetOrLoad] for the rules.
 func (t *Table[K, V]) GetOrLoad(ctx context.Context, key K, load func(ctx context.Context, key K) (V, time.Duration, error)) (V, error) {
-	if value, ok := t.Get(key); ok {
+	if ahead := t.loads.RefreshAhead(); ahead == 0 {
+		if value, ok := t.Get(key); ok {
+			return value, nil
+		}
+	} else if value, left, ok := t.GetTTL(key); ok {
+		if left < ahead && t.loads.WantsReload(key, t.keyHash(key), left) {
+			t.loads.Reload(ctx, tableLoads[K, V]{t}, key, load)
+		}
 		return value, nil
 	}
-	return t.loads.Load(ctx, tableStore[K, V]{t}, key, load)
+	return t.loads.Load(ctx, tableLoads[K, V]{t}, key, load)
 }
 
-// cacheStore and tableStore show a load.Group what it needs, without exporting it.
-type cacheStore struct{ c *Cache }
+// Refresh calls load now, and waits until its value is stored. See [Cache.Refresh]
+// for the rules. It returns ErrFull if there was no room for the value.
+func (t *Table[K, V]) Refresh(ctx context.Context, key K, load func(ctx context.Context, key K) (V, time.Duration, error)) error {
+	return t.loads.Refresh(ctx, tableLoads[K, V]{t}, key, load)
+}
 
-func (s cacheStore) Hash(key string) uint64 { return s.c.keyHash(key) }
+// GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
+// missing. found[i] is false for a key that it does not report. See
+// [Cache.GetOrLoadBatch] for the rules.
+func (t *Table[K, V]) GetOrLoadBatch(ctx context.Context, keys []K, values []V, found []bool,
+	load func(ctx context.Context, missing []K, found func(key K, value V, ttl time.Duration)) error,
+) error {
+	t.GetBatch(keys, values, found)
+	var m misses[K]
+	for i, key := range keys {
+		if !found[i] {
+			m.add(key, i)
+		}
+	}
+	if m.keys == nil {
+		return nil
+	}
+	return t.loads.LoadBatch(ctx, tableLoads[K, V]{t}, m.keys, load, func(miss int, value V) {
+		for _, i := range m.places[miss] {
+			values[i], found[i] = value, true
+		}
+	})
+}
 
-func (s cacheStore) Look(key string) ([]byte, engine.Stamp, expiry.Deadline) {
+// misses are the distinct keys that a batch missed, and where in it each stands.
+type misses[K comparable] struct {
+	keys   []K
+	places [][]int
+	index  map[K]int // into both
+}
+
+func (m *misses[K]) add(key K, place int) {
+	if i, ok := m.index[key]; ok {
+		m.places[i] = append(m.places[i], place)
+		return
+	}
+	if m.index == nil {
+		m.index = map[K]int{}
+	}
+	m.index[key] = len(m.keys)
+	m.keys, m.places = append(m.keys, key), append(m.places, []int{place})
+}
+
+// cacheLoads and tableLoads show a load.Group what it needs, without exporting it.
+type cacheLoads struct{ c *Cache }
+
+func (s cacheLoads) Hash(key string) uint64 { return s.c.keyHash(key) }
+
+func (s cacheLoads) Look(key string) ([]byte, engine.Stamp, expiry.Deadline) {
 	return s.c.lookAt(nil, key)
 }
 
-func (s cacheStore) Put(key string, value []byte, due expiry.Deadline, when *engine.Terms) (bool, error) {
+func (s cacheLoads) Put(key string, value []byte, due expiry.Deadline, when *engine.Terms) (bool, error) {
 	return s.c.putIf(key, value, due, when)
 }
 
-type tableStore[K comparable, V any] struct{ t *Table[K, V] }
+func (s cacheLoads) Remove(key string, when *engine.Terms) error { return s.c.removeIf(key, when) }
 
-func (s tableStore[K, V]) Hash(key K) uint64 { return s.t.keyHash(key) }
+type tableLoads[K comparable, V any] struct{ t *Table[K, V] }
 
-func (s tableStore[K, V]) Look(key K) (V, engine.Stamp, expiry.Deadline) { return s.t.lookAt(key) }
+func (s tableLoads[K, V]) Hash(key K) uint64 { return s.t.keyHash(key) }
 
-func (s tableStore[K, V]) Put(key K, value V, due expiry.Deadline, when *engine.Terms) (bool, error) {
+func (s tableLoads[K, V]) Look(key K) (V, engine.Stamp, expiry.Deadline) { return s.t.lookAt(key) }
+
+func (s tableLoads[K, V]) Put(key K, value V, due expiry.Deadline, when *engine.Terms) (bool, error) {
 	return s.t.putIf(key, value, due, when)
 }
+
+func (s tableLoads[K, V]) Remove(key K, when *engine.Terms) error { return s.t.removeIf(key, when) }

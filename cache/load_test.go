@@ -72,6 +72,21 @@ func wantLoaded(t *testing.T, result chan loaded, value uint64, err error) {
 	}
 }
 
+// wantStored checks a key's value, where 0 stands for none.
+func wantStored(t *testing.T, s store, key, value uint64) {
+	t.Helper()
+	if got, _ := s.Peek(key); got != value {
+		t.Errorf("key %d has %d, want %d", key, got, value)
+	}
+}
+
+func wantLoads(t *testing.T, s store, loads, failures int64) {
+	t.Helper()
+	if got := s.Stats(); got.Loads != loads || got.LoadErrors != failures {
+		t.Errorf("%d loads and %d errors, want %d and %d", got.Loads, got.LoadErrors, loads, failures)
+	}
+}
+
 func TestOneLoadForManyCallers(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		s := open(t, config{entries: 1000})
@@ -161,6 +176,7 @@ func TestLoadErrorsAreSharedAndNotCached(t *testing.T) {
 		h.finish <- func(context.Context) (uint64, time.Duration, error) { return 1, time.Hour, failure }
 		wantLoaded(t, h.result, 0, failure)
 		wantLoaded(t, waiter, 0, failure)
+		wantLoads(t, s, 1, 1)
 		wantLoaded(t, goLoad(t.Context(), s, 1, loadOf(3)), 3, nil)
 	})
 }
@@ -178,6 +194,7 @@ func TestALoaderPanics(t *testing.T) {
 				})
 			})
 			wantError(t, (<-waiter).err, "panicked")
+			wantLoads(t, s, 1, 1)
 			wantLoaded(t, goLoad(ctx, s, 1, loadOf(3)), 3, nil)
 		}
 	})
@@ -195,6 +212,65 @@ func TestCloseEndsLoads(t *testing.T) {
 		h.finish <- func(ctx context.Context) (uint64, time.Duration, error) { return 0, 0, ctx.Err() }
 		wantLoaded(t, h.result, 0, cache.ErrClosed)
 	})
+}
+
+func TestASetThatFindsNoRoomOutdatesALoad(t *testing.T) {
+	s := openTable(t, config{entries: 1, noEvict: true})
+	must(t, s.Set(2, 2))
+	h := holdLoad(t.Context(), s)
+	if err := s.Set(1, 9); !errors.Is(err, cache.ErrFull) {
+		t.Fatalf("Set returned %v", err)
+	}
+	s.Delete(2)
+	h.finish <- loadOf(1)
+	wantLoaded(t, h.result, 1, nil)
+	wantStored(t, s, 1, 0)
+}
+
+func TestBadLoadOptions(t *testing.T) {
+	for _, o := range []cache.Options{{LoadTimeout: -1}, {RefreshAhead: -1}, {RefreshAhead: 1, SingleOwner: true}} {
+		o.MaxBytes = 1 << 20
+		_, err := cache.New(o)
+		_, tableErr := cache.NewTable(cache.TableOptions[int, int]{
+			MaxEntries: 1, LoadTimeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead, SingleOwner: o.SingleOwner,
+		})
+		if !errors.Is(err, cache.ErrInvalid) || !errors.Is(tableErr, cache.ErrInvalid) {
+			t.Errorf("%+v: got %v and %v", o, err, tableErr)
+		}
+	}
+}
+
+func TestLoadsThatHitAllocateNothing(t *testing.T) {
+	const ahead = time.Minute
+	ctx, clock := t.Context(), new(fakeClock).option()
+	c := newCache(t, cache.Options{MaxBytes: 1 << 20, RefreshAhead: ahead, Clock: clock})
+	table := newTable(t, cache.TableOptions[[2]int, int]{MaxEntries: 10, RefreshAhead: ahead, Clock: clock})
+	// Key 0 is fresh, 1 has a short TTL, and 2 is being reloaded.
+	ttlOf := func(ctx context.Context, key int) time.Duration {
+		if key == 2 {
+			<-ctx.Done()
+		}
+		return []time.Duration{time.Hour, time.Second, 0}[key]
+	}
+	loadBytes := func(ctx context.Context, key string) ([]byte, time.Duration, error) {
+		return []byte("value"), ttlOf(ctx, int(key[1])), nil
+	}
+	loadInt := func(ctx context.Context, key [2]int) (int, time.Duration, error) { return 1, ttlOf(ctx, key[1]), nil }
+	must(t, c.SetTTL("k\x02", nil, time.Second))
+	must(t, table.SetTTL([2]int{0, 2}, 1, time.Second))
+	dst, names, values := make([]byte, 0, 16), []string{"k\x00", "k\x01", "k\x02"}, make([][]byte, 1)
+	for key := range 3 {
+		if n := testing.AllocsPerRun(100, func() {
+			var buf [16]byte
+			name := string([]byte{'k', byte(key)})
+			c.GetOrLoad(ctx, buf[:0], name, loadBytes)
+			c.GetOrLoadBatch(ctx, dst, names[key:][:1], values, nil)
+			table.GetOrLoad(ctx, [2]int{0, key}, loadInt)
+			table.GetOrLoadBatch(ctx, [][2]int{{0, key}}, make([]int, 1), make([]bool, 1), nil)
+		}); n != 0 {
+			t.Errorf("key %d: %v allocations", key, n)
+		}
+	}
 }
 
 func TestUpdateRunsOnceIfOnlyItsNeighboursChange(t *testing.T) {

@@ -57,11 +57,13 @@ type Options struct {
 	SingleOwner bool
 
 	// LoadTimeout, if set, is the longest that a loader may take. Its context then
-	// ends, and its callers get context.DeadlineExceeded.
+	// ends, and its callers get context.DeadlineExceeded without waiting for it.
+	// With SingleOwner, only its context ends.
 	LoadTimeout time.Duration
 	// RefreshAhead, if set, makes a GetOrLoad that finds a value with less than this
-	// time left return it, and reload it in the background. It cannot be used with
-	// SingleOwner.
+	// time left return it, and reload it in the background. A loaded value whose
+	// whole TTL is no longer than this first lives half of it. RefreshAhead cannot
+	// be used with SingleOwner.
 	RefreshAhead time.Duration
 
 	// OnRemove, if set, is called once for each entry that leaves the cache other

@@ -20,9 +20,10 @@ type Stats struct {
 	IndexEvictions int64
 	// Expirations counts the expired entries that have been reclaimed.
 	Expirations int64
-	// Loads counts the calls of GetOrLoad's loaders, failed ones too.
+	// Loads counts the calls of loaders, failed ones too. A batch's is one.
 	Loads int64
-	// LoadErrors counts those of them that returned an error or panicked.
+	// LoadErrors counts those of them that returned an error, panicked or outlasted
+	// LoadTimeout.
 	LoadErrors int64
 	// Entries is Len.
 	Entries int64

@@ -59,6 +59,8 @@ type config struct {
 	onRemove    func(key, value uint64, cause cache.Cause)
 	clock       *fakeClock
 	memory      arena.Options
+
+	loadTimeout, refreshAhead time.Duration
 }
 
 type fakeClock struct{ now atomic.Int64 }
@@ -142,6 +144,7 @@ func openTable(t testing.TB, c config) store {
 	o := cache.TableOptions[tableKey, tableValue]{
 		MaxEntries: c.entries, NoEvict: c.noEvict, Policy: c.policy, Uselessness: c.uselessness, Hash: c.hash(),
 		SingleOwner: c.singleOwner, Clock: c.clock.option(), Memory: c.memory,
+		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead,
 	}
 	if c.onRemove != nil {
 		o.OnRemove = func(k tableKey, v tableValue, cause cache.Cause) { c.onRemove(k[3], v.of(k[3], true), cause) }
@@ -236,6 +239,7 @@ func openCache(t testing.TB, c config) store {
 	o := cache.Options{
 		MaxBytes: max(64<<10, int64(c.entries)*170), Policy: c.policy, Uselessness: c.uselessness, Hash: c.hash(),
 		SingleOwner: c.singleOwner, Clock: c.clock.option(), Memory: c.memory,
+		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead,
 	}
 	if c.onRemove != nil {
 		o.OnRemove = func(k string, v []byte, cause cache.Cause) {

@@ -309,3 +309,8 @@ func (t *Table[K, V]) lookAt(key K) (value V, seen engine.Stamp, due expiry.Dead
 func (t *Table[K, V]) putIf(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
 	return t.put(&key, &value, due, when, Replaced)
 }
+
+func (t *Table[K, V]) removeIf(key K, when *engine.Terms) error {
+	_, _, err := t.remove(&key, when)
+	return err
+}

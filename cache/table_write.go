@@ -56,7 +56,7 @@ func (t *Table[K, V]) put(key *K, value *V, due deadline, when *terms, cause Cau
 	}
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
 		w.bucket.Lock(t.mode)
-		if stored, err = t.tryPut(&w, key, value, due, when, cause); stored {
+		if stored, err = t.tryPut(&w, key, value, due, when, cause); (stored || err == ErrFull) && when.Outdates() {
 			t.loads.Outdate(*key, w.hash)
 		}
 		w.bucket.Unlock(t.mode)
@@ -200,7 +200,7 @@ func (t *Table[K, V]) remove(key *K, when *terms) (allowed bool, cause Cause, er
 		t.vacate(w.bucket, w.bucket, s.ref, t.order(key, w.hash))
 		t.release(&s)
 	}
-	if allowed && when.If != ifExpired {
+	if allowed && when.Outdates() {
 		t.loads.Outdate(*key, w.hash)
 	}
 	w.bucket.Unlock(t.mode)

@@ -2,165 +2,190 @@ package load
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
-// A flight is one call of a loader.
+// A flight is the load of one key. Whoever settles it, which happens once, sets
+// its result and lands it.
 type flight[K comparable, V any] struct {
-	key K
-	// outdated is set when the key is written or nobody waits any more. The
-	// value is then not stored, and no new caller joins.
-	outdated atomics.Bool
-	waiters  atomics.Int64 // stays at zero once it gets there
-	lease    atomics.Uint64
-	cancel   context.CancelFunc
-
-	done chan struct{} // closed once the rest is set
-	// loaded is false if the key turned up in the cache and no loader ran.
-	loaded   bool
-	value    V
-	err      error
-	panicked any // the loader's, for the caller that started it
-}
-
-// A Func is the user's loader.
-type Func[K comparable, V any] func(context.Context, K) (V, time.Duration, error)
-
-type loader[K comparable, V any] struct {
-	store Store[K, V]
+	group *Group[K, V]
 	key   K
 	hash  uint64
-	load  Func[K, V]
+	batch bool // a batch started it
+	// outdated is set when the key is written. The value is then not stored, and no
+	// new caller joins.
+	outdated  atomics.Bool
+	overtaker atomics.Pointer[flight[K, V]] // a later flight that stores in its stead
+
+	mu       sync.Mutex
+	outcome  outcome
+	attempts []*attempt[K, V] // those under way; replaced, never changed in place
+	waiters  int
+	detached bool // a reload, which goes on with no waiter
+	// A caller that comes patience or more after lastStart makes another attempt.
+	// patience is zero, and none does, until the flight's starter has left.
+	lastStart time.Time
+	patience  time.Duration
+
+	done  chan struct{} // closed once the rest is set
+	value V
+	err   error // the loader's, or for a loaded flight why the value was not stored
 }
 
-func (l loader[K, V]) peek() (V, bool) {
-	value, seen, _ := l.store.Look(l.key)
-	return value, seen != engine.Stamp{}
+// The bounds of a flight's patience. The lower keeps callers that give up at once
+// from flooding the source, and the upper ends the wait after a long outage.
+const (
+	minPatience = 50 * time.Millisecond
+	maxPatience = 30 * time.Second
+)
+
+type outcome uint8
+
+const (
+	pending   outcome = iota
+	loaded            // the flight has a value
+	failed            // its last attempt ended in an error
+	absent            // a batch succeeded without reporting the key
+	needless          // no loader ran, and the waiters should look at the cache again
+	abandoned         // nobody waits any more
+)
+
+// An attempt is a run's part in a flight.
+type attempt[K comparable, V any] struct {
+	run     *run[K, V]
+	flight  *flight[K, V]
+	lease   atomics.Uint64
+	refusal error // why its value cannot be stored, if it got no lease
+	err     error // why it dropped out, under flight.mu
 }
 
-// Load returns the value of a key that has just missed. The result may be
-// shared with other callers.
-func (g *Group[K, V]) Load(ctx context.Context, s Store[K, V], key K, load Func[K, V]) (V, error) {
-	var zero V
-	if g == nil {
-		return zero, engine.ErrClosed
-	}
-	l := loader[K, V]{s, key, s.Hash(key), load}
-	for {
-		if g.isClosed() {
-			return zero, engine.ErrClosed
-		}
-		if err := ctx.Err(); err != nil {
-			return zero, err
-		}
-		f, started := g.start(ctx, l)
-		if err := f.wait(ctx, g); err != nil {
-			return zero, err
-		}
-		if started && f.panicked != nil {
-			panic(f.panicked)
-		}
-		if f.loaded {
-			return f.value, f.err
-		}
-		if value, ok := l.peek(); ok {
-			return value, nil
-		}
-	}
+// A seat is a caller's place on a flight.
+type seat[K comparable, V any] struct {
+	flight *flight[K, V]
+	own    *attempt[K, V] // nil if the caller only waits
 }
 
-// start joins a flight or starts one. The loader gets a goroutine only if its
-// caller can be cancelled, and must then be free to leave.
-func (g *Group[K, V]) start(ctx context.Context, l loader[K, V]) (f *flight[K, V], started bool) {
-	inline, parent := ctx.Done() == nil || g.env.Mode.IsOwned(), ctx
-	if !inline {
-		parent = context.WithoutCancel(ctx)
+func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) seat[K, V] {
+	f := &flight[K, V]{group: r.group, key: key, hash: hash, batch: r.purpose == fillBatch, done: make(chan struct{})}
+	if f.detached = r.purpose == reload; !f.detached {
+		f.waiters = 1
 	}
-	loadCtx, cancel := context.WithCancel(parent)
-	mine := &flight[K, V]{key: l.key, cancel: cancel, done: make(chan struct{})}
-	mine.waiters.Store(1)
-	switch f = g.board(l.hash, mine); {
-	case f != mine:
-		cancel()
-	case inline:
-		g.fly(loadCtx, f, l, true)
-	default:
-		go g.fly(loadCtx, f, l, false)
-	}
-	return f, f == mine
+	return seat[K, V]{f, f.attach(r)}
 }
 
-func (f *flight[K, V]) wait(ctx context.Context, g *Group[K, V]) error {
-	var err error
-	select {
-	case <-f.done:
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-g.done:
-		err = engine.ErrClosed
-	}
-	select {
-	case <-f.done:
-		if f.err == nil || err == nil && !g.isClosed() {
-			return nil
-		}
-	default:
-	}
-	if f.waiters.Add(-1) == 0 {
-		f.outdated.Store(true)
-		f.cancel()
-	}
-	if g.isClosed() {
-		return engine.ErrClosed
-	}
-	return err
+func (f *flight[K, V]) attach(r *run[K, V]) *attempt[K, V] {
+	a := &attempt[K, V]{run: r, flight: f}
+	f.attempts, f.lastStart = append(slices.Clip(f.attempts), a), time.Now()
+	r.count(1)
+	return a
 }
 
-var errLoaderDied = errors.New("cache: the loader panicked or exited")
+// join adds a waiter, with an attempt of its own if the others are overdue. A
+// loaded flight can be joined, since its value may not be in the cache yet.
+func (f *flight[K, V]) join(r *run[K, V]) (seat[K, V], bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.outcome != pending && f.outcome != loaded || f.batch && r.purpose == fillAlone {
+		return seat[K, V]{}, false
+	}
+	s := seat[K, V]{flight: f}
+	f.waiters++
+	if f.outcome == pending && f.patience > 0 && time.Since(f.lastStart) >= f.patience {
+		s.own, f.patience = f.attach(r), min(2*f.patience, maxPatience)
+		r.beside = true
+	}
+	return s, true
+}
 
-// fly runs the loader and stores its value. A panic on the caller's own stack is
-// left to unwind it.
-func (g *Group[K, V]) fly(ctx context.Context, f *flight[K, V], l loader[K, V], inline bool) {
-	f.loaded, f.err = true, errLoaderDied
-	defer func() {
-		if !inline {
-			if f.panicked = recover(); f.panicked != nil {
-				f.err = fmt.Errorf("%w: %v", errLoaderDied, f.panicked)
+// leave gives up the seat of a caller with the given context. The time that the
+// flight's starter was ready to wait becomes the flight's patience. A reload has no
+// starter, so there it is the first to leave.
+func (s seat[K, V]) leave(ctx context.Context) {
+	f := s.flight
+	deadline, bounded := ctx.Deadline()
+	f.changeInterest(func() {
+		f.waiters--
+		if f.outcome == pending && f.patience == 0 && (s.own != nil || f.detached) {
+			if !bounded {
+				deadline = time.Now()
 			}
+			f.patience = min(max(deadline.Sub(f.lastStart), minPatience), maxPatience)
 		}
-		g.land(l.hash, f)
-		close(f.done)
-		f.cancel()
-	}()
-	when, leased := engine.Terms{If: engine.Unchanged, Outdated: &f.outdated}, true
-	if g.leases != nil {
-		var release func()
-		if when.Lease, release, leased = g.leases.Acquire(l.key, l.hash); leased {
-			defer release()
-			f.lease.Store(when.Lease)
-		} else {
-			f.outdated.Store(true)
-		}
+	})
+}
+
+// dismiss lets a reload end with its last waiter, as other flights do.
+func (f *flight[K, V]) dismiss() { f.changeInterest(func() { f.detached = false }) }
+
+// changeInterest calls change under the mutex, and abandons the flight if nobody
+// then wants it.
+func (f *flight[K, V]) changeInterest(change func()) {
+	f.mu.Lock()
+	change()
+	unwanted := f.outcome == pending && f.waiters == 0 && !f.detached
+	if unwanted {
+		f.outcome = abandoned
 	}
-	// A write from now on outdates the flight. This finds one that came since
-	// the caller's miss.
-	if _, ok := l.peek(); ok || g.isClosed() {
-		f.loaded, f.err = false, nil
-		return
+	f.mu.Unlock()
+	if unwanted {
+		f.land(nil)
 	}
-	g.env.Counters.Add(engine.Loads, 1)
-	value, ttl, err := l.load(ctx, l.key)
-	if f.err = err; err != nil {
-		g.env.Counters.Add(engine.LoadErrors, 1)
-		return
+}
+
+func (f *flight[K, V]) running() []*attempt[K, V] {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.attempts
+}
+
+// settle reports whether a is the attempt that decides its flight, which the
+// caller must then land.
+func (a *attempt[K, V]) settle(o outcome) bool {
+	f := a.flight
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.outcome != pending || a.err != nil {
+		return false
 	}
-	if f.value = value; ttl > 0 {
-		// The callers get the value whether or not there is room for it.
-		l.store.Put(l.key, value, g.env.Clock.After(ttl), &when)
+	f.outcome = o
+	return true
+}
+
+// fail is settle for an error. While other attempts go on, a only drops out: a
+// source that refuses a second request may yet answer the first.
+func (a *attempt[K, V]) fail(err error) bool {
+	f := a.flight
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.outcome != pending {
+		return false
+	}
+	if len(f.attempts) > 1 {
+		a.err = err
+		f.attempts = slices.DeleteFunc(slices.Clone(f.attempts), func(b *attempt[K, V]) bool { return b == a })
+		return false
+	}
+	f.outcome, f.err = failed, err
+	return true
+}
+
+// droppedOut returns the error of an attempt that the flight went on without.
+func (a *attempt[K, V]) droppedOut() error {
+	a.flight.mu.Lock()
+	defer a.flight.mu.Unlock()
+	return a.err
+}
+
+// land wakes the waiters of a flight that by has settled, or nil if it was
+// abandoned.
+func (f *flight[K, V]) land(by *attempt[K, V]) {
+	f.group.unlist(f)
+	close(f.done)
+	for _, a := range f.running() {
+		a.run.settled(a == by)
 	}
 }

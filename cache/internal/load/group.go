@@ -1,8 +1,19 @@
 // Package load shares the loads of one Cache or Table among its callers, and
 // keeps a loaded value from overwriting a newer write.
+//
+//   - A flight is one key's load, which callers wait for and writers outdate.
+//   - A run is one call of a loader, for one key or for a batch.
+//   - An attempt is a run's part in a flight. A flight that seems to have stalled
+//     gets more than one.
+//   - A seat is a caller's place on a flight.
+//
+// No mutex here is held with another, or across an operation of package atomics,
+// so the schedule explorer never stops a thread that holds one. The exception is a
+// single owner's batch.
 package load
 
 import (
+	"hash/maphash"
 	"iter"
 	"slices"
 	_ "sync/atomic" // lets the seam's operations inline
@@ -36,6 +47,7 @@ type Store[K comparable, V any] interface {
 	// Look returns a copy of the live value, or the zero Stamp, and counts no hit.
 	Look(key K) (V, engine.Stamp, expiry.Deadline)
 	Put(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error)
+	Remove(key K, when *engine.Terms) error
 }
 
 // A Group is the loads under way. They live on the Go heap, in short lists that
@@ -48,6 +60,10 @@ type Group[K comparable, V any] struct {
 	leases  Leases[K] // nil unless other processes write too
 	closed  atomics.Bool
 	done    chan struct{} // closed by Close
+	holds   holds
+
+	// Spawn, if set, replaces the go statement, which the schedule explorer forbids.
+	Spawn func(func())
 }
 
 const numLists = 1024
@@ -55,7 +71,7 @@ const numLists = 1024
 // NewGroup returns a group that uses env's clock, counters and mode. leases may
 // be nil.
 func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases[K]) *Group[K, V] {
-	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
+	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{}), holds: holds{seed: maphash.MakeSeed()}}
 }
 
 // Outdate marks the loads of a key that has just been written or deleted. The
@@ -106,14 +122,18 @@ func (g *Group[K, V]) Close() {
 	}
 	close(g.done)
 	for f := range g.flights {
-		f.cancel()
+		for _, a := range f.running() {
+			a.run.cancel()
+		}
 	}
 }
 
 // Waiters returns how many callers are waiting for loads.
 func (g *Group[K, V]) Waiters() (n int64) {
 	for f := range g.flights {
-		n += f.waiters.Load()
+		f.mu.Lock()
+		n += int64(f.waiters)
+		f.mu.Unlock()
 	}
 	return n
 }
@@ -141,43 +161,69 @@ func items[T any](list *[]T) []T {
 	return *list
 }
 
-func (g *Group[K, V]) list(hash uint64) *atomics.Pointer[[]*flight[K, V]] {
-	if g.lists.Load() == nil {
-		g.lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]*flight[K, V]]))
+// listOf returns the list for a hash, and makes the lists if there are none.
+func listOf[T any](lists *atomics.Pointer[[numLists]atomics.Pointer[[]T]], hash uint64) *atomics.Pointer[[]T] {
+	if lists.Load() == nil {
+		lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]T]))
 	}
-	return &g.lists.Load()[hash%numLists]
+	return &lists.Load()[hash%numLists]
 }
 
-// board returns a flight of mine's key that can be joined, or else lists mine.
-// A single owner joins nothing: it could only be waiting for itself.
-func (g *Group[K, V]) board(hash uint64, mine *flight[K, V]) *flight[K, V] {
-	for list := g.list(hash); ; {
+// board seats a caller on the newest flight of key that it may join, or else on a
+// new one. A single owner joins nothing: it could only be waiting for itself.
+func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) seat[K, V] {
+	for list := listOf(&g.lists, hash); ; {
 		old := list.Load()
-		for _, f := range items(old) {
-			if f.key == mine.key && !g.env.Mode.IsOwned() && (f.lease.Load() == 0 || g.leases.Stands(f.lease.Load())) && f.join() {
-				return f
+		if r.purpose != refresh && !g.env.Mode.IsOwned() {
+			for _, f := range slices.Backward(items(old)) {
+				if f.key != key || f.outdated.Load() || !g.stands(f) {
+					continue
+				}
+				if r.purpose == reload {
+					return seat[K, V]{}
+				}
+				if s, ok := f.join(r); ok {
+					return s
+				}
 			}
 		}
-		if longer := append(slices.Clip(items(old)), mine); list.CompareAndSwap(old, &longer) {
-			return mine
+		s := newFlight(r, key, hash)
+		if longer := append(slices.Clip(items(old)), s.flight); list.CompareAndSwap(old, &longer) {
+			for _, f := range items(old) {
+				if f.key == key && f.outdated.Load() {
+					f.dismiss() // or each write could leave another stalled reload behind
+				}
+			}
+			return s
+		}
+		r.count(-1) // nobody saw that flight
+	}
+}
+
+// stands reports whether no other process has outdated f.
+func (g *Group[K, V]) stands(f *flight[K, V]) bool {
+	return g.leases == nil || !slices.ContainsFunc(f.running(), func(a *attempt[K, V]) bool {
+		lease := a.lease.Load()
+		return lease != 0 && !g.leases.Stands(lease)
+	})
+}
+
+// overtake outdates the flights of f's key that began before it. One that has
+// already checked its mark holds the bucket's flag, and so writes before f does.
+func (g *Group[K, V]) overtake(f *flight[K, V]) {
+	for _, earlier := range items(listOf(&g.lists, f.hash).Load()) {
+		if earlier == f {
+			return
+		}
+		if earlier.key == f.key {
+			earlier.overtaker.Store(f)
+			earlier.outdated.Store(true)
 		}
 	}
 }
 
-func (f *flight[K, V]) join() bool {
-	for {
-		n := f.waiters.Load()
-		if n == 0 || f.outdated.Load() {
-			return false
-		}
-		if f.waiters.CompareAndSwap(n, n+1) {
-			return true
-		}
-	}
-}
-
-func (g *Group[K, V]) land(hash uint64, f *flight[K, V]) {
-	for list := g.list(hash); ; {
+func (g *Group[K, V]) unlist(f *flight[K, V]) {
+	for list := listOf(&g.lists, f.hash); ; {
 		old := list.Load()
 		shorter := slices.DeleteFunc(slices.Clone(items(old)), func(other *flight[K, V]) bool { return other == f })
 		if list.CompareAndSwap(old, &shorter) {

@@ -1,0 +1,110 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+)
+
+// A sharedMap is a Store, with Leases, for one goroutine at a time.
+type sharedMap struct {
+	values map[int]int
+	stands map[uint64]bool // by lease, until its release
+	last   uint64
+	refuse bool
+}
+
+func (m *sharedMap) Hash(key int) uint64             { return uint64(key) }
+func (m *sharedMap) Remove(int, *engine.Terms) error { return errors.ErrUnsupported }
+func (m *sharedMap) Stands(lease uint64) bool        { return m.stands[lease] }
+
+func (m *sharedMap) Look(key int) (int, engine.Stamp, expiry.Deadline) {
+	return m.values[key], engine.Stamp{What: uint64(m.values[key])}, expiry.Never
+}
+
+func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Terms) (bool, error) {
+	_, seen, _ := m.Look(key)
+	if !when.Allow(seen) || when.Lease != 0 && !m.stands[when.Lease] {
+		return false, nil
+	}
+	m.values[key] = value
+	return true, nil
+}
+
+func (m *sharedMap) Acquire(int, uint64) (uint64, func(), bool) {
+	if m.refuse {
+		return 0, nil, false
+	}
+	m.last++
+	lease := m.last
+	m.stands[lease] = true
+	return lease, func() { delete(m.stands, lease) }, true
+}
+
+func newShared(o Options, clock func() time.Duration) (*Group[int, int], *sharedMap) {
+	m := &sharedMap{values: map[int]int{}, stands: map[uint64]bool{}}
+	return NewGroup[int, int](&engine.Env{Clock: expiry.NewClock(clock, 0), Counters: engine.NewCounters(false)}, o, m), m
+}
+
+func TestLeases(t *testing.T) {
+	for name, refuse := range map[string]bool{"revoked": false, "refused": true} {
+		g, m := newShared(Options{}, nil)
+		m.refuse, g.Spawn = refuse, func(f func()) { f() }
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		// The loader stands in for a second caller, which would hang if it joined.
+		got, err := g.Load(context.Background(), m, 1, func(context.Context, int) (int, time.Duration, error) {
+			m.stands[m.last] = false
+			second, err := g.Load(ctx, m, 1, func(context.Context, int) (int, time.Duration, error) { return 2, 0, nil })
+			return 10 + second, time.Hour, err
+		})
+		if got != 12 || err != nil || len(m.values) != 0 || !refuse && len(m.stands) != 0 {
+			t.Errorf("%s: got %d, %v, with %+v", name, got, err, m)
+		}
+	}
+}
+
+func TestEachKeyOfABatchHasALease(t *testing.T) {
+	g, m := newShared(Options{}, nil)
+	err := g.LoadBatch(context.Background(), m, []int{1, 2, 3}, func(_ context.Context, _ []int, found func(int, int, time.Duration)) error {
+		m.stands[2] = false
+		found(1, 10, time.Hour)
+		found(2, 20, time.Hour)
+		return nil
+	}, func(int, int) {})
+	if err != nil || !maps.Equal(m.values, map[int]int{1: 10}) || m.last != 3 || len(m.stands) != 0 {
+		t.Errorf("got %v, with %+v", err, m)
+	}
+	m.refuse = true
+	err = g.Refresh(context.Background(), m, 1, func(context.Context, int) (int, time.Duration, error) { return 11, time.Hour, nil })
+	if err != errNoLease || m.values[1] != 10 {
+		t.Errorf("with no lease, Refresh returned %v and left %d", err, m.values[1])
+	}
+}
+
+func TestHoldsAreBoundedAndNoneIsLost(t *testing.T) {
+	const keys, ttl = 3 * numLists * holdsPerList, time.Minute
+	var now time.Duration
+	g, _ := newShared(Options{RefreshAhead: time.Hour}, func() time.Duration { return now })
+	for key := range keys {
+		g.holdIfShort(key, ttl)
+	}
+	for i := range numLists {
+		if n := len(items(g.holds.lists.Load()[i].Load())); n > holdsPerList+1 {
+			t.Fatalf("a list has %d holds", n)
+		}
+	}
+	for key := range keys {
+		if !g.held(key, ttl) || g.held(key, ttl/2-1) {
+			t.Fatalf("key %d is held for the wrong half of its life", key)
+		}
+	}
+	if now = ttl / 2; g.held(0, ttl) || g.held(keys, ttl) {
+		t.Error("a hold has outlasted its time")
+	}
+}

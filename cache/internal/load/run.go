@@ -1,0 +1,282 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+)
+
+// A Func is the user's loader of one key. The Group keeps the value.
+type Func[K comparable, V any] func(context.Context, K) (V, time.Duration, error)
+
+// A BatchFunc is the user's loader of many keys. The Group keeps the values.
+type BatchFunc[K comparable, V any] func(ctx context.Context, missing []K, found func(K, V, time.Duration)) error
+
+// A purpose is why a loader runs.
+type purpose uint8
+
+const (
+	fill      purpose = iota // a key has missed
+	fillAlone                // again, after a batch left it out, so it joins no other
+	fillBatch                // keys have missed
+	reload                   // a value is about to expire
+	refresh                  // the user asked
+)
+
+// A run is one call of a loader.
+type run[K comparable, V any] struct {
+	group   *Group[K, V]
+	store   Store[K, V]
+	purpose purpose
+	one     Func[K, V]
+	many    BatchFunc[K, V] // instead of one, for fillBatch
+
+	attempts []*attempt[K, V] // fixed before it starts,
+	beside   bool             // as is whether one of them is not its flight's first
+
+	// ctx is the loader's. Its end also wakes the run's starter.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// open counts the flights that have yet to land, and one more until it starts.
+	open     atomic.Int64
+	orphaned atomic.Bool // its starter has gone
+
+	mu       sync.Mutex
+	finished bool
+	err      error
+	panicked any // for its starter
+
+	owner sync.Mutex // makes the goroutines of a single owner's batch take turns
+}
+
+// prepare readies r for a caller that is about to board its flights.
+func (r *run[K, V]) prepare(ctx context.Context) {
+	if !r.group.env.Mode.IsOwned() {
+		ctx = context.WithoutCancel(ctx)
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.count(1)
+}
+
+func (r *run[K, V]) count(flights int64) { r.open.Add(flights) }
+
+// settled notes that one of the run's flights has landed. After the last, the
+// loader is cancelled, unless it brought that about and its starter is waiting to
+// hear how it ends.
+func (r *run[K, V]) settled(byItself bool) {
+	if r.open.Add(-1) == 0 && (!byItself || r.orphaned.Load()) {
+		r.cancel()
+	}
+}
+
+func (r *run[K, V]) orphan() {
+	if r.orphaned.Store(true); r.open.Load() == 0 {
+		r.cancel()
+	}
+}
+
+// start runs the loader, if the run has attempts. It gets a goroutine only if its
+// caller may have to leave before it returns.
+func (r *run[K, V]) start(ctx context.Context) {
+	g := r.group
+	switch r.settled(false); {
+	case len(r.attempts) == 0:
+	case g.env.Mode.IsOwned(), ctx.Done() == nil && g.options.Timeout == 0 && r.purpose != reload && !r.beside:
+		r.execute(true)
+	case g.Spawn != nil:
+		g.Spawn(func() { r.execute(false) })
+	default:
+		go r.execute(false)
+	}
+}
+
+var (
+	errLoaderDied = errors.New("cache: the loader panicked or exited")
+	errNoLease    = errors.New("cache: the value was not stored: too many loads are under way in the shared cache")
+)
+
+// execute runs the loader and ends the attempts. A panic on the caller's own stack
+// is left to unwind it.
+func (r *run[K, V]) execute(inline bool) {
+	g := r.group
+	var releases []func()
+	var called bool
+	err := errLoaderDied
+	defer func() {
+		var panicked any
+		if !inline {
+			if panicked = recover(); panicked != nil {
+				err = fmt.Errorf("%w: %v", errLoaderDied, panicked)
+			}
+		}
+		defer func() {
+			for _, release := range releases {
+				release()
+			}
+		}()
+		r.finish(err, panicked, called)
+	}()
+
+	var wanted []*attempt[K, V]
+	for _, a := range r.attempts {
+		if g.leases != nil {
+			releases = append(releases, a.acquire())
+		}
+		if r.needs(a.flight) {
+			wanted = append(wanted, a)
+		} else if a.settle(needless) {
+			a.flight.land(a)
+		}
+	}
+	if len(wanted) == 0 {
+		err = nil
+		return
+	}
+
+	ctx := r.ctx
+	if g.options.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, g.options.Timeout)
+		defer cancel()
+		if !inline {
+			defer context.AfterFunc(ctx, func() { r.timeOut(ctx) })()
+		}
+	}
+	called = true
+	g.env.Counters.Add(engine.Loads, 1)
+	if r.purpose == fillBatch {
+		err = r.loadMany(ctx, wanted)
+		return
+	}
+	value, ttl, loadErr := r.one(ctx, wanted[0].flight.key)
+	if err = loadErr; err == nil {
+		wanted[0].deliver(value, ttl)
+	}
+}
+
+// timeOut frees the callers of a loader that has outlasted its time, whether or
+// not it heeds its context.
+func (r *run[K, V]) timeOut(ctx context.Context) {
+	defer func() { _ = recover() }() // a clock that panics has nobody to tell here
+	if ctx.Err() == context.DeadlineExceeded {
+		r.finish(fmt.Errorf("cache: the loader took over %v: %w", r.group.options.Timeout, ctx.Err()), nil, true)
+	}
+}
+
+// acquire takes the attempt's lease, and returns what releases it.
+func (a *attempt[K, V]) acquire() (release func()) {
+	f := a.flight
+	lease, release, ok := f.group.leases.Acquire(f.key, f.hash)
+	if !ok {
+		a.refusal = errNoLease
+		f.outdated.Store(true)
+		return func() {}
+	}
+	a.lease.Store(lease)
+	return release
+}
+
+// needs reports whether a flight's key has still to be loaded. A write from now
+// on outdates the flight; this finds one that came since the caller's own look.
+func (r *run[K, V]) needs(f *flight[K, V]) bool {
+	g := r.group
+	if g.isClosed() || r.purpose == refresh {
+		return !g.isClosed()
+	}
+	_, seen, due := r.store.Look(f.key)
+	if live := seen != (engine.Stamp{}); r.purpose != reload || !live {
+		return r.purpose != reload && !live
+	}
+	left := g.env.Clock.Left(due)
+	return left < g.options.RefreshAhead && !f.outdated.Load() && !g.held(f.key, left)
+}
+
+func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error {
+	missing, byKey := make([]K, len(wanted)), make(map[K]*attempt[K, V], len(wanted))
+	for i, a := range wanted {
+		missing[i], byKey[a.flight.key] = a.flight.key, a
+	}
+	owned := r.group.env.Mode.IsOwned()
+	return r.many(ctx, missing, func(key K, value V, ttl time.Duration) {
+		if owned {
+			r.owner.Lock()
+			defer r.owner.Unlock()
+		}
+		if a := byKey[key]; a != nil {
+			a.deliver(value, ttl)
+		}
+	})
+}
+
+// deliver stores a value and hands it to the flight's callers, who get it whether
+// or not there is room. It does nothing if the attempt or the flight is over.
+func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
+	if !a.settle(loaded) {
+		return
+	}
+	r, f, g := a.run, a.flight, a.run.group
+	defer f.land(a) // even if the clock or OnRemove panics
+	if f.value, f.err = value, a.refusal; f.outdated.Load() {
+		return
+	}
+	when := engine.Terms{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
+	replaces := r.purpose == reload || r.purpose == refresh
+	if replaces {
+		when.If = engine.Always // the old value may expire or be evicted meanwhile
+		g.overtake(f)
+	}
+	if ttl > 0 {
+		g.holdIfShort(f.key, ttl)
+		_, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
+	} else if replaces {
+		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
+	}
+}
+
+// finish ends the attempts that have delivered nothing. Only its first call counts.
+func (r *run[K, V]) finish(err error, panicked any, called bool) {
+	g := r.group
+	if g.env.Mode.IsOwned() {
+		r.owner.Lock()
+		defer r.owner.Unlock()
+	}
+	r.mu.Lock()
+	late := r.finished
+	if !late {
+		r.finished, r.err, r.panicked = true, err, panicked
+	}
+	r.mu.Unlock()
+	if late {
+		return
+	}
+	defer func() { // even if the clock panics
+		for _, a := range r.attempts {
+			if err == nil && a.settle(absent) || err != nil && a.fail(err) {
+				a.flight.land(a)
+			}
+		}
+		r.cancel()
+	}()
+	if err != nil && called {
+		g.env.Counters.Add(engine.LoadErrors, 1)
+		if f := r.attempts[0].flight; r.purpose == reload && !f.outdated.Load() {
+			g.holdAfterFailure(f.key)
+		}
+	}
+}
+
+// result returns how the loader ended, or nil if it has not. If it panicked, so
+// does result.
+func (r *run[K, V]) result() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.panicked != nil {
+		panic(r.panicked)
+	}
+	return r.err
+}

@@ -1,0 +1,142 @@
+//go:build go1.25 && !sched
+
+package cache_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// crowd sends a caller with a deadline of 100 ms every 10 ms for 3 s, and returns
+// when the first was served. The nth load, from 0, is source(n).
+func crowd(t *testing.T, s loadingStore, batches bool, source func(n int64) loadFunc) time.Duration {
+	var loads, first atomic.Int64
+	load := func(ctx context.Context) (uint64, time.Duration, error) { return source(loads.Add(1) - 1)(ctx) }
+	start := time.Now()
+	for range 300 {
+		ctx := within(t, 100*time.Millisecond)
+		go func() {
+			var err error
+			if batches {
+				_, err = s.loadBatch(ctx, []uint64{1}, func(ctx context.Context, _ []uint64, found foundFunc) error {
+					value, ttl, err := load(ctx)
+					if err == nil {
+						found(1, value, ttl)
+					}
+					return err
+				})
+			} else {
+				_, err = s.GetOrLoad(ctx, 1, load)
+			}
+			if err == nil {
+				first.CompareAndSwap(0, int64(time.Since(start)))
+			}
+		}()
+		pass(10*time.Millisecond + 1)
+	}
+	return time.Duration(first.Load())
+}
+
+func TestAKeyRecoversFromStalledLoads(t *testing.T) {
+	for _, batches := range []bool{false, true} {
+		for stalls, by := range map[int64]time.Duration{1: 111 * time.Millisecond, 2: 311 * time.Millisecond, 3: 711 * time.Millisecond} {
+			inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+				served := crowd(t, s, batches, func(n int64) loadFunc {
+					if n < stalls {
+						return stall
+					}
+					return loadOf(7)
+				})
+				if served == 0 || served > by {
+					t.Errorf("after %d stalls, the first caller was served at %v", stalls, served)
+				}
+				wantStored(t, s, 1, 7)
+				wantLoads(t, s, stalls+1, stalls) // so the stalled ones were cancelled
+			})
+		}
+	}
+}
+
+func TestASlowLoadFinishesWithFewBesideIt(t *testing.T) {
+	slow := loadAfter(2*time.Second, 7, time.Hour, nil)
+	for _, others := range []loadFunc{slow, loadAfter(0, 0, 0, errSource)} {
+		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+			served := crowd(t, s, false, func(n int64) loadFunc {
+				if n == 0 {
+					return slow
+				}
+				return others
+			})
+			if served != 2*time.Second {
+				t.Errorf("the first caller was served at %v", served)
+			}
+			wantStored(t, s, 1, 7)
+			wantLoads(t, s, 5, 4)
+		})
+	}
+}
+
+func TestACallerThatGivesUpEarlyStartsNoSecondLoad(t *testing.T) {
+	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		ctx, cancel := context.WithCancel(within(t, time.Minute))
+		goLoad(ctx, s, 1, loadAfter(time.Second, 1, time.Hour, nil))
+		pass(1)
+		patient := goLoad(t.Context(), s, 1, loadOf(2))
+		pass(1)
+		cancel()
+		pass(time.Second / 2)
+		wantLoaded(t, goLoad(t.Context(), s, 1, loadOf(3)), 1, nil)
+		wantLoaded(t, patient, 1, nil)
+	})
+}
+
+func TestTheFirstLoadToSucceedServesEveryCaller(t *testing.T) {
+	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		goLoad(within(t, time.Second), s, 1, loadAfter(3*time.Second, 1, time.Hour, nil))
+		pass(1)
+		patient := goLoad(context.Background(), s, 1, loadOf(2))
+		pass(time.Second)
+		deaf := holdLoad(context.Background(), s)
+		wantLoaded(t, deaf.result, 1, nil)
+		wantLoaded(t, patient, 1, nil)
+		s.Delete(1)
+		deaf.finish <- loadOf(3)
+		pass(1)
+		wantStored(t, s, 1, 0)
+	})
+}
+
+func TestLoadTimeout(t *testing.T) {
+	inBubble(t, config{loadTimeout: time.Second}, func(t *testing.T, s loadingStore) {
+		start := time.Now()
+		h := holdLoad(context.Background(), s)
+		waiter := goLoad(context.Background(), s, 1, loadOf(2))
+		wantLoaded(t, h.result, 0, context.DeadlineExceeded)
+		wantLoaded(t, waiter, 0, context.DeadlineExceeded)
+		if took := time.Since(start); took != time.Second || h.ctx.Err() != context.DeadlineExceeded {
+			t.Errorf("after %v, the loader's context has %v", took, h.ctx.Err())
+		}
+		h.finish <- loadOf(1)
+		pass(1)
+		wantLoaded(t, goLoad(context.Background(), s, 1, loadAfter(time.Second-1, 3, time.Hour, nil)), 3, nil)
+		wantLoads(t, s, 2, 1)
+	})
+	for _, singleOwner := range []bool{false, true} {
+		inBubble(t, config{loadTimeout: time.Second, singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {
+			_, err := s.GetOrLoad(context.Background(), 1, stall)
+			_, batchErr := s.loadBatch(context.Background(), []uint64{1}, func(ctx context.Context, _ []uint64, _ foundFunc) error {
+				_, _, err := stall(ctx)
+				return err
+			})
+			for _, err := range []error{err, batchErr, s.refresh(context.Background(), 1, stall)} {
+				if !errors.Is(err, context.DeadlineExceeded) {
+					t.Errorf("got %v", err)
+				}
+			}
+			wantLoads(t, s, 3, 3)
+		})
+	}
+}
