@@ -48,6 +48,19 @@
 	VPACKSSDW    Y4, Y3, Y3                 \
 	VPACKSSWB    Y3, Y1, Y1
 
+// WINDOW32 searches a run whose length is in start. The answer is start + count,
+// unless the zero flag is clear.
+#define WINDOW32 \
+	IMULQ     goal, start  \
+	SHRQ      $32, start   \
+	CLAMP(32)              \
+	COMPARE32              \
+	VPMOVMSKB Y1, count    \
+	VZEROUPPER             \
+	NOTL      count        \
+	POPCNTL   count, count \
+	MISSED(32)
+
 // func search32(sorted []uint32, target uint32) int
 TEXT ·search32(SB), NOSPLIT, $0-40
 	CMPB  ·hasAVX2(SB), $0
@@ -58,17 +71,7 @@ TEXT ·search32(SB), NOSPLIT, $0-40
 	MOVQ  start, last
 	SUBQ  $32, last
 	JLT   twin
-	IMULQ goal, start
-	SHRQ  $32, start
-	CLAMP(32)
-
-	COMPARE32
-	VPMOVMSKB Y1, count
-	VZEROUPPER
-	NOTL      count
-	POPCNTL   count, count
-
-	MISSED(32)
+	WINDOW32
 	JNE  twin
 	ADDQ count, start
 	MOVQ start, ret+32(FP)
@@ -105,17 +108,7 @@ TEXT ·searchBuckets(SB), NOSPLIT, $0-28
 	MOVQ    last, start
 	SUBQ    $32, last
 	JLT     short
-	IMULQ   goal, start
-	SHRQ    $32, start
-	CLAMP(32)
-
-	COMPARE32
-	VPMOVMSKB Y1, count
-	VZEROUPPER
-	NOTL      count
-	POPCNTL   count, count
-
-	MISSED(32)
+	WINDOW32
 	JNE  twin
 	ADDQ start, count
 

@@ -120,45 +120,51 @@ type filter func(v *view, node int) bool
 func (b *balancer) setFloor(load int) { b.floor.Store(int64(load)) }
 
 func (b *balancer) acquire(key string, admit filter) (*view, int, Lease) {
-	rt, hint, l := b.pin()
-	if rt == nil {
-		return nil, none, Lease{}
-	}
-	book, node := &l.current, none
-	if rt.pick(key) == rt.target {
-		book = &l.target
-	}
-	b.total.Add(1)
-	defer b.finish(rt, hint, &node) // admit may panic
-	if node = b.place(book, key, admit); node == none {
-		return nil, none, Lease{}
-	}
-	return book.view, node, Lease{book.loads[node], &b.total}
-}
-
-// finish unpins a route, and takes a request that got no node off the total.
-func (b *balancer) finish(rt *route, hint uint32, node *int) {
-	if *node == none {
-		b.total.Add(-1)
-	}
-	rt.unpin(hint)
-}
-
-// pin is [router.pin], and also returns the route's ledger.
-func (b *balancer) pin() (rt *route, hint uint32, l *ledger) {
 	for b.router != nil {
 		// Reading the ledger before the route, and replacing it by CAS, keeps a
 		// slow goroutine from putting back the ledger of an older route.
 		old := b.ledger.Load()
-		if rt, hint = b.router.pin(); rt == nil {
+		rt, hint := b.router.pin()
+		if rt == nil {
 			break
 		}
-		if l = old.updated(rt); l == old || b.ledger.CompareAndSwap(old, l) {
-			return rt, hint, l
+		l := old.updated(rt)
+		if l != old && !b.ledger.CompareAndSwap(old, l) {
+			rt.unpin(hint)
+			continue
+		}
+		book, node := &l.current, none
+		if rt.pick(key) == rt.target {
+			book = &l.target
+		}
+		b.total.Add(1)
+		if admit == nil {
+			node = b.place(book, key, nil)
+		} else {
+			node = b.placeOrUndo(book, key, admit, func() { b.total.Add(-1); rt.unpin(hint) })
 		}
 		rt.unpin(hint)
+		if node != none {
+			return book.view, node, Lease{book.loads[node], &b.total}
+		}
+		b.total.Add(-1)
+		break
 	}
-	return nil, 0, nil
+	return nil, none, Lease{}
+}
+
+// placeOrUndo is place, but calls undo if admit panics. It is apart from acquire
+// because a defer would slow every request.
+func (b *balancer) placeOrUndo(bk *book, key string, admit filter, undo func()) int {
+	returned := false
+	defer func() {
+		if !returned {
+			undo()
+		}
+	}()
+	node := b.place(bk, key, admit)
+	returned = true
+	return node
 }
 
 // place adds a request, which the total already counts, to the first node of key's

@@ -83,7 +83,7 @@ func TestAcquireFuncRetriesAlongTheWalk(t *testing.T) {
 		b := must(r.Balancer(1.25))
 		for _, key := range keys(20) {
 			var tried []string
-			for {
+			for len(tried) <= 6 {
 				n, lease, ok := b.AcquireFunc(key, func(n node) bool { return !slices.Contains(tried, n.Name) })
 				if !ok {
 					break

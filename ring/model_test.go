@@ -219,7 +219,8 @@ func TestAgainstModel(t *testing.T) {
 
 // In a ring this large some points share their high halves, within a node too.
 func TestPointsOf64Bits(t *testing.T) {
-	r := build(t, fleet(3, 0, 0), ring.Options{Scheme: ring.Envoy, MinRingSize: 300_000})
+	o := ring.Options{Scheme: ring.Envoy, MinRingSize: 300_000}
+	r := build(t, fleet(3, 0, 0), o)
 	m := newModel(r, ring.Envoy)
 	ties := map[bool]int{}
 	for i, q := range m.points[1:] {
@@ -237,7 +238,7 @@ func TestPointsOf64Bits(t *testing.T) {
 	if ties[true] == 0 || ties[false] < 4 {
 		t.Errorf("too few ties: %v", ties)
 	}
-	if s := r.Stats(); s.PointBits != 64 || s.Bytes != must(ring.Plan(make([]int, 3), ring.Options{Scheme: ring.Envoy, MinRingSize: 300_000})).Bytes {
+	if s := r.Stats(); s.PointBits != 64 || s.Bytes != must(ring.Plan(make([]int, 3), o)).Bytes {
 		t.Errorf("Stats = %+v, which is not as planned", s)
 	}
 }
