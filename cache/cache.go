@@ -223,7 +223,8 @@ func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) er
 // The result is dst with the key's value after the update appended.
 func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []byte, found bool) ([]byte, Action)) ([]byte, error) {
 	buf := dst
-	value, err := update(&c.core, updater[[]byte]{
+	value, err := update(&c.clock, updater[[]byte]{
+		closed: c.closed,
 		read: func() ([]byte, stamp, deadline) {
 			var s sighting
 			var left time.Duration

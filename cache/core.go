@@ -196,3 +196,9 @@ const (
 )
 
 var ifAbsent = engine.IfAbsent
+
+// errBusy makes a writer let go of what it holds, and start again.
+var errBusy = errors.New("cache: busy")
+
+// unreported is the Cause for a replacement that OnRemove does not hear of.
+const unreported Cause = 0

@@ -5,7 +5,6 @@ package cache
 import (
 	"testing"
 
-	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
 
@@ -89,11 +88,10 @@ func TestFreezeVictim(t *testing.T) {
 				w := newWorld(r, tiny{entries: 6, policy: policy, keys: twoBuckets})
 				w.prepare(before)
 				table, key := w.subject.(tinyTable), twoBuckets.name(0)
-				even := table.index.Bucket(table.hash(&key))
-				even.Lock(atomics.Shared)
+				release := table.current.Load().Hold(&key)
 				r.Go(w.thread(odd[:2]))
 				r.Go(w.thread(odd[2:]))
-				r.Check(func() { even.Unlock(atomics.Shared) })
+				r.Check(release)
 				r.Check(w.check)
 			})
 		})

@@ -1,150 +1,83 @@
 package cache
 
 import (
-	"errors"
-	"fmt"
-	"iter"
-	"math"
-	"runtime"
 	"time"
 
-	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/load"
-	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/cache/internal/table"
 	"github.com/offheap/offheap/internal/layout"
-	"github.com/offheap/offheap/lockfree"
 )
 
 // A Table maps fixed-size, pointer-free keys to such values. Keys are equal when
 // == says so. Its methods are safe for concurrent use, unless SingleOwner is set.
 // The zero Table behaves as a closed one.
 type Table[K comparable, V any] struct {
-	core
-	nodes     *atomicpool.Nodes[pair[K, V]] // the entries' nodes, then the spares
-	plainKeys bool                          // a key is equal to another if its bytes are
-	noEvict   bool
-	capacity  int
-	spares    int
-	due       dueTree
-	lanes     lanes
-	hands     []hand
-	loads     *load.Group[K, V]
-	onRemove  func(K, V, Cause)
-
-	_ [64]byte
-	// entries rises after an entry is published and falls before one is unlinked,
-	// so it reaches capacity only while that many are there to be read.
-	entries atomics.Int64
-	_       [64]byte
+	current engine.Current[table.Engine[K, V], *table.Engine[K, V]]
+	loads   *load.Group[K, V]
 }
 
-type pair[K comparable, V any] struct {
-	value V // first, since a last field of size zero would be padded
-	key   K
-}
+// A Table is compiled in its user's package, which can inline a function of ours only
+// if this package has inlined it too. These instances see to that, for entries of both
+// kinds. The linker drops them.
+var _, _ = NewTable[[3]uint64, uint64], NewTable[[25]byte, [64]byte]
 
 // NewTable returns an empty table. It maps memory for all the entries at once,
 // and pages become resident as they are used.
 func NewTable[K comparable, V any](o TableOptions[K, V]) (*Table[K, V], error) {
+	return newTable(o, table.Options[K, V]{})
+}
+
+// newTable takes the engine's own options too, which only tests set.
+func newTable[K comparable, V any](o TableOptions[K, V], inner table.Options[K, V]) (*Table[K, V], error) {
 	s := o.settings()
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	if o.MaxEntries < 1 || int64(o.MaxEntries) > math.MaxInt32 {
-		return nil, fmt.Errorf("cache: MaxEntries is %d, outside 1 to %d", o.MaxEntries, math.MaxInt32)
-	}
 	if err := layout.Check[K](); err != nil {
-		return nil, fmt.Errorf("cache: key type: %w", err)
+		return nil, engine.Invalid("key type: %w", err)
 	}
 	if err := layout.Check[V](); err != nil {
-		return nil, fmt.Errorf("cache: value type: %w", err)
+		return nil, engine.Invalid("value type: %w", err)
 	}
-	t := &Table[K, V]{plainKeys: layout.Plain[K](), noEvict: o.NoEvict, capacity: o.MaxEntries, onRemove: o.OnRemove}
-	if t.noEvict {
-		s.policy = FIFO // which counts no hits and keeps no history
+	inner.Env, inner.NoEvict = s.env(), o.NoEvict
+	inner.Loads = load.NewGroup[K, V](&inner.Env, s.loads, nil)
+	if onRemove := o.OnRemove; onRemove != nil {
+		inner.OnRemove = func(key K, value V, cause engine.Cause) { onRemove(key, value, Cause(cause)) }
 	}
-	if !t.plainKeys {
-		s.hash = FullHash
-	}
-	t.init(s)
-	t.loads = load.NewGroup[K, V](&t.loadEnv, s.loads, nil)
-	if err := t.open(t.allocate(s)); err != nil {
+	e, err := table.New(inner, o.MaxEntries)
+	if err != nil {
 		return nil, err
 	}
+	t := &Table[K, V]{loads: inner.Loads}
+	t.current.Store(e)
 	return t, nil
-}
-
-// allocate maps two arenas: one for what every entry uses, and one for cells and
-// deadlines, most of which are never touched.
-func (t *Table[K, V]) allocate(s settings) error {
-	if t.capacity > math.MaxInt/64 {
-		return fmt.Errorf("cache: %d entries are beyond the address space", t.capacity)
-	}
-	if !s.singleOwner {
-		t.spares = max(4, min(2*runtime.GOMAXPROCS(0), t.capacity))
-	}
-	nodes := t.capacity + t.spares*spareGap[K, V]()
-	buckets := (t.capacity + index.EntriesPerBucket - 1) / index.EntriesPerBucket
-	lanes := laneCount(t.capacity/minLaneNodes, s.singleOwner)
-	counters := counterOptions(s, 0)
-
-	dense, err := t.mapArena(int64(lockfree.CountersBytes(counters))+index.BucketsBytes(buckets)+
-		historyBytes(s.policy, t.capacity)+windowsBytes(s.policy, t.capacity, lanes)+
-		int64(atomicpool.NodesBytes[pair[K, V]](nodes)), s.memory, true)
-	if err != nil {
-		return err
-	}
-	sparse, err := t.mapArena(index.CellsBytes(t.capacity+buckets)+dueTreeBytes(nodes), s.memory, false)
-	if err != nil {
-		return err
-	}
-	if t.counters, err = lockfree.NewCounters(dense, counters); err != nil {
-		return err
-	}
-	if err := t.index.Init(dense, sparse, buckets, t.capacity+buckets, t.mode); err != nil {
-		return err
-	}
-	t.lanes = newLanes(lanes, t.capacity/lanes)
-	if t.hands, err = t.newHands(dense, &t.lanes, t.capacity); err != nil {
-		return err
-	}
-	t.nodes, err = atomicpool.NewNodes[pair[K, V]](dense, atomicpool.NodeOptions{Count: nodes, SingleOwner: s.singleOwner})
-	if err != nil {
-		return err
-	}
-	for i := t.capacity; i < nodes; i++ {
-		t.nodes.TryAcquire(atomicpool.Index(i)) // for good, so that no entry settles there
-	}
-	return t.due.init(sparse, t.capacity, nodes, t.mode)
 }
 
 // Get returns the key's value, if it has one that has not expired. It is
 // lock-free.
 func (t *Table[K, V]) Get(key K) (value V, ok bool) {
-	var hash uint64
-	if t.plainKeys { // t.hash, which is too large to inline
-		hash = t.hasher.Hash(bytesOf(&key))
-	} else {
-		hash = t.hash(&key)
-	}
-	ok = t.request(&key, hash, &value)
+	ok = t.current.Load().Get(&key, &value)
 	return value, ok
 }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (t *Table[K, V]) Peek(key K) (value V, ok bool) {
-	_, _, ok = t.get(&key, t.hash(&key), &value, look)
+	ok = t.current.Load().Read(&key, &value, engine.Look, nil).Left > 0
 	return value, ok
+}
+
+// Has reports whether Peek would find a value, and copies none.
+func (t *Table[K, V]) Has(key K) bool {
+	return t.current.Load().Read(&key, nil, engine.Look, nil).Left > 0
 }
 
 // GetTTL is like Get, and also returns the time that the value has left, which
 // is positive, or Forever.
 func (t *Table[K, V]) GetTTL(key K) (value V, ttl time.Duration, ok bool) {
-	_, ttl, ok = t.get(&key, t.hash(&key), &value, request)
-	return value, ttl, ok
+	ttl = t.current.Load().Read(&key, &value, engine.Request, nil).Left
+	return value, ttl, ttl > 0
 }
 
 // GetBatch is a Get of each key, into values[i] and found[i], that overlaps
@@ -154,59 +87,52 @@ func (t *Table[K, V]) GetBatch(keys []K, values []V, found []bool) {
 	if len(values) < len(keys) || len(found) < len(keys) {
 		panic("cache: GetBatch has more keys than places for results")
 	}
-	t.batch(len(keys), func(i int) uint64 { return t.hash(&keys[i]) }, t.prefetchNode, func(i int, hash uint64) {
-		found[i] = t.request(&keys[i], hash, &values[i])
-	})
+	t.current.Load().GetBatch(keys, values, found)
 }
-
-var errUnequalKey = errors.New("cache: the key holds a NaN, so no Get could find it")
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all
-// writes, it can wait for another that has the same bucket of the index.
-func (t *Table[K, V]) Set(key K, value V) error {
-	_, err := t.put(&key, &value, never, &terms{}, Replaced)
-	return err
-}
+// writes, it can wait for another whose key has the same bucket.
+func (t *Table[K, V]) Set(key K, value V) error { return t.current.Load().Set(&key, &value, Forever) }
 
 // SetTTL is like Set for a value that expires after ttl. A ttl of zero or less
 // returns ErrExpired and removes the key's old value, which would be stale.
 func (t *Table[K, V]) SetTTL(key K, value V, ttl time.Duration) error {
-	if ttl <= 0 {
-		return t.refuse(&key, errTTL(ttl))
+	if ttl > 0 {
+		return t.current.Load().Set(&key, &value, ttl)
 	}
-	_, err := t.put(&key, &value, t.clock.After(ttl), &terms{}, Replaced)
-	return err
-}
-
-func (t *Table[K, V]) refuse(key *K, why error) error {
-	if _, _, err := t.remove(key, &terms{}); err != nil {
+	if _, _, err := t.current.Load().Remove(&key, nil); err != nil {
 		return err
 	}
-	return why
+	return errTTL(ttl)
 }
 
 // SetIfAbsent is like SetTTL, but never disturbs a live value. It reports whether
 // it stored this one.
 func (t *Table[K, V]) SetIfAbsent(key K, value V, ttl time.Duration) (stored bool, err error) {
+	e := t.current.Load()
 	if ttl <= 0 {
 		return false, errTTL(ttl)
+	} else if e == nil {
+		return false, ErrClosed
 	}
-	return t.put(&key, &value, t.clock.After(ttl), &ifAbsent, Replaced)
+	return e.Put(&key, &value, e.Env.Clock.After(ttl), &engine.IfAbsent)
 }
 
 // Update changes one key atomically, and returns the value that it then has. See
 // [Cache.Update] for the rules.
 func (t *Table[K, V]) Update(key K, ttl time.Duration, f func(old V, found bool) (V, Action)) (V, error) {
-	return update(&t.core, updater[V]{
-		read: func() (value V, seen stamp, due deadline) {
-			seen, due = t.peek(&key, &value)
-			return value, seen, due
+	e := t.current.Load()
+	if e == nil {
+		return *new(V), ErrClosed
+	}
+	return update(&e.Env.Clock, updater[V]{
+		closed: func() bool { return e.Closed() },
+		read:   func() (V, engine.Stamp, expiry.Deadline) { return t.lookAt(key) },
+		put: func(value V, due expiry.Deadline, when engine.Terms) (bool, error) {
+			return e.Put(&key, &value, due, &when)
 		},
-		put: func(value V, due deadline, when terms) (bool, error) {
-			return t.put(&key, &value, due, &when, Replaced)
-		},
-		remove: func(when terms) (bool, error) {
-			allowed, _, err := t.remove(&key, &when)
+		remove: func(when engine.Terms) (bool, error) {
+			allowed, _, err := e.Remove(&key, &when)
 			return allowed, err
 		},
 	}, ttl, f)
@@ -219,98 +145,111 @@ func (t *Table[K, V]) Touch(key K, ttl time.Duration) bool {
 	if ttl <= 0 {
 		return t.Delete(key)
 	}
-	for {
-		var value V
-		seen, _ := t.peek(&key, &value)
-		if seen == (stamp{}) {
-			return false
-		}
-		if ok, _ := t.put(&key, &value, t.clock.After(ttl), &terms{If: ifUnchanged, Seen: seen}, unreported); ok {
-			return true
-		}
+	return t.current.Load().Touch(&key, nil, ttl)
+}
+
+// GetAndTouch is Get and Touch in one atomic step, for entries that should last
+// until they go unused. Unlike Get, it is a write, and can wait as Set does.
+func (t *Table[K, V]) GetAndTouch(key K, ttl time.Duration) (value V, ok bool) {
+	if ttl <= 0 {
+		ok = t.current.Load().Take(&key, &value)
+	} else {
+		ok = t.current.Load().Touch(&key, &value, ttl)
 	}
+	return value, ok
 }
 
 // Delete removes the key, and reports whether a Get would have hit.
 func (t *Table[K, V]) Delete(key K) bool {
-	_, cause, _ := t.remove(&key, &terms{})
-	return cause == Deleted
-}
-
-// DeleteExpired reclaims every expired entry, and returns how many there were.
-// It takes time in proportion to MaxEntries.
-func (t *Table[K, V]) DeleteExpired() int {
-	n := 0
-	for p, due := range t.scan() {
-		if t.clock.Passed(due) {
-			if _, cause, _ := t.remove(&p.key, &terms{If: ifExpired}); cause == Expired {
-				n++
-			}
-		}
-	}
-	return n
-}
-
-// Clear deletes every entry, one at a time: those written meanwhile may stay.
-// It takes time in proportion to MaxEntries.
-func (t *Table[K, V]) Clear() {
-	for key := range t.loads.Keys() {
-		t.remove(&key, &terms{})
-	}
-	for p := range t.scan() {
-		t.remove(&p.key, &terms{})
-	}
-}
-
-// All yields the live entries in no particular order, without counting hits. See
-// [Cache.All] for what it sees of concurrent writes.
-func (t *Table[K, V]) All() iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		for p, due := range t.scan() {
-			if !t.clock.Passed(due) && !yield(p.key, p.value) {
-				return
-			}
-		}
-	}
+	_, cause, _ := t.current.Load().Remove(&key, nil)
+	return cause == engine.Deleted
 }
 
 // Len returns the number of entries. It counts expired ones until they are
 // reclaimed.
 func (t *Table[K, V]) Len() int {
-	if t.observe(); t.closed() {
-		return 0
-	}
-	return int(t.entries.Load())
+	entries, _ := t.current.Load().Size()
+	return entries
 }
+
+// Cap returns MaxEntries, as NewTable or Resize last set it. After Close it is 0.
+func (t *Table[K, V]) Cap() int { return t.current.Load().Cap() }
 
 // Stats returns the table's statistics.
 func (t *Table[K, V]) Stats() Stats {
-	s := t.stats()
-	s.Entries = int64(t.Len())
-	s.BytesUsed = s.Entries * (sizeOf[K]() + sizeOf[V]())
+	e := t.current.Load()
+	entries, mapped := e.Size()
+	if mapped == 0 {
+		return Stats{}
+	}
+	s := statsOf(e.Count)
+	s.Entries, s.BytesUsed, s.BytesMapped = int64(entries), int64(entries)*(sizeOf[K]()+sizeOf[V]()), mapped
 	return s
+}
+
+// Resize changes MaxEntries while other goroutines go on reading and writing. No
+// read misses because its entry is moving, and entries keep their TTLs.
+//
+// Growing loses nothing. Shrinking keeps the entries with the most hits, and then
+// the newest; it evicts the rest, and their memory has gone when it returns. A
+// NoEvict table with more live entries than would fit returns ErrFull. That, a bad
+// size and a mapping that the OS refuses leave the table as it was.
+func (t *Table[K, V]) Resize(maxEntries int) error {
+	e := t.current.Load()
+	if e.Closed() {
+		return ErrClosed
+	}
+	if err := table.CheckCapacity(maxEntries); err != nil {
+		return err
+	}
+	if t.Len() > maxEntries {
+		if live := 0; e.NoEvict {
+			for range t.Keys() {
+				live++
+			}
+			if live > maxEntries {
+				return table.TooMany(live, maxEntries)
+			}
+		}
+		e.DeleteExpired()
+	}
+	return t.current.Resize(func(e *table.Engine[K, V]) error { return e.Seal(maxEntries) })
+}
+
+// Reset empties the table in one atomic step and gives its memory back to the OS. The
+// table goes on working, and Stats goes on counting. Reset calls no OnRemove, and
+// keeps out the loads that are under way. If it cannot map the new memory, it changes
+// nothing.
+func (t *Table[K, V]) Reset() error {
+	return t.current.Reset(func(e *table.Engine[K, V]) (*table.Engine[K, V], error) {
+		fresh, err := e.Fresh()
+		if err == nil {
+			t.loads.OutdateAll()
+		}
+		return fresh, err
+	})
 }
 
 // Close gives the table's memory back to the OS. See [Cache.Close].
 func (t *Table[K, V]) Close() error {
 	defer t.loads.Close()
-	return t.close()
+	return t.current.Close()
 }
 
-// keyHash, lookAt and putIf are what loads need of a Table.
-func (t *Table[K, V]) keyHash(key K) uint64 { return t.hash(&key) }
+// keyHash, lookAt, putIf and removeIf are what loads need of a Table.
+func (t *Table[K, V]) keyHash(key K) uint64 { return t.current.Load().Hash(&key) }
 
 // lookAt returns the key's live value, or the zero Stamp. It counts no hit.
 func (t *Table[K, V]) lookAt(key K) (value V, seen engine.Stamp, due expiry.Deadline) {
-	seen, due = t.peek(&key, &value)
+	due = t.current.Load().Read(&key, &value, engine.Look, &seen).Due
 	return value, seen, due
 }
 
 func (t *Table[K, V]) putIf(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
-	return t.put(&key, &value, due, when, Replaced)
+	return t.current.Load().Put(&key, &value, due, when)
 }
 
 func (t *Table[K, V]) removeIf(key K, when *engine.Terms) error {
-	_, _, err := t.remove(&key, when)
+	_, _, err := t.current.Load().Remove(&key, when)
 	return err
 }

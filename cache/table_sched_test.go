@@ -4,11 +4,7 @@ package cache
 
 import (
 	"testing"
-	"time"
 
-	"github.com/offheap/offheap/arena"
-	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
 
@@ -70,31 +66,5 @@ func TestSchedTable(t *testing.T) {
 		{"closeAndRead", exact(2), "set0-1", threads("get0 all", "close")},
 		{"closeAndWrite", tiny{entries: 1}, "set0", threads("set1 swap1", "close")},
 		{"closes", exact(1), "set0", threads("close get0", "close")},
-	})
-}
-
-// Searches loosen the bounds that misled them. However they overlap, a deadline
-// that was set meanwhile must be found once it has passed.
-func TestSchedDueTree(t *testing.T) {
-	const nodes = dueFanout + 1 // so there are two levels of bounds
-	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 1000}, func(r *sched.Run) {
-		var tree dueTree
-		a := orPanic(arena.New(int(dueTreeBytes(nodes)), arena.Options{System: sched.System{}}))
-		if err := tree.init(a, nodes, nodes, atomics.Shared); err != nil {
-			r.Failf("%v", err)
-		}
-		now := time.Duration(1)
-		c := expiry.NewClock(func() time.Duration { return now }, 0)
-		tree.set(dueFanout, 1)
-		tree.set(dueFanout, never)
-		r.Go(func() { tree.find(&c, 0) })
-		r.Go(func() { tree.set(dueFanout, 2) })
-		r.Go(func() { tree.find(&c, 0) })
-		r.Check(func() {
-			now = 2
-			if i, ok := tree.find(&c, 0); !ok || i != dueFanout {
-				r.Failf("find = %d, %v, want node %d", i, ok, dueFanout)
-			}
-		})
 	})
 }

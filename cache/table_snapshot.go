@@ -3,19 +3,23 @@ package cache
 import (
 	"io"
 
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/snapshot"
 	"github.com/offheap/offheap/internal/layout"
 )
 
 // Save writes a snapshot of the live entries to w. See [Cache.Save].
 func (t *Table[K, V]) Save(w io.Writer) error {
-	if t.closed() {
+	e := t.current.Load()
+	if e.Closed() {
 		return ErrClosed
 	}
-	s := newSaver(w, &t.clock, tableLayout[K, V]())
-	for p, due := range t.scan() {
-		value := bytesOf(&p.value)
-		if !s.begin(bytesOf(&p.key), value[:min(len(value), snapshot.PieceBytes)], int64(len(value)), due) {
+	s := newSaver(w, &e.Env.Clock, tableLayout[K, V]())
+	var whole V
+	for key := range e.Keys() {
+		life, value := e.Read(key, &whole, engine.Look, nil), bytesOf(&whole)
+		if life.Left <= 0 || !s.begin(bytesOf(key), value[:min(len(value), snapshot.PieceBytes)], int64(len(value)), life.Due) {
 			continue
 		}
 		for len(value) > snapshot.PieceBytes {
@@ -26,28 +30,34 @@ func (t *Table[K, V]) Save(w io.Writer) error {
 			break
 		}
 	}
-	return s.finish(t.closed())
+	return s.finish(e.Closed())
 }
 
 // Load adds the entries of a snapshot; see [Cache.Load]. The key and value types
 // must be laid out in memory as those of the table that was saved, whatever
 // their names. A NoEvict table skips the entries that it has no room for.
 func (t *Table[K, V]) Load(r io.Reader) error {
-	if t.closed() {
+	e := t.current.Load()
+	if e.Closed() {
 		return ErrClosed
 	}
 	var scratch []byte
-	var p pair[K, V]
-	return restore(r, &t.clock, t.prefetchKey, tableLayout[K, V](), sizeOf[K](), func(r *snapshot.Reader, e snapshot.Entry, due deadline) error {
-		if e.KeyBytes != sizeOf[K]() || e.ValueBytes != sizeOf[V]() {
+	var key K
+	var value V
+	prefetch := func(upcoming []byte) {
+		copy(bytesOf(&key), upcoming)
+		e.Prefetch(&key)
+	}
+	return restore(r, &e.Env.Clock, prefetch, tableLayout[K, V](), sizeOf[K](), func(r *snapshot.Reader, saved snapshot.Entry, due expiry.Deadline) error {
+		if saved.KeyBytes != sizeOf[K]() || saved.ValueBytes != sizeOf[V]() {
 			return r.Damaged("an entry's size does not fit the layout")
 		}
-		payload, err := r.Take(int(e.KeyBytes+e.ValueBytes), &scratch)
+		payload, err := r.Take(int(saved.KeyBytes+saved.ValueBytes), &scratch)
 		if err != nil {
 			return err
 		}
-		copy(bytesOf(&p.value), payload[copy(bytesOf(&p.key), payload):])
-		if _, err = t.put(&p.key, &p.value, due, &ifAbsent, Replaced); err == ErrClosed {
+		copy(bytesOf(&value), payload[copy(bytesOf(&key), payload):])
+		if _, err = t.putIf(key, value, due, &engine.IfAbsent); err == ErrClosed {
 			return err
 		}
 		return nil

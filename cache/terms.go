@@ -3,6 +3,9 @@ package cache
 import (
 	"fmt"
 	"time"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
 )
 
 // removalCause returns why an entry leaves, given why it would if it were live.
@@ -17,20 +20,22 @@ func errTTL(ttl time.Duration) error { return fmt.Errorf("%w: %v", ErrExpired, t
 
 // An updater is the part of Update that differs between Cache and Table.
 type updater[V any] struct {
-	read   func() (V, stamp, deadline)
-	put    func(V, deadline, terms) (bool, error)
-	remove func(terms) (bool, error)
+	closed func() bool
+	read   func() (V, engine.Stamp, expiry.Deadline)
+	put    func(V, expiry.Deadline, engine.Terms) (bool, error)
+	remove func(engine.Terms) (bool, error)
 }
 
 // update runs f until its result can be committed to the entry that it saw.
-func update[V any](c *core, u updater[V], ttl time.Duration, f func(V, bool) (V, Action)) (V, error) {
+// The clock is no part of u, whose functions would otherwise escape to the heap.
+func update[V any](clock *expiry.Clock, u updater[V], ttl time.Duration, f func(V, bool) (V, Action)) (V, error) {
 	var zero V
 	for {
 		old, seen, due := u.read()
-		if c.closed() {
+		if u.closed() {
 			return zero, ErrClosed
 		}
-		found, unchanged := seen != stamp{}, terms{If: ifUnchanged, Seen: seen}
+		found, unchanged := seen != engine.Stamp{}, engine.Terms{If: engine.Unchanged, Seen: seen}
 		value, action := f(old, found)
 		var done bool
 		var err error
@@ -49,7 +54,7 @@ func update[V any](c *core, u updater[V], ttl time.Duration, f func(V, bool) (V,
 				err = errTTL(ttl)
 			}
 		default:
-			done, err = u.put(value, c.clock.After(ttl), unchanged)
+			done, err = u.put(value, clock.After(ttl), unchanged)
 		}
 		if err != nil {
 			return zero, err

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"time"
+
+	"github.com/offheap/offheap/cache/internal/table"
 )
 
 type tinyTable struct {
@@ -21,15 +23,11 @@ func (y tiny) openTable(s settings, removed func(int, Cause)) subject {
 	if !y.silent {
 		o.OnRemove = func(k [25]byte, v [3]int, cause Cause) { removed(wordsID(int(k[24]), v, true), cause) }
 	}
-	t := orPanic(NewTable(o))
-	if y.lanes > 1 {
-		t.lanes = lanes{flags: make([]laneFlag, y.lanes)}
-		t.hands = orPanic(t.newHands(orPanic(t.mapArena(1, s.memory, false)), &t.lanes, t.capacity))
+	inner := table.Options[[25]byte, [3]int]{Lanes: max(1, y.lanes)}
+	if y.keys == twoBuckets {
+		inner.Buckets = 2
 	}
-	if y.nearWrap {
-		ageNodes(t.nodes, 2)
-		t.ageBuckets(y.keys)
-	}
+	t := orPanic(newTable(o, inner))
 	return tinyTable{t, y.keys}
 }
 

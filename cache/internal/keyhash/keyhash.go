@@ -76,6 +76,9 @@ func (h *Hasher) Words(a, b, c, d uint64, n int) uint64 {
 	return fold(fold(a^s[0], b^s[1])^s[4], fold(c^s[2], d^s[3])^s[5]+uint64(n))
 }
 
+// Few hashes a key of up to four words, where all keys have the same length.
+func (h *Hasher) Few(a, b, c, d uint64) uint64 { return h.Words(a, b, c, d, 0) }
+
 // sumLong takes 32 bytes at a time in two chains, and then the last 32.
 func (h *Hasher) sumLong(key []byte) uint64 {
 	s, n := &h.Secrets, len(key)

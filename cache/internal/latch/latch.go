@@ -64,6 +64,13 @@ func (l *Latch) Invalidate() {
 	asm.StoreFence()
 }
 
+// Signal is Invalidate that also changes the holder, which readers may take as a
+// message: every state that is Near this one has it too, until the flag is free.
+func (l *Latch) Signal(holder uint8) {
+	atomics.StoreRelease(&l.word, uint64(l.Load()&^holderMask+Reach*oneVersion)|uint64(holder))
+	asm.StoreFence()
+}
+
 // SetFilter is for the holder.
 func (l *Latch) SetFilter(filter uint8) {
 	atomics.StoreRelease(&l.word, uint64(l.Load()&^filterMask|State(filter)<<8))

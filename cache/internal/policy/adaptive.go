@@ -141,7 +141,7 @@ func (b *Balance) Now() Time { return Time(b.time.Load()) }
 func (b *Balance) Target() float64 { return clamp(firstTarget+b.target.get(), 0, mostTarget) }
 
 // Burst returns the share of the cache that rule 6 calls the youngest.
-func (b *Balance) Burst() float64 { return min(b.Target()/2, 1.0/32) }
+func (b *Balance) Burst() float64 { return min(b.Target()/2, 1.0/64) }
 
 func (b *Balance) lengthenWindow(by float64) {
 	entries := max(1, b.entries.get())

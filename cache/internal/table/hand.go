@@ -1,0 +1,212 @@
+package table
+
+import (
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/policy"
+)
+
+// The hand follows the rules of package policy, under a lane's flag and the latch of
+// the new key's home.
+//
+// A Delete needs no lane, so it leaves its slot in a queue, as vacated. The hand drops
+// such a slot. If a new entry has taken it first, the hand sends that to the back.
+
+// A source says where a victim comes from, and so which ghost it leaves.
+type source uint8
+
+const (
+	fromWindow  = source(policy.Window)
+	fromMain    = source(policy.Main)
+	noGhost     = source(2) // from Main, under a policy that has no ghosts
+	onlyExpired = source(3) // from the deadlines, and so it is still in its queue
+)
+
+func (s source) queue() policy.Queue { return policy.Queue(s) }
+
+// admit is insert for a table that evicts.
+func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
+	var expired slot
+	var someExpired bool
+	if e.due.earliest() != expiry.Never && e.census.taken() == e.capacity {
+		expired, someExpired = e.due.find(e.now(w), w.hash)
+	}
+	l := e.lanes.take(e.Env.Mode, w.seat)
+	if l == nil {
+		return busy
+	}
+	toWindow, returning := e.Env.Rules.Kind == policy.Adaptive, false
+	var g *ghost
+	if toWindow {
+		if g = w.home.ghosts.of(w.hash).find(w.hash); g != nil {
+			g.returned(e.balance)
+			returning = e.balance.Now().Admits(g.past())
+		}
+	}
+	switch {
+	case e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
+		e.tidy(l)
+	case returning && e.sweep(w, l, false):
+		toWindow = false
+	case toWindow && l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
+	case !e.force(w, l):
+		l.release()
+		e.lanes.skip(w.seat)
+		return busy
+	}
+	if g != nil && g == w.home.ghosts.of(w.hash).find(w.hash) { // the victim's may have replaced it
+		*g = 0
+	}
+	if s, unqueued := e.place(w, 0); unqueued && toWindow {
+		e.enterWindow(l, s)
+	} else if unqueued {
+		l.toMain(&e.blocks, main, s)
+	}
+	if e.Env.Rules.Kind == policy.Adaptive && l.tally.Due(e.capacity) {
+		e.lanes.settle(l, e.balance)
+	}
+	l.release()
+	return done
+}
+
+// force makes room in any way that it can. It fails if the lane has no entry whose
+// home's latch is free.
+func (e *Engine[K, V]) force(w *write[K, V], l *lane) bool {
+	return e.sweep(w, l, true) || e.leaveWindow(w, l)
+}
+
+// pop takes the oldest slot from a queue that is not empty.
+func (e *Engine[K, V]) pop(q *queue) (*bucket, slot) {
+	if e.large {
+		if s, ok := e.blocks.ahead(q); ok {
+			b := e.bucket(s.bucket())
+			prefetch(b)
+			if e.inline() {
+				prefetch(&e.entry(b, s.index()).key)
+			} else {
+				prefetch(b.node(0))
+			}
+		}
+	}
+	s := e.blocks.pop(q)
+	return e.bucket(s.bucket()), s
+}
+
+// dropped reports whether a slot that has been popped was vacated, and is now free.
+func (e *Engine[K, V]) dropped(b *bucket, s slot) bool {
+	return b.tag(s.index()) == vacated && b.swapTag(e.Env.Mode, s.index(), vacated, free)
+}
+
+// sendBack gives a misplaced entry the place of a new one.
+func (e *Engine[K, V]) sendBack(l *lane, b *bucket, s slot) {
+	if b.hits[s.index()] &^= misplaced; e.Env.Rules.Kind == policy.Adaptive {
+		e.blocks.push(&l.queues[burst], s)
+	} else {
+		l.toMain(&e.blocks, main, s)
+	}
+}
+
+// mostSentBack bounds the work of one write. Past it, misplaced entries get no favour.
+const mostSentBack = 64
+
+// sweep evicts an entry of Main that has too few hits to stay, and takes hits from
+// those that it passes. If forced, it settles for any once it has gone far enough.
+func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
+	const mostBusy = 64 // victims that a forced sweep tries after that
+	rules, from := e.Env.Rules, noGhost
+	if rules.Kind == policy.Adaptive {
+		from = fromMain
+	}
+	steps, sentBack := rules.SweepSteps(l.inMain), 0
+	for l.inMain > 0 && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)) {
+		b, s := e.pop(l.mainHead())
+		if l.inMain--; e.dropped(b, s) {
+			continue
+		}
+		h := &b.hits[s.index()]
+		if *h&misplaced != 0 && sentBack < mostSentBack {
+			sentBack++
+			e.sendBack(l, b, s)
+			continue
+		}
+		steps--
+		l.tally.Passed++
+		left, spared := rules.Pass(h.count())
+		if spared {
+			*h = hits(left)
+			l.tally.Spared++
+		}
+		if (!spared || forced && steps <= 0) && e.evict(w, s, from) {
+			l.tally.Evicted[policy.Main]++
+			return true
+		}
+		l.toMain(&e.blocks, main, s)
+	}
+	return false
+}
+
+// leaveWindow makes room by ending the probation of the Window's oldest entry.
+func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
+	for sentBack := 0; l.inWindow() > 0; {
+		b, s := e.pop(l.windowHead())
+		if e.dropped(b, s) {
+			continue
+		}
+		h := &b.hits[s.index()]
+		if *h&misplaced != 0 && sentBack < mostSentBack {
+			sentBack++
+			e.sendBack(l, b, s)
+			continue
+		}
+		if h.count() > 0 {
+			if l.tally.WindowHits++; e.sweep(w, l, false) {
+				*h = 0
+				l.toMain(&e.blocks, main, s)
+				return true
+			}
+		}
+		if e.evict(w, s, fromWindow) {
+			l.tally.Evicted[policy.Window]++
+			return true
+		}
+		l.toMain(&e.blocks, main, s) // its home's latch is taken
+		break
+	}
+	return false
+}
+
+// enterWindow adds a new entry's slot, and spills what no longer fits.
+func (e *Engine[K, V]) enterWindow(l *lane, s slot) {
+	young := &l.queues[burst]
+	e.blocks.push(young, s)
+	// Two at most, so that a target which has fallen is reached by and by.
+	for i := 0; i < 2 && young.len > l.burstTarget; i++ {
+		if ahead, ok := e.blocks.ahead(young); ok && e.large {
+			prefetch(e.bucket(ahead.bucket()))
+		}
+		s = e.blocks.pop(young)
+		if h := &e.bucket(s.bucket()).hits[s.index()]; h.count() != 0 && l.burstTarget > 0 {
+			*h &= misplaced
+		}
+		e.blocks.push(&l.queues[window], s)
+	}
+	if l.inWindow() > l.windowTarget {
+		l.toMain(&e.blocks, main, e.blocks.pop(l.windowHead()))
+	}
+}
+
+// tidy is for a write that needs no victim. It clears the head of Main of what deletes
+// have left there, faster than they can leave more, so that few entries are misplaced.
+func (e *Engine[K, V]) tidy(l *lane) {
+	for i := 0; i < 4 && l.inMain > 0; i++ {
+		s := e.blocks.first(l.mainHead())
+		b := e.bucket(s.bucket())
+		dropped := e.dropped(b, s)
+		if !dropped && b.hits[s.index()]&misplaced == 0 {
+			return
+		}
+		e.pop(l.mainHead())
+		if l.inMain--; !dropped {
+			e.sendBack(l, b, s)
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package table
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+)
+
+// Hash returns the key's hash, which is the same in all of a table's engines.
+func (e *Engine[K, V]) Hash(key *K) uint64 {
+	switch {
+	case e == nil:
+		return 0
+	case isWordy(key) && e.byWords:
+		return e.Env.Hasher.Few(wordsOf(key))
+	case e.plain:
+		return e.Env.Hasher.Hash(bytesOf(key))
+	}
+	return maphash.Comparable(e.seed, *key)
+}
+
+// home keeps the order of the hashes, so engines of any size have their entries in
+// the same order.
+func (e *Engine[K, V]) home(hash uint64) uint {
+	home, _ := bits.Mul64(hash, e.homes)
+	return uint(home)
+}
+
+// lastHash returns the greatest hash that has the given home.
+func (e *Engine[K, V]) lastHash(home uint) uint64 {
+	last, _ := bits.Div64(uint64(home), 1<<64-1, e.homes)
+	return last
+}
+
+func (e *Engine[K, V]) order(key *K, hash uint64) uint32 {
+	return e.Env.Hasher.Order(bytesOf(key), hash)
+}
+
+// same reports whether two keys are equal. For more than two words, == is a call.
+func (e *Engine[K, V]) same(x, y *K) bool {
+	if isWordy(x) && e.plain {
+		a, b, c, d := wordsOf(x)
+		p, q, r, s := wordsOf(y)
+		return (a^p)|(b^q)|(c^r)|(d^s) == 0
+	}
+	return *x == *y
+}
+
+// stamp returns the stamp of a live entry. A slot has no room for a version, and the
+// home's would change with every neighbour's write. So a stamp is the value's bytes,
+// or for a wide value a secret hash of them, and the deadline, which is never zero.
+func (e *Engine[K, V]) stamp(value *V, due expiry.Deadline) engine.Stamp {
+	s := engine.Stamp{When: uint64(due)}
+	if b := bytesOf(value); len(b) > 8 {
+		s.What = e.Env.Hasher.Whole(b)
+	} else {
+		copy(bytesOf(&s.What), b)
+	}
+	return s
+}

@@ -1,0 +1,266 @@
+package table
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// Get is Read for a request that wants only the value, which must be zero at first.
+// It is a short cut for what nearly every lookup meets: an open engine, no list and
+// no rewrite. The fewer instructions it has, the more of its cache misses overlap
+// with those of the next.
+func (e *Engine[K, V]) Get(key *K, value *V) bool {
+	var hash uint64
+	if e == nil {
+		return false
+	} else if isWordy(key) && e.byWords {
+		hash = e.Env.Hasher.Few(wordsOf(key))
+	} else {
+		hash = e.Hash(key)
+	}
+	n := e.home(hash)
+	home := e.bucket(n)
+	if e.large {
+		home.touch(e.bucketBytes())
+	}
+	seen := home.latch.Load()
+	b, m := home, home.match(homeTag(hash))
+	var i uint
+	for {
+		if m == 0 {
+			if home.mayBeAway(hash) {
+				var s slot
+				if b, s = e.findAway(home, n, key, hash); b != nil {
+					n, i = s.bucket(), s.index()
+					break
+				}
+			}
+			if seen.Filter() != 0 && skiplist.MayHold(seen, e.order(key, hash)) || !e.phase.open() {
+				return e.request(key, hash, value)
+			}
+			e.miss(home, hash)
+			return false
+		}
+		if i, m = m.first(), m.rest(); isWordy(key) && e.plain { // e.same, which is too large to inline
+			a, b, c, d := wordsOf(key)
+			p, q, r, s := wordsOf(&e.entry(home, i).key)
+			if (a^p)|(b^q)|(c^r)|(d^s) == 0 {
+				break
+			}
+		} else if e.entry(home, i).key == *key {
+			break
+		}
+	}
+	atomics.Yield()
+	*value = e.entry(b, i).value
+	if due := e.due.at(slotOf(n, i)); due != expiry.Never && due <= e.Env.Clock.Now() {
+		return e.request(key, hash, value)
+	}
+	asm.LoadFence()
+	if seen.Holder() >= firstSpare || !home.latch.Load().Near(seen) || !e.phase.open() {
+		return e.request(key, hash, value)
+	}
+	b.hits[i%bucketSlots].raise(e.Env.Rules.MaxHits)
+	e.Env.Counters.Add(engine.Hits, 1)
+	e.Env.Observe()
+	runtime.KeepAlive(e)
+	return true
+}
+
+func (e *Engine[K, V]) request(key *K, hash uint64, value *V) bool {
+	return e.read(key, hash, value, engine.Request, nil).Left > 0
+}
+
+// miss counts a request that found nothing in an open engine.
+func (e *Engine[K, V]) miss(home *bucket, hash uint64) {
+	if e.Env.Rules.Kind == policy.Adaptive {
+		if g := home.ghosts.of(hash).find(hash); g != nil {
+			g.returned(e.balance)
+		}
+	}
+	e.Env.Counters.Add(engine.Misses, 1)
+	e.Env.Observe()
+	runtime.KeepAlive(e)
+}
+
+// A Life is when an entry expires, and how long that is from now. The time left is
+// positive, and zero stands for a miss.
+type Life struct {
+	Due  expiry.Deadline
+	Left time.Duration
+}
+
+// Read copies the key's live value, and zeroes *value if it has none. It is lock-free.
+// If value is nil, it copies nothing. If stamp is not, it gets the entry's.
+func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Stamp) Life {
+	return e.read(key, e.Hash(key), value, a, stamp)
+}
+
+func (e *Engine[K, V]) read(key *K, hash uint64, value *V, a engine.Access, stamp *engine.Stamp) Life {
+	for ; e != nil; e = e.successor.Load() {
+		n := e.home(hash)
+		var life Life
+		var h *hits
+		if e.phase.holds(n) {
+			life, h = e.look(n, key, hash, value, stamp)
+		}
+		e.Env.Observe()
+		// Close retires a sealed engine's successor first.
+		if life.Left > 0 && e.phase.holds(n) && !e.Closed() {
+			if a == engine.Request {
+				h.raise(e.Env.Rules.MaxHits)
+				e.Env.Counters.Add(engine.Hits, 1)
+			}
+			runtime.KeepAlive(e)
+			return life
+		}
+		if e.phase.open() {
+			if a == engine.Request {
+				e.miss(e.bucket(n), hash)
+			}
+			break
+		}
+	}
+	if value != nil {
+		*value = *new(V)
+	}
+	if stamp != nil {
+		*stamp = engine.Stamp{}
+	}
+	return Life{}
+}
+
+// look reads the key's entry in this engine, expired or not.
+func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine.Stamp) (Life, *hits) {
+	home := e.bucket(n)
+	if e.large {
+		home.touch(e.bucketBytes())
+	}
+	for {
+		probe := skiplist.Probe{View: home.latch.View()}
+		b, s := e.findNear(home, n, key, hash)
+		if b == nil {
+			b, s = e.findListed(home, n, key, hash, &probe)
+		}
+		if probe.Lost {
+			continue
+		} else if b == nil {
+			return Life{}, nil
+		}
+		p, due := e.entry(b, s.index()), e.due.at(s)
+		if i := int(probe.View.State().Holder()) - firstSpare; i >= 0 && i < len(e.spares) && e.spares[i].key == *key {
+			p, due = &e.spares[i].entry, e.spares[i].due
+		}
+		atomics.Yield()
+		if value != nil {
+			*value = p.value
+		}
+		if stamp != nil {
+			*stamp = e.stamp(&p.value, due)
+		}
+		// A hit stands if the copy is good, however slow the clock. A miss stands only
+		// if the entry was not renewed before the clock was read.
+		if !probe.View.Keep() {
+			continue
+		}
+		if left := e.Env.Clock.Left(due); left > 0 || probe.View.Keep() {
+			return Life{due, left}, &b.hits[s.index()]
+		}
+	}
+}
+
+// findNear looks for the key at home and away, and returns its slot and that slot's
+// bucket, or nil. An entry that is there throughout is found. For a reader, what is
+// found is the key's only if the home's latch is still Near.
+func (e *Engine[K, V]) findNear(home *bucket, n uint, key *K, hash uint64) (*bucket, slot) {
+	for m := home.match(homeTag(hash)); m != 0; m = m.rest() {
+		if e.same(&e.entry(home, m.first()).key, key) {
+			return home, slotOf(n, m.first())
+		}
+	}
+	if !home.mayBeAway(hash) {
+		return nil, 0
+	}
+	return e.findAway(home, n, key, hash)
+}
+
+func (e *Engine[K, V]) findAway(home *bucket, n uint, key *K, hash uint64) (*bucket, slot) {
+	for distance := uint(1); distance <= farthest; distance++ {
+		t := awayTag(hash, distance)
+		if home.away.Load()&t.awayBit() == 0 {
+			continue
+		}
+		b := e.bucket(n + distance)
+		if e.large {
+			b.touch(e.bucketBytes())
+		}
+		for m := b.match(t); m != 0; m = m.rest() {
+			if e.same(&e.entry(b, m.first()).key, key) {
+				return b, slotOf(n+distance, m.first())
+			}
+		}
+	}
+	return nil, 0
+}
+
+// findListed looks for the key in its home's list. A cell's word is its home plus one
+// while its slot has an entry, and otherwise zero.
+func (e *Engine[K, V]) findListed(home *bucket, n uint, key *K, hash uint64, probe *skiplist.Probe) (*bucket, slot) {
+	if probe.View.State().Filter() == 0 {
+		return nil, 0
+	}
+	order := e.order(key, hash)
+	if !skiplist.MayHold(probe.View.State(), order) {
+		return nil, 0
+	}
+	list := e.lists.Of(int(n), &home.latch)
+	for c := list.Next(probe, order); c != 0 && !probe.Lost; c = list.Next(probe, order) {
+		s := e.annex + slot(c)
+		if b := e.bucket(s.bucket()); list.Slot(c).Load() != 0 && e.same(&e.entry(b, s.index()).key, key) {
+			return b, s
+		}
+	}
+	return nil, 0
+}
+
+// Prefetch starts to load the key's home.
+func (e *Engine[K, V]) Prefetch(key *K) {
+	if e != nil && e.large {
+		e.bucket(e.home(e.Hash(key))).prefetchAll(e.bucketBytes())
+	}
+}
+
+// GetBatch is a Get of each key, with their cache misses overlapping.
+func (e *Engine[K, V]) GetBatch(keys []K, values []V, found []bool) {
+	const lead = 8 // how many keys ahead the homes are loaded
+	for i := -lead; i < len(keys); i++ {
+		if i+lead < len(keys) {
+			e.Prefetch(&keys[i+lead])
+		}
+		if next := i + lead/2; next >= 0 && next < len(keys) && e != nil && !e.inline() {
+			e.prefetchNode(&keys[next])
+		}
+		if i >= 0 {
+			values[i] = *new(V)
+			found[i] = e.Get(&keys[i], &values[i])
+		}
+	}
+}
+
+func (e *Engine[K, V]) prefetchNode(key *K) {
+	hash := e.Hash(key)
+	home := e.bucket(e.home(hash))
+	if m := home.match(homeTag(hash)); m != 0 {
+		p := e.entry(home, m.first())
+		prefetch(p)
+		prefetch(&p.key)
+	}
+	runtime.KeepAlive(e)
+}

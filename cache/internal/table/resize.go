@@ -1,0 +1,302 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// An entry moves to the successor under its old home's latch. It is published there
+// before it is removed here, and readers look here first, so they cannot miss it.
+
+// Fresh returns an empty engine that can take this one's place.
+func (e *Engine[K, V]) Fresh() (*Engine[K, V], error) { return e.newEngine(e.capacity) }
+
+// Retire makes the engine miss, waits for the writers, and gives the pages back. They
+// stay readable, so readers need not announce themselves.
+func (e *Engine[K, V]) Retire(successor *Engine[K, V]) error {
+	e.Env.Announce()
+	if successor != nil {
+		e.successor.Store(successor)
+	}
+	e.phase.retire()
+	e.seats.wait()
+	if next := e.successor.Load(); next != nil {
+		next.predecessor.Store(nil)
+	}
+	err := errors.Join(e.drain.err, e.memory.release())
+	runtime.KeepAlive(e)
+	return err
+}
+
+// Seal gives an open engine a successor of the given capacity, or else changes nothing.
+func (e *Engine[K, V]) Seal(capacity int) error {
+	e.Env.Announce()
+	if capacity == e.capacity {
+		return nil
+	}
+	next, err := e.newEngine(capacity)
+	if err != nil {
+		return err
+	}
+	if e.NoEvict && capacity < e.capacity && !e.census.setLimit(capacity) {
+		return errors.Join(TooMany(e.census.taken(), capacity), next.memory.release())
+	}
+	if next.balance = e.balance; e.NoEvict {
+		next.census = e.census
+	}
+	for i := range next.lanes.all {
+		next.lanes.aim(&next.lanes.all[i], next.balance)
+	}
+	next.predecessor.Store(e)
+	e.successor.Store(next)
+	e.phase.pass(0)
+	if e.NoEvict && capacity > e.capacity {
+		e.census.setLimit(capacity)
+	}
+	return nil
+}
+
+// TooMany is the error of a NoEvict table whose entries would not fit a capacity.
+func TooMany(entries, capacity int) error {
+	return fmt.Errorf("%w: it has %d entries, too many for %d", engine.ErrFull, entries, capacity)
+}
+
+// drain is the state of the one caller that empties a sealed engine.
+type drain struct {
+	begun bool
+	// An entry stays if its score is above cut. Of those at the cut, stay in every
+	// total do, evenly spread by owed.
+	cut               int
+	stay, total, owed int64
+
+	nodes, homes uint         // how many have been emptied
+	released     arena.Offset // of the dense memory
+	err          error        // of releasing it
+}
+
+// score is higher for an entry of a sealed engine that has more hits, and then for a
+// younger one.
+func (h hits) score() int { return int(h.count())*ages + h.age() }
+
+func (h hits) age() int { return int(h >> 4) }
+
+func (d *drain) keeps(h hits) bool {
+	if h.score() != d.cut {
+		return h.score() > d.cut
+	}
+	if d.owed += d.stay; d.owed < d.total {
+		return false
+	}
+	d.owed -= d.total
+	return true
+}
+
+// rank notes each entry's age, and works out which entries the successor has room for.
+//
+// The ages keep the queues' order, roughly, although entries move in the order of their
+// hashes. That order must not become the hand's: the buckets ahead of it would fill to
+// twice the mean.
+func (e *Engine[K, V]) rank(room int) {
+	var scores [16 * ages]int64
+	for i := range e.lanes.all {
+		l := &e.lanes.all[i]
+		passed, total := int64(0), int64(l.inMain+l.inWindow())
+		for q := range l.queues {
+			e.blocks.each(&l.queues[q], func(s slot) {
+				b, age := e.bucket(s.bucket()), hits(passed*ages/total)
+				if passed++; b.tag(s.index()).live() {
+					h := b.hits[s.index()]
+					if h&misplaced != 0 {
+						age = ages - 1
+					}
+					h = age<<4 | hits(h.count())
+					b.hits[s.index()] = h
+					scores[h.score()]++
+				}
+			})
+		}
+	}
+	d, left := &e.drain, int64(room)
+	for d.cut = len(scores) - 1; d.cut >= 0 && scores[d.cut] <= left; d.cut-- {
+		left -= scores[d.cut]
+	}
+	if d.cut >= 0 {
+		d.stay, d.total = left, scores[d.cut]
+	}
+}
+
+// Drain moves a few entries of a sealed engine to its successor, and gives back the
+// memory that they leave. Only one call runs at a time.
+func (e *Engine[K, V]) Drain() (done bool, report func()) {
+	const stepSize = 64
+	d, next := &e.drain, e.successor.Load()
+	if !d.begun {
+		e.seats.wait() // for those who came before the seal, and may be in the lanes
+		e.rank(next.capacity)
+		d.begun = true
+	}
+	var removed []removal[K, V]
+	// Nodes go first, in their own order, so that their memory can go as they do.
+	if used := uint(e.nodePool.fresh.Load()); d.nodes < used {
+		for end := min(d.nodes+stepSize, used); d.nodes < end; d.nodes++ {
+			if ahead := d.nodes + 8; ahead < used {
+				e.Prefetch(&e.nodes[ahead].key)
+				next.Prefetch(&e.nodes[ahead].key)
+			}
+			key := e.nodes[d.nodes].key // that of a free node is absent, or has another node
+			removed, _ = e.evacuate(removed, &key, e.Hash(&key), d)
+		}
+		e.releaseBefore(arena.Offset(int64(d.nodes) * sizeOf[entry[K, V]]()))
+	} else {
+		for end := min(d.homes+stepSize, uint(e.homes)); d.homes < end && len(removed) < stepSize; {
+			var more bool
+			if removed, more = e.evacuate(removed, nil, e.lastHash(d.homes), d); !more {
+				d.homes++
+			}
+		}
+		e.phase.pass(d.homes)
+		e.releaseBefore(e.memory.buckets + arena.Offset(d.homes)*arena.Offset(e.bucketBytes()))
+	}
+	if len(removed) > 0 {
+		report = func() { e.report(removed) }
+	}
+	return uint64(d.homes) == e.homes, report
+}
+
+// releaseBefore gives back the dense memory up to an offset, in whole huge pages.
+func (e *Engine[K, V]) releaseBefore(end arena.Offset) {
+	step := arena.Offset(2 << 20)
+	if atomics.Explored {
+		step = 1
+	}
+	if d := &e.drain; end/step*step > d.released {
+		e.seats.wait() // for those who saw the phase before it passed
+		end = end / step * step
+		d.err = errors.Join(d.err, e.memory.dense.Release(d.released, int(end-d.released)))
+		d.released = end
+	}
+}
+
+// forward moves a key's entry to the successor, if it is still here.
+func (e *Engine[K, V]) forward(removed []removal[K, V], key *K, hash uint64) []removal[K, V] {
+	if e.phase.holds(e.home(hash)) {
+		removed, _ = e.evacuate(removed, key, hash, nil)
+	}
+	return removed
+}
+
+// evacuate moves a key's entry. With no key, it moves a bucketful from the home of the
+// hash, and reports whether there are more. If d is not nil, it evicts those
+// that d does not keep. It does not read the clock, so expired entries move too.
+func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d *drain) (_ []removal[K, V], more bool) {
+	const mostMoves = (farthest + 1) * bucketSlots
+	n := e.home(hash)
+	w := &write[K, V]{key: key, hash: hash, now: unread, n: n, home: e.bucket(n)}
+	for wait := (atomics.Backoff{}); ; wait.Wait() {
+		e.Env.Announce()
+		w.seat = e.seats.take(e.Env.Mode)
+		o := busy
+		if !e.phase.holds(w.n) {
+			o = done
+		} else if w.home.latch.TryLock(e.Env.Mode, writing) {
+			o = done
+			for moves := 0; o == done; moves++ {
+				b, s := e.nextToMove(w)
+				if more = b != nil && moves == mostMoves; more || b == nil {
+					break
+				}
+				w.cause = engine.None
+				o = e.move(w, b, s, d)
+				removed = e.note(removed, w)
+			}
+			w.home.latch.Unlock()
+		}
+		e.Env.Observe()
+		if w.seat.leave(); o != busy {
+			runtime.KeepAlive(e)
+			return removed, more
+		}
+	}
+}
+
+// nextToMove returns the slot of w's key, or if it has none of any entry of w's home.
+func (e *Engine[K, V]) nextToMove(w *write[K, V]) (*bucket, slot) {
+	if w.key != nil {
+		return e.find(w)
+	}
+	for distance := range uint(farthest + 1) {
+		b := e.bucket(w.n + distance)
+		if m := b.ofHome(distance); m != 0 {
+			return b, slotOf(w.n+distance, m.first())
+		}
+	}
+	if w.home.latch.Load().Filter() == 0 {
+		return nil, 0
+	}
+	list, probe := e.lists.Of(int(w.n), &w.home.latch), skiplist.Probe{View: w.home.latch.View()}
+	c := list.Next(&probe, 0)
+	if list.Slot(c).Load() == 0 { // only a root can be empty, and then it is not alone
+		c, _ = list.From(&probe, 0)
+	}
+	s := e.annex + slot(c)
+	return e.bucket(s.bucket()), s
+}
+
+// move takes one entry out of a sealed engine. It returns sealed if the table is closed.
+func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome {
+	next, p, h := e.successor.Load(), e.entry(b, s.index()), b.hits[s.index()]
+	if !next.phase.open() {
+		return sealed
+	}
+	if d == nil { // its key is being written
+		h |= (ages - 1) << 4
+	}
+	if d != nil && !d.keeps(h) {
+		e.record(w, p, engine.Evicted)
+	} else {
+		to := write[K, V]{key: &p.key, value: &p.value, due: e.due.at(s), now: unread, hash: e.Hash(&p.key), seat: w.seat}
+		to.n = next.home(to.hash)
+		if to.home = next.bucket(to.n); !to.home.latch.TryLock(e.Env.Mode, writing) {
+			return busy
+		}
+		// The new home's latch keeps the entry from being evicted while it is in both.
+		defer to.home.latch.Unlock()
+		if !next.adopt(&to, h) {
+			return busy
+		}
+		if w.cause = to.cause; e.OnRemove != nil {
+			w.removed = to.removed
+		}
+	}
+	if e.unlink(w, w.home, w.n, b, s, free); !e.NoEvict {
+		e.census.giveBack(e.Env.Mode)
+	}
+	return done
+}
+
+// adopt stores an entry of the predecessor, which keeps its hits and its age.
+func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
+	if e.NoEvict { // the census counts it already
+		e.place(w, 0)
+		return true
+	}
+	l := e.lanes.take(e.Env.Mode, w.seat)
+	if l == nil {
+		return false
+	}
+	defer l.release()
+	if !e.census.take(e.Env.Mode, e.capacity) && !e.force(w, l) {
+		e.lanes.skip(w.seat)
+		return false
+	}
+	if s, unqueued := e.place(w, hits(h.count())); unqueued {
+		l.toMain(&e.blocks, h.age(), s)
+	}
+	return true
+}

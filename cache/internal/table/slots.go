@@ -1,0 +1,206 @@
+package table
+
+import (
+	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// This file gives entries their slots and takes them back, under their homes' latches.
+
+// insert stores the write's key, which is absent.
+func (e *Engine[K, V]) insert(w *write[K, V]) outcome {
+	if !e.NoEvict {
+		return e.admit(w)
+	}
+	if !e.census.take(e.Env.Mode, e.capacity) {
+		if o := e.reclaim(w); o != done {
+			return o
+		}
+	}
+	e.place(w, 0)
+	e.Env.Mode.Add(&e.census.readable, 1)
+	return done
+}
+
+// reclaim takes over the room of an expired entry, under NoEvict. It returns full if
+// there was an instant when every entry was live.
+func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
+	wasFull := e.census.full()
+	w.now = unread
+	// Entries move from the predecessor, so it is searched first.
+	if old := e.predecessor.Load(); old != nil && !old.phase.retired() && old.due.earliest() != expiry.Never {
+		if s, ok := old.due.find(e.now(w), w.hash); ok {
+			w.removed.key = old.entry(old.bucket(s.bucket()), s.index()).key
+			return leftOver
+		}
+	}
+	if e.due.earliest() != expiry.Never {
+		if s, ok := e.due.find(e.now(w), w.hash); ok {
+			if e.evict(w, s, onlyExpired) {
+				return done
+			}
+			return busy
+		}
+	}
+	// An expired entry may have just left, or gone to a successor.
+	if wasFull && e.census.full() && e.phase.open() {
+		return full
+	}
+	return busy
+}
+
+// place publishes the write's entry, for which the census has made room, and reports
+// whether its slot has yet to join a queue. It cannot fail.
+func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
+	mode := e.Env.Mode
+	w.seat.turn++
+	b, t := w.home, homeTag(w.hash)
+	i, was, ok := b.claim(mode)
+	if s = slotOf(w.n, i); !ok {
+		s, t, was = e.claimElsewhere(w)
+		b, i = e.bucket(s.bucket()), s.index()
+	}
+	asm.StoreFence()
+	if !e.inline() {
+		if w.node == 0 {
+			w.node = e.nodePool.take() + 1
+		}
+		*b.node(i), w.node = w.node-1, 0
+	}
+	p := e.entry(b, i)
+	p.key = *w.key
+	atomics.Yield()
+	p.value = *w.value
+	e.due.set(s, w.due)
+	if was == vacated {
+		h |= misplaced
+	}
+	b.hits[i%bucketSlots] = h
+	b.retag(mode, i, claimed, t)
+	if t == listed {
+		mode.Store(e.lists.Slot(skiplist.Cell(s-e.annex)), uint64(w.n)+1)
+	}
+	return s, was == free
+}
+
+// claimElsewhere claims a slot for a key whose home is full, and shows readers the
+// way to it. It returns the tag that the entry will have, and that the slot had.
+func (e *Engine[K, V]) claimElsewhere(w *write[K, V]) (s slot, t, was tag) {
+	mode := e.Env.Mode
+	for distance := uint(1); distance <= farthest; distance++ {
+		if i, was, ok := e.bucket(w.n + distance).claim(mode); ok {
+			t = awayTag(w.hash, distance)
+			mode.Store32(&w.home.away, w.home.away.Load()|t.awayBit())
+			return slotOf(w.n+distance, i), t, was
+		}
+	}
+	list, order := e.lists.Of(int(w.n), &w.home.latch), e.order(w.key, w.hash)
+	list.Admit(order)
+	c := list.Root()
+	if c == 0 || list.Slot(c).Load() != 0 {
+		c = skiplist.Cell(e.cellPool.take() + 1)
+		list.Insert(c, order)
+	}
+	s = e.annex + slot(c)
+	b := e.bucket(s.bucket())
+	if b.swapTag(mode, s.index(), vacated, claimed) {
+		return s, listed, vacated
+	}
+	b.retag(mode, s.index(), free, claimed) // no other writer can come to it
+	return s, listed, free
+}
+
+// discard removes the entry of the write's key.
+func (e *Engine[K, V]) discard(w *write[K, V], b *bucket, s slot) {
+	if e.NoEvict {
+		e.Env.Mode.Add(&e.census.readable, -1)
+		e.unlink(w, w.home, w.n, b, s, free)
+	} else {
+		e.unlink(w, w.home, w.n, b, s, vacated)
+	}
+	if !e.inline() {
+		e.nodePool.put(w.node - 1)
+	}
+	e.census.giveBack(e.Env.Mode)
+}
+
+// unlink empties a live slot, whose home is bucket n, and leaves it with the given
+// tag. The write gets the entry's node.
+func (e *Engine[K, V]) unlink(w *write[K, V], home *bucket, n uint, b *bucket, s slot, after tag) {
+	mode, i := e.Env.Mode, s.index()
+	t := b.tag(i)
+	if !e.inline() {
+		w.node = *b.node(i) + 1
+	}
+	if t == listed {
+		mode.Store(e.lists.Slot(skiplist.Cell(s-e.annex)), 0)
+	}
+	// Writers of other homes can take the slot as soon as it is empty. So it stays
+	// claimed until the readers that may have seen its tag have been warned.
+	b.retag(mode, i, t, claimed)
+	home.latch.Invalidate()
+	e.due.set(s, expiry.Never)
+	b.retag(mode, i, claimed, after)
+	if t == listed {
+		e.unlist(home, n, skiplist.Cell(s-e.annex))
+	} else if b != home && b.match(t) == 0 {
+		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
+	}
+}
+
+// unlist frees an empty cell, and then the list's root if that is empty and alone.
+func (e *Engine[K, V]) unlist(home *bucket, n uint, c skiplist.Cell) {
+	list := e.lists.Of(int(n), &home.latch)
+	for c != 0 && list.Slot(c).Load() == 0 && list.Remove(c) {
+		e.cellPool.put(uint32(c) - 1)
+		c = list.Root()
+	}
+}
+
+// homeOf returns the home of a slot's entry. It fails if there is no entry.
+func (e *Engine[K, V]) homeOf(b *bucket, s slot) (uint, bool) {
+	if s > e.annex {
+		n := e.lists.Slot(skiplist.Cell(s - e.annex)).Load()
+		return uint(n - 1), n != 0
+	}
+	t := b.tag(s.index())
+	return s.bucket() - t.distance(), t.live()
+}
+
+// evict removes the entry of any slot, and leaves its room to the write. It fails if
+// there is none, or if its home's latch is taken. The source is the queue that the
+// caller has taken the slot from, or onlyExpired.
+func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
+	b := e.bucket(s.bucket())
+	n, ok := e.homeOf(b, s)
+	if !ok {
+		return false
+	}
+	home := e.bucket(n)
+	if n != w.n && !home.latch.TryLock(e.Env.Mode, writing) {
+		return false
+	}
+	again, live := e.homeOf(b, s)
+	expired := e.due.at(s) <= w.now
+	if ok = live && again == n && (expired || from != onlyExpired); ok {
+		p, after := e.entry(b, s.index()), free
+		e.record(w, p, engine.Evicted.Unless(expired))
+		switch {
+		case e.NoEvict: // the table is not full until the new entry can be read
+			e.Env.Mode.Add(&e.census.readable, -1)
+		case from == onlyExpired:
+			after = vacated
+		case from != noGhost:
+			hash := e.Hash(&p.key)
+			home.ghosts.of(hash).add(hash, e.balance.Now(), from.queue())
+		}
+		e.unlink(w, home, n, b, s, after)
+	}
+	if n != w.n {
+		home.latch.Unlock()
+	}
+	return ok
+}

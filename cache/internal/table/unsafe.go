@@ -1,0 +1,134 @@
+package table
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// Every size here is a constant in each instantiation, so the branches on sizes
+// cost nothing.
+
+// An entry is a key and its value, neither of which holds a pointer.
+type entry[K comparable, V any] struct {
+	value V // first, since a last field of size zero would be padded
+	key   K
+}
+
+// mostInlineBytes is the largest entry that lies in its slot.
+const mostInlineBytes = 48
+
+var _ [headerBytes]byte = [unsafe.Sizeof(bucket{})]byte{}
+
+func sizeOf[T any]() int64 {
+	var p *T
+	return int64(unsafe.Sizeof(*p))
+}
+
+// bytesOf returns the bytes of *p, which holds no pointers.
+func bytesOf[T any](p *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p))
+}
+
+// unsigned returns the same word, for the operations that only Uint64 has.
+func unsigned(p *atomics.Int64) *atomics.Uint64 { return (*atomics.Uint64)(unsafe.Pointer(p)) }
+
+// A grid is a view of an engine's buckets, the annex's included, and of its nodes.
+type grid[K comparable, V any] struct {
+	buckets unsafe.Pointer
+	nodes   []entry[K, V] // empty if the entries lie in their slots
+	// large is set if the buckets are unlikely to be in the processor's cache.
+	large bool
+}
+
+func (g *grid[K, V]) setBuckets(b []byte) { g.buckets = unsafe.Pointer(unsafe.SliceData(b)) }
+
+func (g *grid[K, V]) inline() bool { return unsafe.Sizeof(g.nodes[0]) <= mostInlineBytes }
+
+// bucketBytes returns the distance between buckets, which is whole cache lines.
+func (g *grid[K, V]) bucketBytes() uintptr { return strideFor(unsafe.Sizeof(g.nodes[0])) }
+
+func strideFor(entryBytes uintptr) uintptr {
+	if entryBytes > mostInlineBytes {
+		return 2 * headerBytes
+	}
+	return headerBytes + (bucketSlots*entryBytes+63)&^63
+}
+
+// bucket returns bucket n, which the caller has from a hash, a queue or a list, all
+// of which keep it in bounds.
+func (g *grid[K, V]) bucket(n uint) *bucket {
+	return (*bucket)(unsafe.Add(g.buckets, uintptr(n)*strideFor(unsafe.Sizeof(g.nodes[0]))))
+}
+
+// node returns the number of the node of slot i, where entries are not inline.
+func (b *bucket) node(i uint) *uint32 {
+	return (*uint32)(unsafe.Add(unsafe.Pointer(b), headerBytes+i%bucketSlots*4))
+}
+
+// entry returns the entry of slot i, which is below bucketSlots. For a reader it
+// may be any entry.
+func (g *grid[K, V]) entry(b *bucket, i uint) *entry[K, V] {
+	if unsafe.Sizeof(g.nodes[0]) > mostInlineBytes {
+		return &g.nodes[min(uint(*b.node(i)), uint(len(g.nodes)-1))]
+	}
+	return (*entry[K, V])(unsafe.Add(unsafe.Pointer(b), headerBytes+uintptr(i)*unsafe.Sizeof(g.nodes[0])))
+}
+
+// touch loads each line of a bucket's slots, so that their cache misses overlap the
+// header's. The loads are atomic only so that the compiler keeps them.
+func (b *bucket) touch(bucketBytes uintptr) {
+	lines := (*[1 + mostInlineBytes/8][16]uint32)(unsafe.Pointer(b))
+	switch bucketBytes / 64 {
+	case 7:
+		atomic.LoadUint32(&lines[6][0])
+		fallthrough
+	case 6:
+		atomic.LoadUint32(&lines[5][0])
+		fallthrough
+	case 5:
+		atomic.LoadUint32(&lines[4][0])
+		fallthrough
+	case 4:
+		atomic.LoadUint32(&lines[3][0])
+		fallthrough
+	case 3:
+		atomic.LoadUint32(&lines[2][0])
+		fallthrough
+	case 2:
+		atomic.LoadUint32(&lines[1][0])
+	}
+}
+
+// prefetch starts to load *p. It reads nothing that the program can see.
+func prefetch[T any](p *T) { asm.Prefetch(unsafe.Pointer(p)) }
+
+// prefetchAll starts to load a whole bucket.
+func (b *bucket) prefetchAll(bucketBytes uintptr) {
+	for at := uintptr(0); at < bucketBytes; at += 64 {
+		asm.Prefetch(unsafe.Add(unsafe.Pointer(b), at))
+	}
+}
+
+// wordy reports whether a key of n bytes is one to four words. Such a key is hashed
+// and compared in registers, on a machine that can load words from anywhere.
+func wordy(n uintptr) bool { return n%8 == 0 && n-8 <= 24 }
+
+// wordsOf returns the words of a wordy key, and zero for those that it lacks.
+func wordsOf[K any](key *K) (a, b, c, d uint64) {
+	p := unsafe.Pointer(key)
+	if unsafe.Sizeof(*key) > 8 {
+		b = *(*uint64)(unsafe.Add(p, 8))
+	}
+	if unsafe.Sizeof(*key) > 16 {
+		c = *(*uint64)(unsafe.Add(p, 16))
+	}
+	if unsafe.Sizeof(*key) > 24 {
+		d = *(*uint64)(unsafe.Add(p, 24))
+	}
+	return *(*uint64)(p), b, c, d
+}
+
+func isWordy[K any](key *K) bool { return wordy(unsafe.Sizeof(*key)) }
