@@ -61,9 +61,6 @@ type Group[K comparable, V any] struct {
 	closed  atomics.Bool
 	done    chan struct{} // closed by Close
 	holds   holds
-
-	// Spawn, if set, replaces the go statement, which the schedule explorer forbids.
-	Spawn func(func())
 }
 
 const numLists = 1024

@@ -51,10 +51,18 @@ func newShared(o Options, clock func() time.Duration) (*Group[int, int], *shared
 	return NewGroup[int, int](&engine.Env{Clock: expiry.NewClock(clock, 0), Counters: engine.NewCounters(false)}, o, m), m
 }
 
+// SetSpawn makes f take the place of the go statement until the test ends.
+func SetSpawn(t *testing.T, f func(func())) {
+	old := spawn
+	spawn = f
+	t.Cleanup(func() { spawn = old })
+}
+
 func TestLeases(t *testing.T) {
+	SetSpawn(t, func(f func()) { f() })
 	for name, refuse := range map[string]bool{"revoked": false, "refused": true} {
 		g, m := newShared(Options{}, nil)
-		m.refuse, g.Spawn = refuse, func(f func()) { f() }
+		m.refuse = refuse
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		// The loader stands in for a second caller, which would hang if it joined.

@@ -88,12 +88,13 @@ func (r *run[K, V]) start(ctx context.Context) {
 	case len(r.attempts) == 0:
 	case g.env.Mode.IsOwned(), ctx.Done() == nil && g.options.Timeout == 0 && r.purpose != reload && !r.beside:
 		r.execute(true)
-	case g.Spawn != nil:
-		g.Spawn(func() { r.execute(false) })
 	default:
-		go r.execute(false)
+		spawn(func() { r.execute(false) })
 	}
 }
+
+// spawn is a variable for the schedule tests, which may start no goroutine.
+var spawn = func(f func()) { go f() }
 
 var (
 	errLoaderDied = errors.New("cache: the loader panicked or exited")
