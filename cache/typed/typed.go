@@ -5,9 +5,10 @@
 package typed
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
 
@@ -37,31 +38,66 @@ func (c *Cache[V]) base() *cache.Cache {
 // Get returns the key's value. The error is the codec's, for bytes that it cannot
 // decode.
 func (c *Cache[V]) Get(key string) (value V, ok bool, err error) {
-	buf := borrow()
-	defer giveBack(buf)
-	if *buf, ok = c.base().Get(*buf, key); ok {
-		value, err = c.decode(*buf)
-	}
-	return value, ok && err == nil, err
+	value, _, ok, err = c.GetTTL(key)
+	return value, ok, err
 }
 
-// GetOrLoad returns the key's value, and on a miss calls load for it, as
-// [cache.Cache.GetOrLoad] does.
-func (c *Cache[V]) GetOrLoad(ctx context.Context, key string, load func(ctx context.Context, key string) (V, time.Duration, error)) (value V, err error) {
+// Peek is like Get, but neither the policy nor the statistics count it.
+func (c *Cache[V]) Peek(key string) (value V, ok bool, err error) {
 	buf := borrow()
 	defer giveBack(buf)
-	*buf, err = c.base().GetOrLoad(ctx, *buf, key, func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-		value, ttl, err := load(ctx, key)
-		if err != nil {
-			return nil, 0, err
-		}
-		data, err := c.encode(nil, value)
-		return data, ttl, err
-	})
-	if err != nil {
-		return value, err
+	*buf, ok = c.base().Peek(*buf, key)
+	return c.decodeIf(ok, *buf)
+}
+
+// GetTTL is like Get, and also returns the time that the value has left, which is
+// positive, or [cache.Forever].
+func (c *Cache[V]) GetTTL(key string) (value V, ttl time.Duration, ok bool, err error) {
+	buf := borrow()
+	defer giveBack(buf)
+	*buf, ttl, ok = c.base().GetTTL(*buf, key)
+	if value, ok, err = c.decodeIf(ok, *buf); !ok {
+		ttl = 0
 	}
-	return c.decode(*buf)
+	return value, ttl, ok, err
+}
+
+// GetBatch is a Get of each key, into values[i] and found[i], that overlaps their
+// cache misses. A key whose bytes do not decode is not found, and the error names
+// each such key. It panics if values or found is shorter than keys.
+func (c *Cache[V]) GetBatch(keys []string, values []V, found []bool) error {
+	checkBatch(len(keys), len(values), len(found))
+	buf, data := borrow(), make([][]byte, len(keys))
+	defer giveBack(buf)
+	*buf = c.base().GetBatch(*buf, keys, data)
+	var errs []error
+	for i, key := range keys {
+		var err error
+		if values[i], found[i], err = c.decodeIf(data[i] != nil, data[i]); err != nil {
+			errs = append(errs, errOfKey(key, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func checkBatch(keys, values, found int) {
+	if values < keys || found < keys {
+		panic("typed: a batch has more keys than places for results")
+	}
+}
+
+func errOfKey(key string, err error) error { return fmt.Errorf("key %q: %w", key, err) }
+
+// All yields the live entries, as [cache.Cache.All] does. It passes over those
+// that do not decode, which may belong to another view of the same cache.
+func (c *Cache[V]) All() iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		for key, data := range c.base().All() {
+			if value, err := c.decode(data); err == nil && !yield(key, value) {
+				return
+			}
+		}
+	}
 }
 
 // Set stores the value with no expiry.
@@ -70,20 +106,57 @@ func (c *Cache[V]) Set(key string, value V) error { return c.SetTTL(key, value, 
 // SetTTL stores a value that expires after ttl. Like any write that is refused,
 // one that cannot be encoded removes the key's old value, which would be stale.
 func (c *Cache[V]) SetTTL(key string, value V, ttl time.Duration) error {
-	if c.bytes == nil {
-		return cache.ErrClosed
-	}
 	buf := borrow()
 	defer giveBack(buf)
-	data, err := c.encode(*buf, value)
+	data, err := c.encodeWith(buf, value)
 	if err != nil {
-		c.bytes.Delete(key)
+		c.base().Delete(key)
 		return err
 	}
-	if cap(data) > cap(*buf) { // a copy, since the codec may have returned memory of its own
-		*buf = make([]byte, 0, min(len(data), maxKeptBytes))
-	}
 	return c.bytes.SetTTL(key, data, ttl)
+}
+
+// SetIfAbsent is like SetTTL, but never disturbs a live value, even one that does
+// not decode. It reports whether it stored this one.
+func (c *Cache[V]) SetIfAbsent(key string, value V, ttl time.Duration) (stored bool, err error) {
+	buf := borrow()
+	defer giveBack(buf)
+	data, err := c.encodeWith(buf, value)
+	if err != nil {
+		return false, err
+	}
+	return c.bytes.SetIfAbsent(key, data, ttl)
+}
+
+// Update changes one key atomically, and returns the value that it then has. See
+// [cache.Cache.Update] for the rules. If the old bytes do not decode, it returns
+// that error and changes nothing. If the new value cannot be encoded, the old one
+// is removed, as by SetTTL.
+func (c *Cache[V]) Update(key string, ttl time.Duration, f func(old V, found bool) (V, cache.Action)) (value V, err error) {
+	buf, out := borrow(), borrow()
+	defer giveBack(buf)
+	defer giveBack(out)
+	var codecErr error
+	var present bool
+	*buf, err = c.base().Update(*buf, key, ttl, func(data []byte, found bool) ([]byte, cache.Action) {
+		var old V
+		if old, _, codecErr = c.decodeIf(found, data); codecErr != nil {
+			return nil, cache.Keep
+		}
+		value, action := f(old, found)
+		if present = found && action == cache.Keep; action != cache.Store && action != cache.Renew {
+			return nil, action
+		}
+		if data, codecErr = c.encodeWith(out, value); codecErr != nil {
+			return nil, cache.Remove
+		}
+		present = true
+		return data, action
+	})
+	if err = cmp.Or(err, codecErr); err == nil {
+		value, _, err = c.decodeIf(present, *buf) // afresh, since f may have changed old
+	}
+	return value, err
 }
 
 // Delete removes the key, and reports whether it had a value.
@@ -100,6 +173,26 @@ func (c *Cache[V]) encode(dst []byte, value V) ([]byte, error) {
 		return nil, fmt.Errorf("typed: encoding: %w", err)
 	}
 	return data, nil
+}
+
+// encodeWith encodes into a borrowed buffer, which it enlarges for next time.
+func (c *Cache[V]) encodeWith(buf *[]byte, value V) ([]byte, error) {
+	if c.bytes == nil {
+		return nil, cache.ErrClosed
+	}
+	data, err := c.encode(*buf, value)
+	if cap(data) > cap(*buf) { // a copy, since the codec may have returned memory of its own
+		*buf = make([]byte, 0, min(len(data), maxKeptBytes))
+	}
+	return data, err
+}
+
+// decodeIf decodes the result of a read that may have missed.
+func (c *Cache[V]) decodeIf(found bool, data []byte) (value V, ok bool, err error) {
+	if found {
+		value, err = c.decode(data)
+	}
+	return value, found && err == nil, err
 }
 
 func (c *Cache[V]) decode(data []byte) (V, error) {

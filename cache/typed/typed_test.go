@@ -3,9 +3,11 @@ package typed_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,5 +72,58 @@ func TestCodecErrors(t *testing.T) {
 	var zero typed.Cache[int]
 	if _, ok, _ := zero.Get("k"); ok || !errors.Is(zero.Set("k", 1), cache.ErrClosed) {
 		t.Error("the zero Cache is not closed")
+	}
+}
+
+func TestReads(t *testing.T) {
+	bytes := newCache(t)
+	c := typed.New(bytes, typed.JSON[int]())
+	c.SetTTL("a", 1, time.Hour)
+	bytes.Set("bad", []byte("not JSON"))
+	if got, ok, err := c.Peek("a"); got != 1 || !ok || err != nil || bytes.Stats().Hits != 0 {
+		t.Errorf("Peek: %v, %v, %v, with %+v", got, ok, err, bytes.Stats())
+	}
+	if got, ttl, ok, err := c.GetTTL("a"); got != 1 || ttl <= 0 || ttl > time.Hour || !ok || err != nil {
+		t.Errorf("GetTTL: %v, %v, %v, %v", got, ttl, ok, err)
+	}
+	values, found := []int{9, 9, 9}, []bool{true, true, false}
+	err := c.GetBatch([]string{"bad", "none", "a"}, values, found)
+	if err == nil || !strings.Contains(err.Error(), `"bad"`) || !slices.Equal(values, []int{0, 0, 1}) || !slices.Equal(found, []bool{false, false, true}) {
+		t.Errorf("GetBatch: %v, %v, %v", values, found, err)
+	}
+	if got := maps.Collect(c.All()); !maps.Equal(got, map[string]int{"a": 1}) {
+		t.Errorf("All: %v", got)
+	}
+}
+
+func TestSetIfAbsent(t *testing.T) {
+	c := typed.New(newCache(t), typed.JSON[float64]())
+	for i, value := range []float64{1, 2, math.NaN()} {
+		stored, err := c.SetIfAbsent("k", value, time.Hour)
+		if got, _, _ := c.Get("k"); got != 1 || stored != (i == 0) || (err != nil) != (i == 2) {
+			t.Errorf("%v: %v, %v, and the key has %v", value, stored, err, got)
+		}
+	}
+}
+
+func TestUpdate(t *testing.T) {
+	bytes := newCache(t)
+	c := typed.New(bytes, typed.JSON[float64]())
+	for i, step := range []struct {
+		add    float64
+		action cache.Action
+		want   float64 // 0 for no value
+	}{
+		{1, cache.Keep, 0}, {1, cache.Store, 1}, {1, cache.Renew, 2}, {1, cache.Keep, 2}, {1, cache.Remove, 0},
+		{1, cache.Store, 1}, {math.NaN(), cache.Store, 0},
+	} {
+		got, err := c.Update("k", time.Hour, func(old float64, _ bool) (float64, cache.Action) { return old + step.add, step.action })
+		if kept, ok, _ := c.Get("k"); got != step.want || kept != got || ok != (got != 0) || (err != nil) != math.IsNaN(step.add) {
+			t.Errorf("step %d: got %v, %v, and the key has %v", i, got, err, kept)
+		}
+	}
+	bytes.Set("k", []byte("not JSON"))
+	if _, err := c.Update("k", time.Hour, nil); err == nil || bytes.Len() != 1 {
+		t.Errorf("got %v, and Len is %d", err, bytes.Len())
 	}
 }
