@@ -144,7 +144,7 @@ func (w *world) do(call string) {
 		floor, got = w.source, nil
 		switch verb {
 		case "set":
-			err = w.set('a', floor, cache.Forever)
+			err = w.set('a', 9, cache.Forever) // which no load gives
 		case "delete":
 			w.delete('a')
 		case "refresh":
@@ -178,13 +178,13 @@ var scenarios = []struct {
 	{"getAndDelete", false, []string{"get", "delete"}, "0", 1},
 	{"lateJoiner", false, []string{"get", "delete get"}, "2", 2},
 	{"batchAndDelete", false, []string{"batch:ab", "delete"}, "02", 1},
-	{"batchAndSet", false, []string{"batch:ba", "set"}, "2", 1},
+	{"batchAndSet", false, []string{"batch:ba", "set"}, "9", 1},
 	{"batchAndGet", false, []string{"batch:ab", "get"}, "1", 1},
 	{"crossedBatches", false, []string{"batch:ab", "batch:ba"}, "1", 1},
 	{"leftOut", false, []string{"nothing:a", "get"}, "1", 1},
 	{"twoReloads", true, []string{"get", "get"}, "1", 1},
 	{"reloadAndDelete", true, []string{"get", "delete"}, "0", 1},
-	{"reloadAndSet", true, []string{"get", "set"}, "2", 1},
+	{"reloadAndSet", true, []string{"get", "set"}, "9", 1},
 	{"reloadAndRefresh", true, []string{"get", "refresh"}, "2", 2},
 	{"batchAndRefresh", false, []string{"batch:a", "refresh"}, "2", 2},
 	{"twoRefreshes", false, []string{"refresh", "refresh"}, "3", 2},
@@ -197,7 +197,7 @@ func TestSchedLoads(t *testing.T) {
 			t.Run(kind+"/"+s.name, func(t *testing.T) {
 				var w *world
 				load.SetSpawn(t, func(f func()) { w.spawned = append(w.spawned, f) })
-				sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 50}, func(r *sched.Run) {
+				sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 50, MaxSteps: 1000}, func(r *sched.Run) {
 					w = &world{subject: open(), run: r, source: 1, loads: map[byte]int{}}
 					if s.expiring {
 						w.set('a', 1, refreshAhead/2)
