@@ -67,7 +67,9 @@ func (c *Cache) Refresh(ctx context.Context, key string, load func(ctx context.C
 
 // GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
 // missing, each once, leaving out those that another call is already loading. It
-// waits for those afterwards. It panics if values is shorter than keys.
+// waits for those afterwards. Only a key that is stored and removed again by
+// others during the call needs a second load. It panics if values is shorter than
+// keys.
 //
 // load calls found for each key that has a value. found copies the value, stores
 // it as GetOrLoad would, and may be called concurrently. It ignores other keys, a
