@@ -18,9 +18,7 @@ type Table[K comparable, V any] struct {
 	loads   *load.Group[K, V]
 }
 
-// A Table is compiled in its user's package, which can inline a function of ours only
-// if this package has inlined it too. These instances see to that, for entries of both
-// kinds. The linker drops them.
+// These instances let users' packages inline the engine's helpers. See package table.
 var _, _ = NewTable[[3]uint64, uint64], NewTable[[25]byte, [64]byte]
 
 // NewTable returns an empty table. It maps memory for all the entries at once,
@@ -57,10 +55,7 @@ func newTable[K comparable, V any](o TableOptions[K, V], inner table.Options[K, 
 
 // Get returns the key's value, if it has one that has not expired. It is
 // lock-free.
-func (t *Table[K, V]) Get(key K) (value V, ok bool) {
-	ok = t.current.Load().Get(&key, &value)
-	return value, ok
-}
+func (t *Table[K, V]) Get(key K) (value V, ok bool) { return t.current.Load().Get(&key) }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (t *Table[K, V]) Peek(key K) (value V, ok bool) {

@@ -76,8 +76,13 @@ func (h *Hasher) Words(a, b, c, d uint64, n int) uint64 {
 	return fold(fold(a^s[0], b^s[1])^s[4], fold(c^s[2], d^s[3])^s[5]+uint64(n))
 }
 
-// Few hashes a key of up to four words, where all keys have the same length.
-func (h *Hasher) Few(a, b, c, d uint64) uint64 { return h.Words(a, b, c, d, 0) }
+// Few is Words for keys that all have one length. It is small enough to inline.
+func (h *Hasher) Few(a, b, c, d uint64) uint64 {
+	a, b = bits.Mul64(a^h.Secrets[0], b^h.Secrets[1])
+	c, d = bits.Mul64(c^h.Secrets[2], d^h.Secrets[3])
+	a, b = bits.Mul64(a^b^h.Secrets[4], c^d^h.Secrets[5])
+	return a ^ b
+}
 
 // sumLong takes 32 bytes at a time in two chains, and then the last 32.
 func (h *Hasher) sumLong(key []byte) uint64 {

@@ -64,6 +64,9 @@ func (t Time) depth(g Ghost) int { return int(t.Ghost(g.queue())>>2-g>>2) & 4095
 // age returns the sixteenths of a lap since then.
 func (t Time) age(g Ghost) int { return int(uint8(t>>14) - uint8(g>>14)) }
 
+// Stale reports whether Main's hand has gone about a lap since g left.
+func (t Time) Stale(g Ghost) bool { return t.age(g) >= stale }
+
 // Admits reports whether g's key has earned a place in Main. A ghost from Main
 // never has: on a loop, that would evict each key just before its turn.
 func (t Time) Admits(g Ghost) bool { return g.queue() == Window && t.age(g) < stale }

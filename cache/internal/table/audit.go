@@ -62,7 +62,7 @@ func (e *Engine[K, V]) auditEntry(b *bucket, s slot) error {
 	w.hash = e.Hash(w.key)
 	w.n = e.home(w.hash)
 	w.home = e.bucket(w.n)
-	if n, _ := e.homeOf(b, s); n != w.n {
+	if n, _ := e.homeOf(b.tag(s.index()), s); n != w.n {
 		return fmt.Errorf("slot %d names home %d, but its key's is %d", s, n, w.n)
 	}
 	if in, found := e.find(&w); in == nil || found != s {

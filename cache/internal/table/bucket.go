@@ -65,11 +65,12 @@ const (
 func homeTag(hash uint64) tag                { return tag(hash) | 0x80 }
 func awayTag(hash uint64, distance uint) tag { return tag(distance<<4) | tag(hash&15) }
 
-func (t tag) live() bool { return t >= listed }
+func (t tag) live() bool   { return t >= listed }
+func (t tag) atHome() bool { return t >= 0x80 }
 
 // distance is for a live tag outside the annex.
 func (t tag) distance() uint {
-	if t >= 0x80 {
+	if t.atHome() {
 		return 0
 	}
 	return uint(t >> 4)
@@ -91,10 +92,9 @@ func (m matches) rest() matches { return m & (m - 1) }
 
 // match returns the slots that have the tag. After the first, it may also return
 // some whose tag differs in the lowest bit, which for a live tag is of the hash.
-func (b *bucket) match(t tag) matches {
-	x := uint64(b.tags.Load()) ^ uint64(t)*ones
-	return matches((x - ones) &^ x & highs)
-}
+func (b *bucket) match(t tag) matches { return zeros(uint64(b.tags.Load()) ^ uint64(t)*ones) }
+
+func zeros(x uint64) matches { return matches((x - ones) &^ x & highs) }
 
 // ofHome returns the slots whose entries are so many buckets from home.
 func (b *bucket) ofHome(distance uint) matches {
@@ -129,14 +129,15 @@ func (b *bucket) swapTag(m atomics.Mode, i uint, from, to tag) bool {
 // is in no queue, which can join one in its proper turn.
 func (b *bucket) claim(m atomics.Mode) (i uint, was tag, ok bool) {
 	for {
+		tags := uint64(b.tags.Load())
 		was = free
-		empty := b.match(free)
+		empty := zeros(tags)
 		if empty == 0 {
-			if was, empty = vacated, b.match(vacated); empty == 0 {
+			if was, empty = vacated, zeros(tags^ones*uint64(vacated)); empty == 0 {
 				return 0, 0, false
 			}
 		}
-		if i = empty.first(); b.swapTag(m, i, was, claimed) {
+		if i = empty.first(); m.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed-was)<<(8*i)) {
 			return i, was, true
 		}
 	}

@@ -78,14 +78,9 @@ func (t *dueTree) earliest() expiry.Deadline {
 	return t.root.load()
 }
 
-// set gives a deadline to a slot that the caller owns.
+// set gives a deadline to a slot that the caller owns. Callers leave out Never while the
+// tree is not in use.
 func (t *dueTree) set(s slot, d expiry.Deadline) {
-	if d != expiry.Never || t.used.Load() {
-		t.store(s, d)
-	}
-}
-
-func (t *dueTree) store(s slot, d expiry.Deadline) {
 	if !t.used.Load() {
 		t.used.Store(true)
 	}

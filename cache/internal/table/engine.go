@@ -113,6 +113,11 @@ func (m memory) release() error {
 	return errors.Join(m.dense.Release(0, m.dense.Size()), m.sparse.Release(0, m.sparse.Size()))
 }
 
+// An Engine is compiled in its user's package, which can inline a function of another
+// only if each package on the way has inlined it too. These instances see to that, for
+// entries of both kinds, and package cache has the same. The linker drops them.
+var _, _ = New[[3]uint64, uint64], New[[25]byte, [64]byte]
+
 // New returns a table's first engine. K and V must hold no pointers.
 func New[K comparable, V any](o Options[K, V], capacity int) (*Engine[K, V], error) {
 	s := shared[K, V]{Options: o, seats: newSeats(o.Env.Mode), plain: layout.Plain[K](), seed: maphash.MakeSeed()}
@@ -157,7 +162,7 @@ func homesFor(capacity int64) int64 {
 }
 
 func (e *Engine[K, V]) allocate() (err error) {
-	const largeFromBytes, hugeFromBytes = 1 << 20, 4 << 20
+	const largeFromBytes, hugeFromBytes = 2 << 20, 4 << 20
 	capacity, mode := int64(e.capacity), e.Env.Mode
 	homes := homesFor(capacity)
 	if e.Buckets > 0 {

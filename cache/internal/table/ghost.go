@@ -6,6 +6,7 @@ import "github.com/offheap/offheap/cache/internal/policy"
 // one. Like hits, they are hints that need no synchronization.
 type ghosts [3]ghostSet
 
+// A ghostSet has its empty places first, and then its ghosts from oldest to newest.
 type ghostSet [3]ghost
 
 // A ghost is | fingerprint:10 | policy.Ghost |, or zero for none.
@@ -40,17 +41,19 @@ func (g *ghost) returned(b *policy.Balance) {
 	}
 }
 
-// add leaves the ghost of a key that leaves q now.
+// add leaves the ghost of a key that leaves q now. It replaces the ghost of the highest
+// Rank, which the set's order gives away: the oldest if that is stale, or else the newest.
 func (s *ghostSet) add(hash uint64, now policy.Time, q policy.Queue) {
-	worst, highest := &s[0], -1
-	for i := range s {
-		if s[i] == 0 {
-			worst = &s[i]
-			break
-		}
-		if rank := now.Rank(s[i].past()); rank > highest {
-			worst, highest = &s[i], rank
-		}
+	if s[0] == 0 || now.Stale(s[0].past()) {
+		s[0], s[1] = s[1], s[2]
 	}
-	*worst = fingerprint(hash) | ghost(now.Ghost(q))
+	s[2] = fingerprint(hash) | ghost(now.Ghost(q))
+}
+
+// take removes a ghost of the set.
+func (s *ghostSet) take(g *ghost) {
+	if g == &s[2] {
+		s[2], g = s[1], &s[1]
+	}
+	*g, s[0] = s[0], 0
 }

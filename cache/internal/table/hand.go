@@ -27,23 +27,25 @@ func (s source) queue() policy.Queue { return policy.Queue(s) }
 func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 	var expired slot
 	var someExpired bool
-	if e.due.earliest() != expiry.Never && e.census.taken() == e.capacity {
+	full := e.census.taken() == e.capacity
+	if full && e.due.earliest() != expiry.Never {
 		expired, someExpired = e.due.find(e.now(w), w.hash)
 	}
-	l := e.lanes.take(e.Env.Mode, w.seat)
-	if l == nil {
-		return busy
-	}
-	toWindow, returning := e.Env.Rules.Kind == policy.Adaptive, false
-	var g *ghost
-	if toWindow {
-		if g = w.home.ghosts.of(w.hash).find(w.hash); g != nil {
-			g.returned(e.balance)
-			returning = e.balance.Now().Admits(g.past())
+	l := e.lanes.turn(w.seat)
+	if !l.tryTake(e.Env.Mode) {
+		if l = e.lanes.take(e.Env.Mode, w.seat); l == nil {
+			return busy
 		}
 	}
+	toWindow, returning := e.Env.Rules.Kind == policy.Adaptive, false
+	set := w.home.ghosts.of(w.hash)
+	if g := set.find(w.hash); g != nil {
+		g.returned(e.balance)
+		returning = e.balance.Now().Admits(g.past())
+		set.take(g)
+	}
 	switch {
-	case e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
+	case !full && e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
 		e.tidy(l)
 	case returning && e.sweep(w, l, false):
 		toWindow = false
@@ -52,9 +54,6 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 		l.release()
 		e.lanes.skip(w.seat)
 		return busy
-	}
-	if g != nil && g == w.home.ghosts.of(w.hash).find(w.hash) { // the victim's may have replaced it
-		*g = 0
 	}
 	if s, unqueued := e.place(w, 0); unqueued && toWindow {
 		e.enterWindow(l, s)
@@ -76,30 +75,29 @@ func (e *Engine[K, V]) force(w *write[K, V], l *lane) bool {
 
 // pop takes the oldest slot from a queue that is not empty.
 func (e *Engine[K, V]) pop(q *queue) (*bucket, slot) {
-	if e.large {
-		if s, ok := e.blocks.ahead(q); ok {
-			b := e.bucket(s.bucket())
-			prefetch(b)
-			if e.inline() {
-				prefetch(&e.entry(b, s.index()).key)
-			} else {
-				prefetch(b.node(0))
-			}
+	if e.large { // the slots ahead are likely victims
+		s := e.blocks.ahead(q.head)
+		b := e.bucket(s.bucket())
+		if prefetch(b); e.inline() {
+			prefetch(&e.entry(b, s.index()).key)
+		} else {
+			prefetch(b.node(0))
 		}
 	}
 	s := e.blocks.pop(q)
 	return e.bucket(s.bucket()), s
 }
 
-// dropped reports whether a slot that has been popped was vacated, and is now free.
-func (e *Engine[K, V]) dropped(b *bucket, s slot) bool {
-	return b.tag(s.index()) == vacated && b.swapTag(e.Env.Mode, s.index(), vacated, free)
+// drop frees a slot that has been popped, if it is vacated.
+func (e *Engine[K, V]) drop(b *bucket, s slot) bool {
+	return b.swapTag(e.Env.Mode, s.index(), vacated, free)
 }
 
 // sendBack gives a misplaced entry the place of a new one.
 func (e *Engine[K, V]) sendBack(l *lane, b *bucket, s slot) {
 	if b.hits[s.index()] &^= misplaced; e.Env.Rules.Kind == policy.Adaptive {
-		e.blocks.push(&l.queues[burst], s)
+		e.blocks.push(&l.queues[window], s)
+		l.inBurst++
 	} else {
 		l.toMain(&e.blocks, main, s)
 	}
@@ -119,7 +117,7 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 	steps, sentBack := rules.SweepSteps(l.inMain), 0
 	for l.inMain > 0 && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)) {
 		b, s := e.pop(l.mainHead())
-		if l.inMain--; e.dropped(b, s) {
+		if l.inMain--; b.tag(s.index()) == vacated && e.drop(b, s) {
 			continue
 		}
 		h := &b.hits[s.index()]
@@ -147,8 +145,8 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 // leaveWindow makes room by ending the probation of the Window's oldest entry.
 func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 	for sentBack := 0; l.inWindow() > 0; {
-		b, s := e.pop(l.windowHead())
-		if e.dropped(b, s) {
+		b, s := e.pop(&l.queues[window])
+		if b.tag(s.index()) == vacated && e.drop(b, s) {
 			continue
 		}
 		h := &b.hits[s.index()]
@@ -176,21 +174,24 @@ func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 
 // enterWindow adds a new entry's slot, and spills what no longer fits.
 func (e *Engine[K, V]) enterWindow(l *lane, s slot) {
-	young := &l.queues[burst]
-	e.blocks.push(young, s)
+	q := &l.queues[window]
+	e.blocks.push(q, s)
+	if l.inBurst++; l.inBurst >= q.len {
+		l.inBurst, l.burst = q.len, q.head
+	}
 	// Two at most, so that a target which has fallen is reached by and by.
-	for i := 0; i < 2 && young.len > l.burstTarget; i++ {
-		if ahead, ok := e.blocks.ahead(young); ok && e.large {
-			prefetch(e.bucket(ahead.bucket()))
+	for i := 0; i < 2 && l.inBurst > l.burstTarget && l.burstTarget > 0; i++ {
+		if e.large {
+			prefetch(e.bucket(e.blocks.ahead(l.burst).bucket()))
 		}
-		s = e.blocks.pop(young)
-		if h := &e.bucket(s.bucket()).hits[s.index()]; h.count() != 0 && l.burstTarget > 0 {
+		s = e.blocks.places[l.burst]
+		if h := &e.bucket(s.bucket()).hits[s.index()]; h.count() != 0 {
 			*h &= misplaced
 		}
-		e.blocks.push(&l.queues[window], s)
+		l.inBurst, l.burst = l.inBurst-1, e.blocks.after(l.burst)
 	}
 	if l.inWindow() > l.windowTarget {
-		l.toMain(&e.blocks, main, e.blocks.pop(l.windowHead()))
+		l.toMain(&e.blocks, main, e.blocks.pop(&l.queues[window]))
 	}
 }
 
@@ -200,7 +201,7 @@ func (e *Engine[K, V]) tidy(l *lane) {
 	for i := 0; i < 4 && l.inMain > 0; i++ {
 		s := e.blocks.first(l.mainHead())
 		b := e.bucket(s.bucket())
-		dropped := e.dropped(b, s)
+		dropped := b.tag(s.index()) == vacated && e.drop(b, s)
 		if !dropped && b.hits[s.index()]&misplaced == 0 {
 			return
 		}

@@ -41,9 +41,7 @@ func (e *Engine[K, V]) order(key *K, hash uint64) uint32 {
 // same reports whether two keys are equal. For more than two words, == is a call.
 func (e *Engine[K, V]) same(x, y *K) bool {
 	if isWordy(x) && e.plain {
-		a, b, c, d := wordsOf(x)
-		p, q, r, s := wordsOf(y)
-		return (a^p)|(b^q)|(c^r)|(d^s) == 0
+		return sameWords(x, y)
 	}
 	return *x == *y
 }

@@ -11,14 +11,12 @@ import (
 )
 
 // A lane's queues, from the oldest entries to the youngest. The first ages queues
-// hold what a Resize brought, and with main they make up the policy's Main. Its
-// Window is window and burst.
+// hold what a Resize brought, and with main they make up the policy's Main.
 const (
 	ages      = 16
 	main      = ages
 	window    = ages + 1
-	burst     = ages + 2 // the youngest entries, whose hits do not count
-	numQueues = ages + 3
+	numQueues = ages + 2
 )
 
 // A lane is a whole copy of the policy's queues, behind a flag.
@@ -28,6 +26,10 @@ type lane struct {
 	oldest int
 	// inMain is the length of Main.
 	inMain int
+	// The burst is the Window's youngest entries, whose hits have yet to be wiped. If it
+	// is shorter than the Window, it begins at the place burst.
+	inBurst int
+	burst   uint
 	// The lengths that the Window and its burst should have.
 	windowTarget, burstTarget int
 	tally                     policy.Tally
@@ -64,11 +66,19 @@ func newLanes(capacity, n int, mode atomics.Mode) lanes {
 	return l
 }
 
+// turn returns the lane that a seat should try first.
+func (ls *lanes) turn(s *seat) *lane {
+	return &ls.all[(uint(s.number)+uint(s.turn>>(ls.turnShift&31)))&uint(len(ls.all)-1)]
+}
+
+func (l *lane) tryTake(m atomics.Mode) bool {
+	return l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1)
+}
+
 // take returns the lane whose turn it is, or else the next free one, or nil.
 func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
 	for range ls.all {
-		l := &ls.all[(uint(s.number)+uint(s.turn>>(ls.turnShift&31)))&uint(len(ls.all)-1)]
-		if l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1) {
+		if l := ls.turn(s); l.tryTake(m) {
 			return l
 		}
 		ls.skip(s) // for good, or the two writers would meet again next time
@@ -92,15 +102,7 @@ func (ls *lanes) aim(l *lane, b *policy.Balance) {
 	l.windowTarget, l.burstTarget = max(1, int(b.Target()*entries)), int(b.Burst()*entries)
 }
 
-func (l *lane) inWindow() int { return l.queues[window].len + l.queues[burst].len }
-
-// windowHead returns the queue that has the Window's oldest slot, if there is one.
-func (l *lane) windowHead() *queue {
-	if l.queues[window].len == 0 {
-		return &l.queues[burst]
-	}
-	return &l.queues[window]
-}
+func (l *lane) inWindow() int { return l.queues[window].len }
 
 // mainHead returns the queue that has Main's oldest slot, if there is one.
 func (l *lane) mainHead() *queue {

@@ -18,37 +18,31 @@ type queue struct {
 // its first place, and slots in the rest.
 type blocks struct {
 	places []slot
-	shift  uint8 // a block has 2^shift places
-	mask   uint
 	pool   pool
 }
 
-func blockShift() uint8 {
-	if atomics.Explored {
-		return 2
-	}
-	return 7
-}
+const (
+	blockShift = 6
+	blockMask  = 1<<blockShift - 1
+)
 
 // blocksFor returns how many blocks so many queues need. Each wastes part of two.
-func blocksFor(slots, queues int64) int64 { return slots/(1<<blockShift()-1) + 2*queues + 1 }
+func blocksFor(slots, queues int64) int64 { return slots/blockMask + 2*queues + 1 }
 
-func blocksBytes(n int64) int64 { return 64 + 4*n<<blockShift() + poolBytes(n) }
+func blocksBytes(n int64) int64 { return 64 + 4*n<<blockShift + poolBytes(n) }
 
 func (x *blocks) init(a *arena.Arena, n int64, mode atomics.Mode) (err error) {
-	x.shift = blockShift()
-	x.mask = 1<<x.shift - 1
 	if _, err = a.Alloc(0, 64); err != nil {
 		return err
 	}
-	if x.places, err = arena.MakeSlice[slot](a, int(n<<x.shift)); err != nil {
+	if x.places, err = arena.MakeSlice[slot](a, int(n<<blockShift)); err != nil {
 		return err
 	}
 	return x.pool.init(a, n, mode)
 }
 
 func (x *blocks) push(q *queue, s slot) {
-	if q.tail&x.mask == 0 {
+	if q.tail&blockMask == 0 {
 		x.extend(q)
 	}
 	x.places[q.tail] = s
@@ -58,11 +52,11 @@ func (x *blocks) push(q *queue, s slot) {
 
 func (x *blocks) extend(q *queue) {
 	block := x.pool.take()
-	first := uint(block)<<x.shift + 1
+	first := uint(block)<<blockShift + 1
 	if q.len == 0 {
 		q.head = first
 	} else {
-		x.places[(q.tail-1)&^x.mask] = slot(block)
+		x.places[(q.tail-1)&^blockMask] = slot(block)
 	}
 	q.tail = first
 }
@@ -74,25 +68,31 @@ func (x *blocks) first(q *queue) slot { return x.places[q.head] }
 func (x *blocks) pop(q *queue) slot {
 	s := x.places[q.head]
 	q.len--
-	if q.head++; q.head&x.mask == 0 {
+	if q.head++; q.head&blockMask == 0 {
 		x.shorten(q)
 	}
 	return s
 }
 
-func (x *blocks) shorten(q *queue) {
-	spent := (q.head - 1) &^ x.mask
-	q.head = uint(x.places[spent])<<x.shift + 1
-	x.pool.put(uint32(spent >> x.shift))
+// after returns the place that follows one of a queue's, which is not its last.
+func (x *blocks) after(at uint) uint {
+	if at&blockMask == blockMask {
+		return uint(x.places[at-blockMask])<<blockShift + 1
+	}
+	return at + 1
 }
 
-// ahead returns a slot that is soon to be first, if there is one in this block.
-func (x *blocks) ahead(q *queue) (slot, bool) {
+func (x *blocks) shorten(q *queue) {
+	last := q.head - 1
+	q.head = x.after(last)
+	x.pool.put(uint32(last >> blockShift))
+}
+
+// ahead returns a slot that comes soon after a place of a queue. Near the end of the
+// queue or of a block, it may be any slot.
+func (x *blocks) ahead(at uint) slot {
 	const lead = 4
-	if q.len <= lead || q.head&x.mask+lead > x.mask {
-		return 0, false
-	}
-	return x.places[q.head+lead], true
+	return x.places[min(at+lead, at|blockMask)]
 }
 
 // each calls visit with the slots of a queue, oldest first.
@@ -100,8 +100,6 @@ func (x *blocks) each(q *queue, visit func(slot)) {
 	at := q.head
 	for range q.len {
 		visit(x.places[at])
-		if at++; at&x.mask == 0 {
-			at = uint(x.places[(at-1)&^x.mask])<<x.shift + 1
-		}
+		at = x.after(at)
 	}
 }

@@ -7,19 +7,17 @@ import (
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
-// Get is Read for a request that wants only the value, which must be zero at first.
-// It is a short cut for what nearly every lookup meets: an open engine, no list and
-// no rewrite. The fewer instructions it has, the more of its cache misses overlap
-// with those of the next.
-func (e *Engine[K, V]) Get(key *K, value *V) bool {
+// Get is Read for a request that wants only the value. It is a short cut for what nearly
+// every lookup meets: an open engine, no list and no rewrite. The fewer instructions it
+// has, the more of its cache misses overlap with those of the next.
+func (e *Engine[K, V]) Get(key *K) (value V, ok bool) {
 	var hash uint64
 	if e == nil {
-		return false
+		return value, false
 	} else if isWordy(key) && e.byWords {
 		hash = e.Env.Hasher.Few(wordsOf(key))
 	} else {
@@ -31,63 +29,58 @@ func (e *Engine[K, V]) Get(key *K, value *V) bool {
 		home.touch(e.bucketBytes())
 	}
 	seen := home.latch.Load()
-	b, m := home, home.match(homeTag(hash))
-	var i uint
-	for {
-		if m == 0 {
-			if home.mayBeAway(hash) {
-				var s slot
-				if b, s = e.findAway(home, n, key, hash); b != nil {
-					n, i = s.bucket(), s.index()
-					break
-				}
-			}
+	b, i := home, uint(0)
+	if m := home.match(homeTag(hash)); m != 0 {
+		i = m.first()
+		if isWordy(key) && e.plain {
+			ok = sameWords(key, &e.entry(home, i).key)
+		} else {
+			ok = *key == e.entry(home, i).key
+		}
+		if !ok {
+			return e.request(key)
+		}
+	} else {
+		if home.mayBeAway(hash) {
+			var s slot
+			b, s = e.findAway(home, n, key, hash)
+			n, i, ok = s.bucket(), s.index(), b != nil
+		}
+		if !ok {
 			if seen.Filter() != 0 && skiplist.MayHold(seen, e.order(key, hash)) || !e.phase.open() {
-				return e.request(key, hash, value)
+				return e.request(key)
 			}
 			e.miss(home, hash)
-			return false
-		}
-		if i, m = m.first(), m.rest(); isWordy(key) && e.plain { // e.same, which is too large to inline
-			a, b, c, d := wordsOf(key)
-			p, q, r, s := wordsOf(&e.entry(home, i).key)
-			if (a^p)|(b^q)|(c^r)|(d^s) == 0 {
-				break
-			}
-		} else if e.entry(home, i).key == *key {
-			break
+			return value, false
 		}
 	}
 	atomics.Yield()
-	*value = e.entry(b, i).value
-	if due := e.due.at(slotOf(n, i)); due != expiry.Never && due <= e.Env.Clock.Now() {
-		return e.request(key, hash, value)
+	value = e.entry(b, i).value
+	if e.due.inUse() && e.Env.Clock.Passed(e.due.at(slotOf(n, i))) {
+		return e.request(key)
 	}
 	asm.LoadFence()
-	if seen.Holder() >= firstSpare || !home.latch.Load().Near(seen) || !e.phase.open() {
-		return e.request(key, hash, value)
+	if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
+		return e.request(key)
 	}
 	b.hits[i%bucketSlots].raise(e.Env.Rules.MaxHits)
-	e.Env.Counters.Add(engine.Hits, 1)
 	e.Env.Observe()
-	runtime.KeepAlive(e)
-	return true
+	e.Env.Counters.Add(engine.Hits, 1) // which keeps e alive
+	return value, true
 }
 
-func (e *Engine[K, V]) request(key *K, hash uint64, value *V) bool {
-	return e.read(key, hash, value, engine.Request, nil).Left > 0
+func (e *Engine[K, V]) request(key *K) (value V, ok bool) {
+	ok = e.Read(key, &value, engine.Request, nil).Left > 0
+	return value, ok
 }
 
 // miss counts a request that found nothing in an open engine.
 func (e *Engine[K, V]) miss(home *bucket, hash uint64) {
-	if e.Env.Rules.Kind == policy.Adaptive {
-		if g := home.ghosts.of(hash).find(hash); g != nil {
-			g.returned(e.balance)
-		}
+	if g := home.ghosts.of(hash).find(hash); g != nil {
+		g.returned(e.balance)
 	}
-	e.Env.Counters.Add(engine.Misses, 1)
 	e.Env.Observe()
-	runtime.KeepAlive(e)
+	e.Env.Counters.Add(engine.Misses, 1) // which keeps e alive
 }
 
 // A Life is when an entry expires, and how long that is from now. The time left is
@@ -100,11 +93,7 @@ type Life struct {
 // Read copies the key's live value, and zeroes *value if it has none. It is lock-free.
 // If value is nil, it copies nothing. If stamp is not, it gets the entry's.
 func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Stamp) Life {
-	return e.read(key, e.Hash(key), value, a, stamp)
-}
-
-func (e *Engine[K, V]) read(key *K, hash uint64, value *V, a engine.Access, stamp *engine.Stamp) Life {
-	for ; e != nil; e = e.successor.Load() {
+	for hash := e.Hash(key); e != nil; e = e.successor.Load() {
 		n := e.home(hash)
 		var life Life
 		var h *hits
@@ -248,8 +237,7 @@ func (e *Engine[K, V]) GetBatch(keys []K, values []V, found []bool) {
 			e.prefetchNode(&keys[next])
 		}
 		if i >= 0 {
-			values[i] = *new(V)
-			found[i] = e.Get(&keys[i], &values[i])
+			values[i], found[i] = e.Get(&keys[i])
 		}
 	}
 }

@@ -54,25 +54,25 @@ func (s *seat) tryTake(m atomics.Mode) bool {
 	return v&1 == 0 && m.CompareAndSwap(&s.visits, v, v+1)
 }
 
-// take returns the seat of the caller's processor, or else any other.
-func (all seats) take(m atomics.Mode) *seat {
-	i := 0
-	if !m.IsOwned() {
-		i = stripe.Pin()
-		stripe.Unpin()
+// own returns the seat that the caller should try first, which is its processor's.
+func (all seats) own(m atomics.Mode) *seat {
+	if m.IsOwned() {
+		return &all[0]
 	}
-	if uint(i) < uint(len(all)) && all[i].tryTake(m) {
-		return &all[i]
+	i := stripe.Pin()
+	stripe.Unpin()
+	if uint(i) >= uint(len(all)) {
+		i %= len(all)
 	}
-	return all.search(m, uint(i))
+	return &all[i]
 }
 
-func (all seats) search(m atomics.Mode, from uint) *seat {
+// take returns any seat. It starts from the end, where they are no processor's own.
+func (all seats) take(m atomics.Mode) *seat {
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
-		for i := range uint(len(all)) {
-			// From the end, where the seats are no processor's own.
-			if s := &all[len(all)-1-int((from+i)%uint(len(all)))]; s.tryTake(m) {
-				return s
+		for i := len(all) - 1; i >= 0; i-- {
+			if all[i].tryTake(m) {
+				return &all[i]
 			}
 		}
 	}

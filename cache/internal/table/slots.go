@@ -10,11 +10,8 @@ import (
 
 // This file gives entries their slots and takes them back, under their homes' latches.
 
-// insert stores the write's key, which is absent.
+// insert stores the write's key, which is absent, under NoEvict.
 func (e *Engine[K, V]) insert(w *write[K, V]) outcome {
-	if !e.NoEvict {
-		return e.admit(w)
-	}
 	if !e.census.take(e.Env.Mode, e.capacity) {
 		if o := e.reclaim(w); o != done {
 			return o
@@ -74,7 +71,9 @@ func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	p.key = *w.key
 	atomics.Yield()
 	p.value = *w.value
-	e.due.set(s, w.due)
+	if w.due != expiry.Never {
+		e.due.set(s, w.due)
+	}
 	if was == vacated {
 		h |= misplaced
 	}
@@ -142,7 +141,9 @@ func (e *Engine[K, V]) unlink(w *write[K, V], home *bucket, n uint, b *bucket, s
 	// claimed until the readers that may have seen its tag have been warned.
 	b.retag(mode, i, t, claimed)
 	home.latch.Invalidate()
-	e.due.set(s, expiry.Never)
+	if e.due.inUse() {
+		e.due.set(s, expiry.Never)
+	}
 	b.retag(mode, i, claimed, after)
 	if t == listed {
 		e.unlist(home, n, skiplist.Cell(s-e.annex))
@@ -160,13 +161,13 @@ func (e *Engine[K, V]) unlist(home *bucket, n uint, c skiplist.Cell) {
 	}
 }
 
-// homeOf returns the home of a slot's entry. It fails if there is no entry.
-func (e *Engine[K, V]) homeOf(b *bucket, s slot) (uint, bool) {
-	if s > e.annex {
+// homeOf returns the home of the entry of a slot that has the tag. It fails if there is
+// no entry.
+func (e *Engine[K, V]) homeOf(t tag, s slot) (uint, bool) {
+	if t == listed {
 		n := e.lists.Slot(skiplist.Cell(s - e.annex)).Load()
 		return uint(n - 1), n != 0
 	}
-	t := b.tag(s.index())
 	return s.bucket() - t.distance(), t.live()
 }
 
@@ -174,18 +175,21 @@ func (e *Engine[K, V]) homeOf(b *bucket, s slot) (uint, bool) {
 // there is none, or if its home's latch is taken. The source is the queue that the
 // caller has taken the slot from, or onlyExpired.
 func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
-	b := e.bucket(s.bucket())
-	n, ok := e.homeOf(b, s)
-	if !ok {
-		return false
+	b, n := e.bucket(s.bucket()), s.bucket()
+	t := b.tag(s.index())
+	if !t.atHome() {
+		if n, ok = e.homeOf(t, s); !ok {
+			return false
+		}
 	}
 	home := e.bucket(n)
 	if n != w.n && !home.latch.TryLock(e.Env.Mode, writing) {
 		return false
 	}
-	again, live := e.homeOf(b, s)
+	// The slot may have gone to another home before the latch was taken.
+	ok = b.tag(s.index()) == t && (t != listed || e.lists.Slot(skiplist.Cell(s-e.annex)).Load() == uint64(n)+1)
 	expired := e.due.at(s) <= w.now
-	if ok = live && again == n && (expired || from != onlyExpired); ok {
+	if ok = ok && (expired || from != onlyExpired); ok {
 		p, after := e.entry(b, s.index()), free
 		e.record(w, p, engine.Evicted.Unless(expired))
 		switch {

@@ -131,4 +131,17 @@ func wordsOf[K any](key *K) (a, b, c, d uint64) {
 	return *(*uint64)(p), b, c, d
 }
 
+// sameWords compares two wordy keys.
+func sameWords[K any](x, y *K) bool {
+	return sameWordsAt(unsafe.Pointer(x), unsafe.Pointer(y), unsafe.Sizeof(*x))
+}
+
+// sameWordsAt views each key as an array of just the words that it has.
+func sameWordsAt(x, y unsafe.Pointer, n uintptr) bool {
+	return *(*uint64)(x) == *(*uint64)(y) &&
+		(n < 16 || (*[2]uint64)(x)[1] == (*[2]uint64)(y)[1]) &&
+		(n < 24 || (*[3]uint64)(x)[2] == (*[3]uint64)(y)[2]) &&
+		(n < 32 || (*[4]uint64)(x)[3] == (*[4]uint64)(y)[3])
+}
+
 func isWordy[K any](key *K) bool { return wordy(unsafe.Sizeof(*key)) }

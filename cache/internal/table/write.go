@@ -29,6 +29,7 @@ const (
 	done    outcome = iota
 	refused         // by its terms, or for want of an entry to touch
 	full
+	unequal  // its key is not equal to itself
 	busy     // it needs something that another writer has
 	sealed   // it belongs in the successor
 	leftOver // the predecessor has an expired entry, whose key is in removed
@@ -59,14 +60,20 @@ type write[K comparable, V any] struct {
 
 // Set stores an entry. Its TTL is positive.
 func (e *Engine[K, V]) Set(key *K, value *V, ttl time.Duration) error {
+	if e == nil {
+		return engine.ErrClosed
+	}
 	w := write[K, V]{key: key, value: value, due: expiry.Never, now: unread}
-	if ttl != expiry.Forever && e != nil {
+	if ttl != expiry.Forever {
 		// The time serves the write too. Were it late, that would only call an expired
 		// entry replaced or evicted.
 		w.now = e.Env.Clock.Now()
 		w.due = w.now.Plus(ttl)
 	}
-	return e.run(&w)
+	if o := e.attempt(&w); o != done || e.OnRemove != nil {
+		return e.finish(&w, o)
+	}
+	return nil
 }
 
 // Put stores an entry if the terms allow it.
@@ -113,12 +120,16 @@ func (e *Engine[K, V]) run(w *write[K, V]) error {
 	if e == nil {
 		return engine.ErrClosed
 	}
-	if isWordy(w.key) && e.byWords {
-		w.hash = e.Env.Hasher.Few(wordsOf(w.key))
-	} else if w.hash = e.Hash(w.key); !e.plain && w.verb == put && !equalsItself(*w.key) {
-		return errUnequalKey
-	}
-	o := e.attempt(w)
+	return e.finish(w, e.attempt(w))
+}
+
+func equalsItself[K comparable](key K) bool {
+	other := key
+	return key == other
+}
+
+// finish ends a write whose first attempt has been made, and tells the user what it removed.
+func (e *Engine[K, V]) finish(w *write[K, V], o outcome) error {
 	if o != done {
 		return e.persist(w, o)
 	}
@@ -128,12 +139,6 @@ func (e *Engine[K, V]) run(w *write[K, V]) error {
 	return nil
 }
 
-func equalsItself[K comparable](key K) bool {
-	other := key
-	return key == other
-}
-
-// persist finishes a write whose first attempt did not.
 func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 	// Moves can evict. Their removals are told after the write, even if the clock panics.
 	var removed []removal[K, V]
@@ -149,6 +154,8 @@ func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 			return errRefused
 		case full:
 			return engine.ErrFull
+		case unequal:
+			return errUnequalKey
 		case busy:
 			wait.Wait()
 		case leftOver:
@@ -169,23 +176,27 @@ func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 
 // attempt makes the write, or else changes nothing that a reader can see.
 func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
-	w.n = e.home(w.hash)
-	home := e.bucket(w.n)
-	if w.home = home; e.large {
-		home.prefetchAll(e.bucketBytes())
-	}
 	e.Env.Announce()
-	w.seat = e.seats.take(e.Env.Mode)
-	if !e.phase.open() {
-		o = sealed
-	} else if !home.latch.TryLock(e.Env.Mode, writing) {
-		o = busy
-	} else {
-		// A writer that came later may have gone by to the successor.
-		if o = sealed; e.phase.open() {
-			o = e.apply(w)
+	if isWordy(w.key) && e.byWords {
+		w.hash = e.Env.Hasher.Few(wordsOf(w.key))
+	} else if w.hash = e.Hash(w.key); !e.plain && w.verb == put && !equalsItself(*w.key) {
+		return unequal
+	}
+	if w.seat = e.seats.own(e.Env.Mode); !w.seat.tryTake(e.Env.Mode) {
+		w.seat = e.seats.take(e.Env.Mode)
+	}
+	if o = sealed; e.phase.open() {
+		w.n = e.home(w.hash)
+		if w.home = e.bucket(w.n); e.large {
+			w.home.touch(e.bucketBytes())
 		}
-		home.latch.Unlock()
+		if o = busy; w.home.latch.TryLock(e.Env.Mode, writing) {
+			// A writer that came later may have gone by to the successor.
+			if o = sealed; e.phase.open() {
+				o = e.apply(w)
+			}
+			w.home.latch.Unlock()
+		}
 	}
 	e.Env.Observe()
 	w.seat.leave()
@@ -194,63 +205,77 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 }
 
 // apply makes the write, under the home's latch.
-func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
-	b, s := e.find(w)
-	var p *entry[K, V]
-	live, due := false, expiry.Never
-	if b != nil {
-		p, due = e.entry(b, s.index()), e.due.at(s)
+func (e *Engine[K, V]) apply(w *write[K, V]) (o outcome) {
+	// The first two cases are short cuts.
+	var b *bucket
+	var s slot
+	switch m := w.home.match(homeTag(w.hash)); {
+	case m == 0 && !w.home.mayBeAway(w.hash) && w.home.latch.Load().Filter() == 0:
+	case m != 0 && isWordy(w.key) && e.plain && sameWords(w.key, &e.entry(w.home, m.first()).key):
+		b, s = w.home, slotOf(w.n, m.first())
+	default:
+		b, s = e.find(w)
+	}
+	live := b != nil
+	if live && e.due.inUse() {
+		due := e.due.at(s)
 		live = due == expiry.Never || due > e.now(w)
 	}
-	if w.terms != nil && !e.allows(w.terms, p, due, live) {
-		return refused
-	}
-	if w.verb != put && w.value != nil {
-		e.serve(w, p, live)
-	}
-	o := done
 	switch {
-	case w.verb == put && b == nil:
-		if o = e.insert(w); o != done && o != full {
+	case w.terms != nil && !e.allows(w.terms, b, s, live):
+		return refused
+	case w.verb != put:
+		if !e.alter(w, b, s, live) {
+			return refused
+		}
+	case b != nil:
+		if !live || e.OnRemove != nil {
+			e.record(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
+		}
+		w.seat.count(engine.Sets)
+		e.rewrite(w, b, s, w.value)
+	default:
+		if e.NoEvict {
+			o = e.insert(w)
+		} else {
+			o = e.admit(w)
+		}
+		if o == done {
+			w.seat.count(engine.Sets)
+		} else if o != full { // a value that has no room is still newer than any load's
 			return o
 		}
-	case w.verb == put:
-		e.record(w, p, engine.Replaced.Unless(!live))
-		e.rewrite(w, b, s, w.value)
-	case w.verb == touch && !live:
-		return refused
-	case w.verb == touch:
-		e.rewrite(w, b, s, &p.value)
-	case b != nil:
-		e.record(w, p, engine.Deleted.Unless(!live))
-		e.discard(w, b, s)
 	}
-	if w.verb == put && o == done {
-		w.seat.count(engine.Sets)
-	}
-	// A value that was refused for want of room is newer than any load's, too.
 	if w.terms == nil || w.terms.Outdates() {
 		e.Loads.Outdate(*w.key, w.hash)
 	}
 	return o
 }
 
-func (e *Engine[K, V]) allows(terms *engine.Terms, p *entry[K, V], due expiry.Deadline, live bool) bool {
-	var stamp engine.Stamp
-	if live {
-		stamp = e.stamp(&p.value, due)
-	}
-	return terms.Allow(stamp)
-}
-
-// serve answers a write that is a request too.
-func (e *Engine[K, V]) serve(w *write[K, V], p *entry[K, V], live bool) {
-	if live {
-		*w.value = p.value
+// alter removes or touches the entry of a slot, if b is not nil. It reports false for a
+// touch that finds nothing live.
+func (e *Engine[K, V]) alter(w *write[K, V], b *bucket, s slot, live bool) bool {
+	if w.value != nil && live {
+		*w.value = e.entry(b, s.index()).value
 		w.seat.count(engine.Hits)
-	} else {
+	} else if w.value != nil {
 		e.miss(w.home, w.hash)
 	}
+	if w.verb == touch && live {
+		e.rewrite(w, b, s, &e.entry(b, s.index()).value)
+	} else if w.verb == remove && b != nil {
+		e.record(w, e.entry(b, s.index()), engine.Deleted.Unless(!live))
+		e.discard(w, b, s)
+	}
+	return live || w.verb == remove
+}
+
+func (e *Engine[K, V]) allows(terms *engine.Terms, b *bucket, s slot, live bool) bool {
+	var stamp engine.Stamp
+	if live {
+		stamp = e.stamp(&e.entry(b, s.index()).value, e.due.at(s))
+	}
+	return terms.Allow(stamp)
 }
 
 // find returns the slot of the write's key, and that slot's bucket, or nil.
@@ -305,9 +330,11 @@ func (e *Engine[K, V]) rewrite(w *write[K, V], b *bucket, s slot, value *V) {
 	}
 	atomics.Yield()
 	e.entry(b, s.index()).value = *value
-	e.due.set(s, w.due)
-	w.home.latch.Signal(writing)
 	b.hits[s.index()].raise(e.Env.Rules.MaxHits)
+	if w.due != expiry.Never || e.due.inUse() {
+		e.due.set(s, w.due)
+	}
+	w.home.latch.Signal(writing)
 }
 
 // A removal is an entry that OnRemove has yet to hear of.
