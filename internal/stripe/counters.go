@@ -9,10 +9,11 @@ import (
 // Counters is a view of rows of counters: one row for each of the first few
 // processors, and a last one that the others share.
 type Counters struct {
-	words   []atomics.Int64
-	stride  int
-	stripes int
-	mode    atomics.Mode
+	words  []atomics.Int64
+	stride int
+	own    int // processors below this have a row to themselves
+	last   int // the row that the others share
+	mode   atomics.Mode
 }
 
 // RowWords returns the length of a row of n counters.
@@ -23,7 +24,11 @@ func RowWords(n int) int {
 
 // NewCounters returns a view of words, which are whole rows of n counters.
 func NewCounters(words []atomics.Int64, n int, mode atomics.Mode) Counters {
-	return Counters{words, RowWords(n), len(words)/RowWords(n) - 1, mode}
+	c := Counters{words: words, stride: RowWords(n), last: len(words)/RowWords(n) - 1, mode: mode}
+	if CanPin {
+		c.own = c.last
+	}
+	return c
 }
 
 // Add adds delta to counter i. It is wait-free.
@@ -36,15 +41,19 @@ func (c *Counters) Add(i int, delta int64) {
 		atomics.Owned.Add(&c.words[i], delta)
 		return
 	}
-	switch p := Pin(); {
-	case !CanPin:
-		c.words[p%(c.stripes+1)*c.stride+i].Add(delta)
-	case p < c.stripes:
-		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
-	default:
-		c.words[c.stripes*c.stride+i].Add(delta)
-	}
+	c.AddPinned(Pin(), i, delta)
 	Unpin()
+}
+
+// AddPinned is Add between Pin, which returned p, and Unpin.
+func (c *Counters) AddPinned(p, i int, delta int64) {
+	if p < c.own {
+		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
+	} else if CanPin {
+		c.words[c.last*c.stride+i].Add(delta)
+	} else {
+		c.words[p%(c.last+1)*c.stride+i].Add(delta)
+	}
 }
 
 // Sum returns counter i. It is wait-free.

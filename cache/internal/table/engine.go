@@ -35,7 +35,7 @@ type shared[K comparable, V any] struct {
 	// plain is set if keys are equal when their bytes are. Others are hashed with
 	// the seed.
 	plain bool
-	// byWords is set if keys are hashed and compared as words.
+	// byWords is set if keys are hashed as words.
 	byWords bool
 	seed    maphash.Seed
 }

@@ -14,31 +14,33 @@ type ghost uint32
 
 const ghostMask = 1<<policy.GhostBits - 1
 
-func fingerprint(hash uint64) ghost { return max(ghost(hash>>7)<<policy.GhostBits, ghostMask+1) }
+// fingerprint has other bits of the hash below it.
+func fingerprint(hash uint64) ghost { return ghost(hash) << (policy.GhostBits - 7) }
 
 func (g ghost) past() policy.Ghost { return policy.Ghost(g & ghostMask) }
 
-func (g *ghosts) of(hash uint64) *ghostSet { return &g[uint64(uint16(hash>>17))*3>>16] }
+func (g *ghosts) of(hash uint64) *ghostSet { return &g[uint64(uint32(hash))*3>>32] }
 
-// find returns the key's ghost, or nil.
-func (s *ghostSet) find(hash uint64) *ghost {
-	switch f := fingerprint(hash); {
-	case s[0]^f <= ghostMask:
-		return &s[0]
-	case s[1]^f <= ghostMask:
-		return &s[1]
-	case s[2]^f <= ghostMask:
-		return &s[2]
-	}
-	return nil
+// has reports whether the set may have the key's ghost.
+func (s *ghostSet) has(hash uint64) bool {
+	f := fingerprint(hash)
+	return s[0]^f <= ghostMask || s[1]^f <= ghostMask || s[2]^f <= ghostMask
 }
 
-// returned tells the policy, once, that the ghost's key has been asked for.
-func (g *ghost) returned(b *policy.Balance) {
-	if now := *g; now.past()&policy.Counted == 0 {
-		*g = now | ghost(policy.Counted)
-		b.Returned(now.past())
+// returned tells the policy, once, that a ghost's key has been asked for. It returns the
+// ghost's place, or -1 if the key has none.
+func (s *ghostSet) returned(hash uint64, b *policy.Balance) int {
+	for i, g := range s {
+		if g^fingerprint(hash) > ghostMask || g == 0 {
+			continue
+		}
+		if g.past()&policy.Counted == 0 {
+			s[i] = g | ghost(policy.Counted)
+			b.Returned(g.past())
+		}
+		return i
 	}
+	return -1
 }
 
 // add leaves the ghost of a key that leaves q now. It replaces the ghost of the highest
@@ -47,13 +49,20 @@ func (s *ghostSet) add(hash uint64, now policy.Time, q policy.Queue) {
 	if s[0] == 0 || now.Stale(s[0].past()) {
 		s[0], s[1] = s[1], s[2]
 	}
-	s[2] = fingerprint(hash) | ghost(now.Ghost(q))
+	s[2] = fingerprint(hash)&^ghostMask | ghost(now.Ghost(q))
 }
 
-// take removes a ghost of the set.
-func (s *ghostSet) take(g *ghost) {
-	if g == &s[2] {
-		s[2], g = s[1], &s[1]
+// take removes the ghost of a key that is being stored, and reports whether it has
+// earned the key a place in Main.
+func (s *ghostSet) take(hash uint64, b *policy.Balance) bool {
+	i := s.returned(hash, b)
+	if i < 0 {
+		return false
 	}
-	*g, s[0] = s[0], 0
+	past := s[i].past()
+	for ; i > 0; i-- {
+		s[i] = s[i-1]
+	}
+	s[0] = 0
+	return b.Now().Admits(past)
 }

@@ -37,13 +37,8 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 			return busy
 		}
 	}
-	toWindow, returning := e.Env.Rules.Kind == policy.Adaptive, false
-	set := w.home.ghosts.of(w.hash)
-	if g := set.find(w.hash); g != nil {
-		g.returned(e.balance)
-		returning = e.balance.Now().Admits(g.past())
-		set.take(g)
-	}
+	toWindow, ghosts := e.Env.Rules.Kind == policy.Adaptive, w.home.ghosts.of(w.hash)
+	returning := ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
 	switch {
 	case !full && e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
 		e.tidy(l)

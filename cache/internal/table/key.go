@@ -38,14 +38,6 @@ func (e *Engine[K, V]) order(key *K, hash uint64) uint32 {
 	return e.Env.Hasher.Order(bytesOf(key), hash)
 }
 
-// same reports whether two keys are equal. For more than two words, == is a call.
-func (e *Engine[K, V]) same(x, y *K) bool {
-	if isWordy(x) && e.plain {
-		return sameWords(x, y)
-	}
-	return *x == *y
-}
-
 // stamp returns the stamp of a live entry. A slot has no room for a version, and the
 // home's would change with every neighbour's write. So a stamp is the value's bytes,
 // or for a wide value a secret hash of them, and the deadline, which is never zero.

@@ -9,17 +9,20 @@ import (
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
 )
 
 // Get is Read for a request that wants only the value. It is a short cut for what nearly
 // every lookup meets: an open engine, no list and no rewrite. The fewer instructions it
 // has, the more of its cache misses overlap with those of the next.
 func (e *Engine[K, V]) Get(key *K) (value V, ok bool) {
-	var hash uint64
 	if e == nil {
 		return value, false
-	} else if isWordy(key) && e.byWords {
-		hash = e.Env.Hasher.Few(wordsOf(key))
+	}
+	var hash uint64
+	if isWordy(key) && e.byWords {
+		a, b, c, d := wordsOf(key)
+		hash = e.Env.Hasher.Few(a, b, c, d)
 	} else {
 		hash = e.Hash(key)
 	}
@@ -29,44 +32,42 @@ func (e *Engine[K, V]) Get(key *K) (value V, ok bool) {
 		home.touch(e.bucketBytes())
 	}
 	seen := home.latch.Load()
-	b, i := home, uint(0)
+	var b *bucket
+	var s slot
 	if m := home.match(homeTag(hash)); m != 0 {
-		i = m.first()
-		if isWordy(key) && e.plain {
-			ok = sameWords(key, &e.entry(home, i).key)
-		} else {
-			ok = *key == e.entry(home, i).key
+		if b, s = home, slotOf(n, m.first()); *key != e.entry(b, m.first()).key {
+			b, s = e.findNear(home, n, key, hash)
 		}
-		if !ok {
+	} else if home.mayBeAway(hash) {
+		b, s = e.findAway(home, n, key, hash)
+	}
+	counter := engine.Hits
+	if b != nil {
+		atomics.Yield()
+		value = valueOf(&e.entry(b, s.index()).value)
+		if e.due.inUse() && e.Env.Clock.Passed(e.due.at(s)) {
 			return e.request(key)
 		}
+		asm.LoadFence()
+		if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
+			return e.request(key)
+		}
+		b.hits[s.index()].raise(e.Env.Rules.MaxHits)
 	} else {
-		if home.mayBeAway(hash) {
-			var s slot
-			b, s = e.findAway(home, n, key, hash)
-			n, i, ok = s.bucket(), s.index(), b != nil
+		if seen.Filter() != 0 && skiplist.MayHold(seen, e.order(key, hash)) || !e.phase.open() {
+			return e.request(key)
 		}
-		if !ok {
-			if seen.Filter() != 0 && skiplist.MayHold(seen, e.order(key, hash)) || !e.phase.open() {
-				return e.request(key)
-			}
-			e.miss(home, hash)
-			return value, false
+		if counter = engine.Misses; home.ghosts.of(hash).has(hash) {
+			home.ghosts.of(hash).returned(hash, e.balance)
 		}
 	}
-	atomics.Yield()
-	value = e.entry(b, i).value
-	if e.due.inUse() && e.Env.Clock.Passed(e.due.at(slotOf(n, i))) {
-		return e.request(key)
+	if e.Env.Observe(); e.Env.Mode.IsOwned() {
+		e.Env.Counters.Add(counter, 1)
+	} else { // the same, without a call
+		e.Env.Counters.AddPinned(stripe.Pin(), counter, 1)
+		stripe.Unpin()
 	}
-	asm.LoadFence()
-	if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
-		return e.request(key)
-	}
-	b.hits[i%bucketSlots].raise(e.Env.Rules.MaxHits)
-	e.Env.Observe()
-	e.Env.Counters.Add(engine.Hits, 1) // which keeps e alive
-	return value, true
+	return value, counter == engine.Hits
 }
 
 func (e *Engine[K, V]) request(key *K) (value V, ok bool) {
@@ -76,9 +77,7 @@ func (e *Engine[K, V]) request(key *K) (value V, ok bool) {
 
 // miss counts a request that found nothing in an open engine.
 func (e *Engine[K, V]) miss(home *bucket, hash uint64) {
-	if g := home.ghosts.of(hash).find(hash); g != nil {
-		g.returned(e.balance)
-	}
+	home.ghosts.of(hash).returned(hash, e.balance)
 	e.Env.Observe()
 	e.Env.Counters.Add(engine.Misses, 1) // which keeps e alive
 }
@@ -91,7 +90,7 @@ type Life struct {
 }
 
 // Read copies the key's live value, and zeroes *value if it has none. It is lock-free.
-// If value is nil, it copies nothing. If stamp is not, it gets the entry's.
+// It copies nothing if value is nil, and then stamp must be too.
 func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Stamp) Life {
 	for hash := e.Hash(key); e != nil; e = e.successor.Load() {
 		n := e.home(hash)
@@ -149,9 +148,11 @@ func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine
 		}
 		atomics.Yield()
 		if value != nil {
-			*value = p.value
+			*value = valueOf(&p.value)
 		}
-		if stamp != nil {
+		if stamp != nil && isWord(value) { // it can change with no warning
+			*stamp = e.stamp(value, due)
+		} else if stamp != nil {
 			*stamp = e.stamp(&p.value, due)
 		}
 		// A hit stands if the copy is good, however slow the clock. A miss stands only
@@ -170,7 +171,7 @@ func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine
 // found is the key's only if the home's latch is still Near.
 func (e *Engine[K, V]) findNear(home *bucket, n uint, key *K, hash uint64) (*bucket, slot) {
 	for m := home.match(homeTag(hash)); m != 0; m = m.rest() {
-		if e.same(&e.entry(home, m.first()).key, key) {
+		if e.entry(home, m.first()).key == *key {
 			return home, slotOf(n, m.first())
 		}
 	}
@@ -191,7 +192,7 @@ func (e *Engine[K, V]) findAway(home *bucket, n uint, key *K, hash uint64) (*buc
 			b.touch(e.bucketBytes())
 		}
 		for m := b.match(t); m != 0; m = m.rest() {
-			if e.same(&e.entry(b, m.first()).key, key) {
+			if e.entry(b, m.first()).key == *key {
 				return b, slotOf(n+distance, m.first())
 			}
 		}
@@ -212,7 +213,7 @@ func (e *Engine[K, V]) findListed(home *bucket, n uint, key *K, hash uint64, pro
 	list := e.lists.Of(int(n), &home.latch)
 	for c := list.Next(probe, order); c != 0 && !probe.Lost; c = list.Next(probe, order) {
 		s := e.annex + slot(c)
-		if b := e.bucket(s.bucket()); list.Slot(c).Load() != 0 && e.same(&e.entry(b, s.index()).key, key) {
+		if b := e.bucket(s.bucket()); list.Slot(c).Load() != 0 && e.entry(b, s.index()).key == *key {
 			return b, s
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
 )
 
 // An entry moves to the successor under its old home's latch. It is published there
@@ -200,7 +201,7 @@ func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d 
 	w := &write[K, V]{key: key, hash: hash, now: unread, n: n, home: e.bucket(n)}
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
 		e.Env.Announce()
-		w.seat = e.seats.take(e.Env.Mode)
+		w.seat = e.seats.take(e.Env.Mode, int(stripe.Hint()))
 		o := busy
 		if !e.phase.holds(w.n) {
 			o = done

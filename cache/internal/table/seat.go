@@ -54,25 +54,13 @@ func (s *seat) tryTake(m atomics.Mode) bool {
 	return v&1 == 0 && m.CompareAndSwap(&s.visits, v, v+1)
 }
 
-// own returns the seat that the caller should try first, which is its processor's.
-func (all seats) own(m atomics.Mode) *seat {
-	if m.IsOwned() {
-		return &all[0]
-	}
-	i := stripe.Pin()
-	stripe.Unpin()
-	if uint(i) >= uint(len(all)) {
-		i %= len(all)
-	}
-	return &all[i]
-}
-
-// take returns any seat. It starts from the end, where they are no processor's own.
-func (all seats) take(m atomics.Mode) *seat {
+// take returns any seat. It starts from the end, where they are no processor's own, and
+// at a place that depends on the hint.
+func (all seats) take(m atomics.Mode, hint int) *seat {
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
-		for i := len(all) - 1; i >= 0; i-- {
-			if all[i].tryTake(m) {
-				return &all[i]
+		for i := range all {
+			if s := &all[len(all)-1-(hint+i)%len(all)]; s.tryTake(m) {
+				return s
 			}
 		}
 	}

@@ -198,7 +198,12 @@ func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
 		case from == onlyExpired:
 			after = vacated
 		case from != noGhost:
-			hash := e.Hash(&p.key)
+			var hash uint64
+			if isWordy(&p.key) && e.byWords {
+				hash = e.Env.Hasher.Few(wordsOf(&p.key))
+			} else {
+				hash = e.Hash(&p.key)
+			}
 			home.ghosts.of(hash).add(hash, e.balance.Now(), from.queue())
 		}
 		e.unlink(w, home, n, b, s, after)

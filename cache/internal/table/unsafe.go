@@ -113,7 +113,7 @@ func (b *bucket) prefetchAll(bucketBytes uintptr) {
 }
 
 // wordy reports whether a key of n bytes is one to four words. Such a key is hashed
-// and compared in registers, on a machine that can load words from anywhere.
+// in registers. Each processor that we support can load a word from any address.
 func wordy(n uintptr) bool { return n%8 == 0 && n-8 <= 24 }
 
 // wordsOf returns the words of a wordy key, and zero for those that it lacks.
@@ -131,17 +131,24 @@ func wordsOf[K any](key *K) (a, b, c, d uint64) {
 	return *(*uint64)(p), b, c, d
 }
 
-// sameWords compares two wordy keys.
-func sameWords[K any](x, y *K) bool {
-	return sameWordsAt(unsafe.Pointer(x), unsafe.Pointer(y), unsafe.Sizeof(*x))
+// isWord reports whether a value is one aligned machine word, which one store can
+// replace under its readers.
+func isWord[V any](value *V) bool {
+	return unsafe.Sizeof(*value) == 8 && unsafe.Alignof(*value) == 8 && unsafe.Sizeof(value) == 8
 }
 
-// sameWordsAt views each key as an array of just the words that it has.
-func sameWordsAt(x, y unsafe.Pointer, n uintptr) bool {
-	return *(*uint64)(x) == *(*uint64)(y) &&
-		(n < 16 || (*[2]uint64)(x)[1] == (*[2]uint64)(y)[1]) &&
-		(n < 24 || (*[3]uint64)(x)[2] == (*[3]uint64)(y)[2]) &&
-		(n < 32 || (*[4]uint64)(x)[3] == (*[4]uint64)(y)[3])
+// storeWord replaces a value that isWord.
+func storeWord[V any](to, from *V) {
+	atomics.StoreRelease((*atomics.Uint64)(unsafe.Pointer(to)), *(*uint64)(unsafe.Pointer(from)))
+}
+
+// valueOf copies a value that may be changing. One that isWord is never torn.
+func valueOf[V any](value *V) V {
+	if isWord(value) {
+		word := (*atomics.Uint64)(unsafe.Pointer(value)).Load()
+		return *(*V)(unsafe.Pointer(&word))
+	}
+	return *value
 }
 
 func isWordy[K any](key *K) bool { return wordy(unsafe.Sizeof(*key)) }

@@ -9,6 +9,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
 )
 
 var errUnequalKey = errors.New("cache: the key holds a NaN, so no Get could find it")
@@ -182,8 +183,16 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	} else if w.hash = e.Hash(w.key); !e.plain && w.verb == put && !equalsItself(*w.key) {
 		return unequal
 	}
-	if w.seat = e.seats.own(e.Env.Mode); !w.seat.tryTake(e.Env.Mode) {
-		w.seat = e.seats.take(e.Env.Mode)
+	// The processor's own seat is most likely to be free, and in its cache.
+	own := 0
+	if !e.Env.Mode.IsOwned() {
+		own = stripe.Pin()
+		stripe.Unpin()
+	}
+	if uint(own) < uint(len(e.seats)) && e.seats[own].tryTake(e.Env.Mode) {
+		w.seat = &e.seats[own]
+	} else {
+		w.seat = e.seats.take(e.Env.Mode, own)
 	}
 	if o = sealed; e.phase.open() {
 		w.n = e.home(w.hash)
@@ -211,14 +220,14 @@ func (e *Engine[K, V]) apply(w *write[K, V]) (o outcome) {
 	var s slot
 	switch m := w.home.match(homeTag(w.hash)); {
 	case m == 0 && !w.home.mayBeAway(w.hash) && w.home.latch.Load().Filter() == 0:
-	case m != 0 && isWordy(w.key) && e.plain && sameWords(w.key, &e.entry(w.home, m.first()).key):
+	case m != 0 && *w.key == e.entry(w.home, m.first()).key:
 		b, s = w.home, slotOf(w.n, m.first())
 	default:
 		b, s = e.find(w)
 	}
-	live := b != nil
+	live, due := b != nil, expiry.Never
 	if live && e.due.inUse() {
-		due := e.due.at(s)
+		due = e.due.at(s)
 		live = due == expiry.Never || due > e.now(w)
 	}
 	switch {
@@ -233,7 +242,12 @@ func (e *Engine[K, V]) apply(w *write[K, V]) (o outcome) {
 			e.record(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
 		}
 		w.seat.count(engine.Sets)
-		e.rewrite(w, b, s, w.value)
+		if isWord(w.value) && w.due == due {
+			storeWord(&e.entry(b, s.index()).value, w.value)
+			b.hits[s.index()].raise(e.Env.Rules.MaxHits)
+		} else {
+			e.rewrite(w, b, s, w.value)
+		}
 	default:
 		if e.NoEvict {
 			o = e.insert(w)
