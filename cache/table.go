@@ -19,7 +19,7 @@ type Table[K comparable, V any] struct {
 }
 
 // These instances let users' packages inline the engine's helpers. See package table.
-var _, _ = NewTable[[3]uint64, uint64], NewTable[[25]byte, [64]byte]
+var _, _ = NewTable[[32]byte, uintptr], NewTable[[5]byte, [64]byte]
 
 // NewTable returns an empty table. It maps memory for all the entries at once,
 // and pages become resident as they are used.
@@ -55,7 +55,7 @@ func newTable[K comparable, V any](o TableOptions[K, V], inner table.Options[K, 
 
 // Get returns the key's value, if it has one that has not expired. It is
 // lock-free.
-func (t *Table[K, V]) Get(key K) (value V, ok bool) { return t.current.Load().Get(&key) }
+func (t *Table[K, V]) Get(key K) (value V, ok bool) { return table.Get(&t.current.Pointer, &key) }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (t *Table[K, V]) Peek(key K) (value V, ok bool) {
@@ -82,7 +82,7 @@ func (t *Table[K, V]) GetBatch(keys []K, values []V, found []bool) {
 	if len(values) < len(keys) || len(found) < len(keys) {
 		panic("cache: GetBatch has more keys than places for results")
 	}
-	t.current.Load().GetBatch(keys, values, found)
+	table.GetBatch(&t.current.Pointer, keys, values, found)
 }
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all

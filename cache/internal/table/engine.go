@@ -116,7 +116,7 @@ func (m memory) release() error {
 // An Engine is compiled in its user's package, which can inline a function of another
 // only if each package on the way has inlined it too. These instances see to that, for
 // entries of both kinds, and package cache has the same. The linker drops them.
-var _, _ = New[[3]uint64, uint64], New[[25]byte, [64]byte]
+var _, _ = New[[32]byte, uintptr], New[[5]byte, [64]byte]
 
 // New returns a table's first engine. K and V must hold no pointers.
 func New[K comparable, V any](o Options[K, V], capacity int) (*Engine[K, V], error) {

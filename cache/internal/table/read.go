@@ -15,14 +15,16 @@ import (
 // Get is Read for a request that wants only the value. It is a short cut for what nearly
 // every lookup meets: an open engine, no list and no rewrite. The fewer instructions it
 // has, the more of its cache misses overlap with those of the next.
-func (e *Engine[K, V]) Get(key *K) (value V, ok bool) {
+//
+// It loads the engine itself, which leaves its caller small enough to inline.
+func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (value V, ok bool) {
+	e := current.Load()
 	if e == nil {
 		return value, false
 	}
 	var hash uint64
 	if isWordy(key) && e.byWords {
-		a, b, c, d := wordsOf(key)
-		hash = e.Env.Hasher.Few(a, b, c, d)
+		hash = e.Env.Hasher.Few(wordsOf(key))
 	} else {
 		hash = e.Hash(key)
 	}
@@ -228,7 +230,8 @@ func (e *Engine[K, V]) Prefetch(key *K) {
 }
 
 // GetBatch is a Get of each key, with their cache misses overlapping.
-func (e *Engine[K, V]) GetBatch(keys []K, values []V, found []bool) {
+func GetBatch[K comparable, V any](current *atomics.Pointer[Engine[K, V]], keys []K, values []V, found []bool) {
+	e := current.Load()
 	const lead = 8 // how many keys ahead the homes are loaded
 	for i := -lead; i < len(keys); i++ {
 		if i+lead < len(keys) {
@@ -238,7 +241,7 @@ func (e *Engine[K, V]) GetBatch(keys []K, values []V, found []bool) {
 			e.prefetchNode(&keys[next])
 		}
 		if i >= 0 {
-			values[i], found[i] = e.Get(&keys[i])
+			values[i], found[i] = Get(current, &keys[i])
 		}
 	}
 }
