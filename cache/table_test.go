@@ -1,8 +1,12 @@
 package cache_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 	"unsafe"
@@ -152,4 +156,168 @@ func TestBatchNeedsRoomForResults(t *testing.T) {
 			s.Cache.GetBatch(nil, make([]string, 2), make([][]byte, 1))
 		}
 	})
+}
+
+// A Delete leaves its slot in a queue, which only evictions would shorten.
+func TestTableQueuesStayBoundedUnderDeletes(t *testing.T) {
+	for i, p := range policies {
+		const n = 3000
+		s, r := openNumbers(t, config{entries: n, policy: p}), rand.New(rand.NewPCG(1, uint64(i)))
+		keys := make([]uint64, n-i*n/3)
+		for next := range uint64(60 * n) {
+			key := &keys[r.IntN(1+int(next)%len(keys))]
+			s.Delete(*key)
+			if next%3 > 0 {
+				*key = next
+			}
+			must(t, s.Set(*key, ^*key))
+			if next%(20*n) == 0 {
+				must(t, s.Audit()) // no slot is queued twice, and no block is lost
+			}
+		}
+		if must(t, s.Audit()); s.Stats().Evictions != 0 {
+			t.Errorf("%v: %+v", p, s.Stats())
+		}
+		pourKeys(t, s, 100*n, 104*n)
+		if must(t, s.Audit()); s.Len() != n || p == cache.FIFO && keysHeld(s, 103*n+n/8, 104*n) != n-n/8 {
+			t.Errorf("%v: %d of the newest keys are among %d", p, keysHeld(s, 103*n, 104*n), s.Len())
+		}
+	}
+}
+
+func TestTableHitsKeysThatAreReadOnce(t *testing.T) {
+	const n = 10_000
+	for _, distance := range []uint64{n / 50, n / 8, n / 2} {
+		for _, deleted := range []bool{false, true} {
+			s, misses := openNumbers(t, config{entries: n}), 0
+			for key := range uint64(16 * n) {
+				must(t, s.Set(key, 0))
+				if _, ok := s.Get(key - distance); !ok && key >= 10*n {
+					misses++
+				}
+				if deleted && key%3 == 0 {
+					s.Delete(key - distance)
+				}
+			}
+			if misses > 6*n/200 {
+				t.Errorf("%d writes later, with deleted %v: %d of %d reads missed", distance, deleted, misses, 6*n)
+			}
+		}
+	}
+}
+
+func TestTableRefusedSetKeepsOutALoad(t *testing.T) {
+	s := openNumbers(t, config{entries: 1, noEvict: true})
+	must(t, s.Set(1, 1))
+	_, err := s.GetOrLoad(context.Background(), 2, func(context.Context, uint64) (uint64, time.Duration, error) {
+		wantIs(t, s.Set(2, 8), cache.ErrFull)
+		s.Delete(1)
+		return 7, cache.Forever, nil
+	})
+	if must(t, err); s.Has(2) {
+		t.Error("the older value was stored")
+	}
+}
+
+func TestTableHoldsNothingWhenTheClockPanics(t *testing.T) {
+	for _, noEvict := range []bool{false, true} {
+		readsLeft, panics := -1, 0
+		s := newTable(t, cache.TableOptions[uint64, uint64]{MaxEntries: 2, NoEvict: noEvict, Clock: func() time.Duration {
+			if readsLeft--; readsLeft == -1 {
+				panic("clock")
+			}
+			return 0
+		}})
+		for _, call := range []func(){
+			func() { s.Set(0, 1) }, func() { s.Set(9, 1) }, func() { s.SetTTL(9, 1, 5) }, func() { s.SetIfAbsent(0, 1, 5) },
+			func() { s.Delete(0) }, func() { s.GetAndTouch(0, 5) }, func() { s.DeleteExpired() }, func() { s.Resize(1) }, s.Clear,
+		} {
+			for reads := range 3 {
+				must(t, errors.Join(s.Reset(), s.Resize(2), s.SetTTL(0, 0, 5), s.SetTTL(1, 0, 5)))
+				func() {
+					defer func() {
+						if readsLeft = -1; recover() != nil {
+							panics++
+						}
+					}()
+					readsLeft = reads
+					call()
+				}()
+				must(t, s.Audit())
+			}
+		}
+		if panics < 9 {
+			t.Errorf("only %d calls read the clock", panics)
+		}
+	}
+}
+
+func TestTableMissesOnceItsPagesAreScribbledOn(t *testing.T) {
+	s := openTable(t, config{entries: 100, collide: true, memory: scribbled}).(tableStore)
+	fill(t, s, 0, 100, time.Hour)
+	yielded := 0
+	for range s.All() {
+		yielded++
+		s.Close()
+	}
+	found := []bool{true}
+	s.GetBatch([]uint64{1}, []uint64{0}, found)
+	_, hit := s.Get(1)
+	if yielded != 1 || hit || found[0] || s.Has(wide(1)) || s.Touch(1, 1) || s.Delete(1) || s.DeleteExpired()+s.Len()+s.Cap() != 0 {
+		t.Errorf("a call found something, after %d keys were yielded", yielded)
+	}
+	wantIs(t, s.Set(1, 1), cache.ErrClosed)
+}
+
+func TestTableHasAndGetAndTouch(t *testing.T) {
+	clock := new(fakeClock)
+	s := openNumbers(t, config{entries: 1, noEvict: true, clock: clock})
+	must(t, s.SetTTL(1, 7, 2))
+	for range 5 {
+		clock.advance(1)
+		if value, ok := s.GetAndTouch(1, 2); value != 7 || !ok || !s.Has(1) || s.Has(2) {
+			t.Fatalf("got %d, %v", value, ok)
+		}
+	}
+	clock.advance(2)
+	if value, ok := s.GetAndTouch(1, 2); value != 0 || ok || s.Has(1) {
+		t.Errorf("after the deadline: %d, %v", value, ok)
+	}
+	must(t, s.Set(2, 8))
+	if value, ok := s.GetAndTouch(2, 0); value != 8 || !ok || s.Has(2) {
+		t.Errorf("with no time left: %d, %v", value, ok)
+	}
+	if stats := s.Stats(); stats.Hits != 6 || stats.Misses != 1 || stats.Sets != 2 {
+		t.Errorf("%+v", stats)
+	}
+}
+
+func TestTableDeleteFunc(t *testing.T) {
+	const n = 3000
+	s, odd := openNumbers(t, config{entries: n + 1}), func(key uint64) bool { return key%2 == 1 }
+	pourKeys(t, s, 0, n)
+	if allocs := testing.AllocsPerRun(1, func() { s.DeleteFunc(func(uint64) bool { return false }) }); allocs > 20 {
+		t.Errorf("passing %d keys takes %v allocations", n, allocs)
+	}
+	deleted := 0
+	_, err := s.GetOrLoad(context.Background(), n+1, func(context.Context, uint64) (uint64, time.Duration, error) {
+		deleted = s.DeleteFunc(odd)
+		return 7, cache.Forever, nil
+	})
+	keys := slices.Collect(s.Keys())
+	if must(t, err); deleted != n/2 || len(keys) != n/2 || slices.ContainsFunc(keys, odd) {
+		t.Errorf("%d keys were deleted, and %d are left", deleted, len(keys))
+	}
+}
+
+// BenchmarkTableDeleteExpired has a million entries, none of which is due.
+func BenchmarkTableDeleteExpired(b *testing.B) {
+	const n = 1_000_000
+	s := openNumbers(b, config{entries: n})
+	for key := range uint64(n) {
+		must(b, s.SetTTL(key, key, time.Hour))
+	}
+	for b.Loop() {
+		s.DeleteExpired()
+	}
 }

@@ -85,7 +85,7 @@ func TestAdaptiveBeatsOtterOnTraces(t *testing.T) {
 		sum, worst = sum+got-otter, min(worst, got-otter)
 	}
 	mean := sum / float64(len(rows))
-	if t.Logf("against otter: %+.2f points on average, %+.2f at worst", mean, worst); mean < 1.4 || worst <= -2 {
-		t.Error("want at least +1.4, and better than -2")
+	if t.Logf("against otter: %+.2f points on average, %+.2f at worst", mean, worst); mean < 1.65 || worst <= -1 {
+		t.Error("want at least +1.65, and better than -1")
 	}
 }

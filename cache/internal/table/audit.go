@@ -1,15 +1,40 @@
 package table
 
 import (
+	"encoding/binary"
 	"fmt"
 	"runtime"
 
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
 )
 
+// This file is for the tests of package cache.
+
+// A Shape brings rare states within reach of a few keys. The zero Shape changes nothing.
+type Shape struct {
+	Lanes, Homes int
+	Slots        int  // how many of each bucket's can be used
+	NearWrap     bool // the latches start at their last version
+}
+
+// blocked is the tag of a slot that a Shape has taken away.
+const blocked tag = 4
+
+func (e *Engine[K, V]) takeShape() {
+	for n := uint(0); e.Shape != (Shape{}) && n < e.annex.bucket(); n++ {
+		for i := uint(e.Shape.Slots); i > 0 && i < bucketSlots; i++ {
+			e.bucket(n).retag(atomics.Owned, i, free, blocked)
+		}
+		if e.Shape.NearWrap {
+			binary.NativeEndian.PutUint64(bytesOf(&e.bucket(n).latch), (1<<48-1)<<16)
+		}
+	}
+}
+
 // Audit walks an open engine that is at rest, and returns the first invariant that it
-// finds broken. It is for tests.
+// finds broken.
 func (e *Engine[K, V]) Audit() error {
 	defer runtime.KeepAlive(e)
 	if !e.phase.open() || e.predecessor.Load() != nil {
@@ -28,6 +53,9 @@ func (e *Engine[K, V]) Audit() error {
 	for s := range e.annex + slot(e.cellPool.fresh.Load()) + 1 {
 		b := e.bucket(s.bucket())
 		t := b.tag(s.index())
+		if t == blocked {
+			continue
+		}
 		if t == claimed || queued[s] != (t != free && !e.NoEvict) || t == vacated && e.NoEvict {
 			return fmt.Errorf("slot %d has the tag %#x, and queued is %v", s, t, queued[s])
 		}
@@ -147,7 +175,7 @@ func (p *pool) lent() int {
 }
 
 // Comparisons returns how many keys and orders a lookup of the key compares, at most.
-// It is for tests.
+//
 func (e *Engine[K, V]) Comparisons(key *K) int {
 	hash := e.Hash(key)
 	n := e.home(hash)
@@ -157,7 +185,7 @@ func (e *Engine[K, V]) Comparisons(key *K) int {
 	return near + probe.Steps + 2 // the root's key, and its own
 }
 
-// Hold takes the latch of the key's home, as a stalled writer would. It is for tests.
+// Hold takes the latch of the key's home, as a stalled writer would.
 func (e *Engine[K, V]) Hold(key *K) (release func()) {
 	l := &e.bucket(e.home(e.Hash(key))).latch
 	l.TryLock(e.Env.Mode, writing)

@@ -23,9 +23,7 @@ type Options[K comparable, V any] struct {
 	NoEvict  bool
 	Loads    *load.Group[K, V]
 	OnRemove func(K, V, engine.Cause)
-	// Lanes and Buckets, if set, replace the numbers that suit the capacity. Tests
-	// use them to bring rare states within reach.
-	Lanes, Buckets int
+	Shape Shape
 }
 
 // shared is all that an engine hands to its successor unchanged.
@@ -148,6 +146,7 @@ func (s *shared[K, V]) newEngine(capacity int) (*Engine[K, V], error) {
 		e.memory.unmap()
 		return nil, err
 	}
+	e.takeShape()
 	runtime.AddCleanup(e, memory.unmap, e.memory)
 	return e, nil
 }
@@ -165,8 +164,8 @@ func (e *Engine[K, V]) allocate() (err error) {
 	const largeFromBytes, hugeFromBytes = 2 << 20, 4 << 20
 	capacity, mode := int64(e.capacity), e.Env.Mode
 	homes := homesFor(capacity)
-	if e.Buckets > 0 {
-		homes = int64(e.Buckets)
+	if e.Shape.Homes > 0 {
+		homes = int64(e.Shape.Homes)
 	}
 	// A writer may hold a node or a cell that is no entry's yet, or any more.
 	inHand := 2 * int64(len(e.seats))
@@ -178,7 +177,7 @@ func (e *Engine[K, V]) allocate() (err error) {
 		nodes = capacity + inHand
 	}
 	if !e.NoEvict {
-		e.lanes = newLanes(e.capacity, e.Lanes, mode)
+		e.lanes = newLanes(e.capacity, e.Shape.Lanes, mode)
 		queueBlocks = blocksFor(annex+cells, int64(len(e.lanes.all))*numQueues)
 	}
 	stride, nodeBytes := int64(e.bucketBytes()), sizeOf[entry[K, V]]()
