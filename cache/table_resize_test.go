@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -249,20 +251,19 @@ func TestTableIteratesAcrossResizes(t *testing.T) {
 		const n = 3000
 		s := openTable(t, config{entries: n, collide: collide, memory: scribbled}).(tableStore)
 		pourKeys(t, s, 0, n)
-		var stop atomic.Bool
 		var wg sync.WaitGroup
-		wg.Add(1)
-		go func() {
-			defer wg.Done()
-			for i := 0; !stop.Load(); i++ {
-				s.Resize(n + i%7*1000)
-			}
-		}()
 		for round := range 4 {
 			seen := make([]int, n)
 			for key := range s.Keys() {
 				if seen[key[3]]++; key[3]%1000 == 0 {
-					must(t, s.Resize(n+round*n))
+					must(t, s.Resize(n+round*int(key[3])))
+				} else if key[3]%1000 == 1 { // and one that is under way as the loop goes on
+					wg.Add(1)
+					go func() {
+						defer wg.Done()
+						s.Resize(2*n + int(key[3]))
+					}()
+					runtime.Gosched()
 				}
 			}
 			for key, times := range seen {
@@ -272,7 +273,6 @@ func TestTableIteratesAcrossResizes(t *testing.T) {
 				}
 			}
 		}
-		stop.Store(true)
 		wg.Wait()
 	}
 }
@@ -320,6 +320,9 @@ func TestTableGivesMemoryBackAsItShrinks(t *testing.T) {
 		const n, slack = 1_000_000, 8 << 20 // huge pages come 2 MiB at a time
 		var peak int64
 		empty := settledRSS(t)
+		for last := int64(math.MaxInt64); empty < last; last, empty = empty, settledRSS(t) {
+			time.Sleep(20 * time.Millisecond) // earlier tests' scribbled pages go when they are unmapped
+		}
 		s := open(config{entries: n, memory: arena.Options{System: rssWatch{platform.Default(), t, &peak}}})
 		pourKeys(t, s, 0, n)
 		full := settledRSS(t) - empty

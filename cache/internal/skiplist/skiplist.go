@@ -142,9 +142,8 @@ func (l List) From(p *Probe, order uint32) (Cell, uint32) {
 	if !p.sought {
 		level, p.sought = l.levels-1, true
 	}
-	// No sound list makes a reader take more steps than there are cells, but for
-	// those that are added meanwhile.
-	for limit := p.Steps + l.levels*(int(l.count)+1); p.Steps < limit; {
+	// A probe of a sound list meets a cell at most once on each level.
+	for limit := l.levels * (int(l.count) + 1); p.Steps < limit; {
 		c := l.follow(l.link(p.last, level))
 		var found uint32
 		if c != 0 {

@@ -146,12 +146,16 @@ func (b *bucket) claim(m atomics.Mode) (i uint, was tag, ok bool) {
 // hits is a slot's byte for the policy: | note:4 | count:4 |. It is read and written
 // with no synchronization, and a lost update can only misplace an entry.
 //
-// In an open engine the note may be misplaced. In a sealed one it is the entry's age.
+// In an open engine the note has the flags below. For a sealed one, see rank.
 type hits uint8
 
-// misplaced marks an entry that took a vacated slot, and with it a place in a queue
-// that is ahead of its turn.
-const misplaced hits = 1 << 4
+const (
+	// misplaced marks an entry that took a vacated slot, and with it a place in a queue
+	// that is ahead of its turn.
+	misplaced hits = 1 << 4
+	// proven marks one that has given up hits to the hand.
+	proven hits = 1 << 5
+)
 
 func (h hits) count() uint8 { return uint8(h & 15) }
 

@@ -125,7 +125,7 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 		l.tally.Passed++
 		left, spared := rules.Pass(h.count())
 		if spared {
-			*h = hits(left)
+			*h = proven | hits(left)
 			l.tally.Spared++
 		}
 		if (!spared || forced && steps <= 0) && e.evict(w, s, from) {
@@ -152,7 +152,7 @@ func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 		}
 		if h.count() > 0 {
 			if l.tally.WindowHits++; e.sweep(w, l, false) {
-				*h = 0
+				*h = proven
 				l.toMain(&e.blocks, main, s)
 				return true
 			}

@@ -98,7 +98,8 @@ func (d *drain) keeps(h hits) bool {
 	return true
 }
 
-// rank notes each entry's age, and works out which entries the successor has room for.
+// rank works out which entries the successor has room for. It makes each entry's note its
+// age, and adds one to the count of those that have ever had a hit.
 //
 // The ages keep the queues' order, roughly, although entries move in the order of their
 // hashes. That order must not become the hand's: the buckets ahead of it would fill to
@@ -116,7 +117,11 @@ func (e *Engine[K, V]) rank(room int) {
 					if h&misplaced != 0 {
 						age = ages - 1
 					}
-					h = age<<4 | hits(h.count())
+					merit := h.count()
+					if merit > 0 || h&proven != 0 {
+						merit = min(merit+1, 15)
+					}
+					h = age<<4 | hits(merit)
 					b.hits[s.index()] = h
 					scores[h.score()]++
 				}
@@ -296,7 +301,7 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
 		e.lanes.skip(w.seat)
 		return false
 	}
-	if s, unqueued := e.place(w, hits(h.count())); unqueued {
+	if s, unqueued := e.place(w, hits(max(1, h.count())-1)); unqueued {
 		l.toMain(&e.blocks, h.age(), s)
 	}
 	return true
