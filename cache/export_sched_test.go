@@ -18,6 +18,8 @@ import (
 type tiny struct {
 	entries  int // makes it a Table of that capacity
 	noEvict  bool
+	layout   entryLayout
+	slots    int // of each of a Table's buckets; 0 means all
 	segments int // makes it a Cache with room for so many of tinySegmentBytes
 	cells    int // of a Cache; 0 means enough
 

@@ -21,7 +21,7 @@ func freeze(t *testing.T, preemptions int, scenarios []scenario) {
 // Each kind of read completes whatever a writer was doing when it stopped.
 func TestFreezeReads(t *testing.T) {
 	const reads, listReads = "get0 batch0 all", "get8 batch8 all"
-	table, list := tiny{entries: 2}, tiny{entries: 10, keys: oneHash}
+	table, list := tiny{entries: 2}, tiny{entries: 10, slots: 2, keys: oneHash}
 	cache := tiny{segments: 4, policy: Popular}
 	freeze(t, 0, []scenario{
 		{"Table/overwrite", table, "set0-1", threads("set0 swap0 touch0@1", reads)},
@@ -29,6 +29,9 @@ func TestFreezeReads(t *testing.T) {
 		{"Table/delete", table, "set0-1", threads("del0 set0 clear", reads)},
 		{"Table/expire", table, "set0-1@1 tick", threads("set0 set2 reap", reads)},
 		{"Table/list", list, "set0-9", threads("set8 del9 del7 set10-12 del8", listReads)},
+		{"Table/away", list, "set0-4", threads("set2 del3 set5 del2", "get2 batch2 all")},
+		{"Table/word", tiny{entries: 2, layout: oneWord}, "set0-1", threads("set0 set0@1 set2", reads)},
+		{"Table/nodes", tiny{entries: 2, layout: inNodes}, "set0-1", threads("set0 del1 set2-3", reads)},
 		{"Table/close", table, "set0-1", threads("close", reads)},
 
 		{"Cache/overwrite", cache, "set0-1", threads("set0 swap0 touch0@1", reads+" range0")},
@@ -87,7 +90,7 @@ func TestFreezeVictim(t *testing.T) {
 			sched.Random(t, sched.Options{Schedules: 200}, func(r *sched.Run) {
 				w := newWorld(r, tiny{entries: 6, policy: policy, keys: twoBuckets})
 				w.prepare(before)
-				table, key := w.subject.(tinyTable), twoBuckets.name(0)
+				table, key := w.subject.(tinyTable[[2]uint64]), twoBuckets.name(0)
 				release := table.current.Load().Hold(&key)
 				r.Go(w.thread(odd[:2]))
 				r.Go(w.thread(odd[2:]))

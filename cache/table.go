@@ -24,11 +24,11 @@ var _, _ = NewTable[[32]byte, uintptr], NewTable[[5]byte, [64]byte]
 // NewTable returns an empty table. It maps memory for all the entries at once,
 // and pages become resident as they are used.
 func NewTable[K comparable, V any](o TableOptions[K, V]) (*Table[K, V], error) {
-	return newTable(o, table.Options[K, V]{})
+	return newTable(o, table.Shape{})
 }
 
-// newTable takes the engine's own options too, which only tests set.
-func newTable[K comparable, V any](o TableOptions[K, V], inner table.Options[K, V]) (*Table[K, V], error) {
+// newTable takes a shape too, which only tests set.
+func newTable[K comparable, V any](o TableOptions[K, V], shape table.Shape) (*Table[K, V], error) {
 	s := o.settings()
 	if err := s.check(); err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func newTable[K comparable, V any](o TableOptions[K, V], inner table.Options[K, 
 	if err := layout.Check[V](); err != nil {
 		return nil, engine.Invalid("value type: %w", err)
 	}
-	inner.Env, inner.NoEvict = s.env(), o.NoEvict
+	inner := table.Options[K, V]{Env: s.env(), NoEvict: o.NoEvict, Shape: shape}
 	inner.Loads = load.NewGroup[K, V](&inner.Env, s.loads, nil)
 	if onRemove := o.OnRemove; onRemove != nil {
 		inner.OnRemove = func(key K, value V, cause engine.Cause) { onRemove(key, value, Cause(cause)) }

@@ -19,7 +19,8 @@ func explore(t *testing.T, scenarios []scenario) {
 
 func TestSchedTable(t *testing.T) {
 	exact := func(entries int) tiny { return tiny{entries: entries, noEvict: true} }
-	list := tiny{entries: 10, noEvict: true, keys: oneHash, nearWrap: true}
+	list := tiny{entries: 10, noEvict: true, slots: 2, keys: oneHash, nearWrap: true}
+	crowded := tiny{entries: 4, noEvict: true, slots: 1, keys: twoBuckets}
 	explore(t, []scenario{
 		{"overwrite", exact(1), "set0", threads("get0", "set0 set0")},
 		{"overwriteAtWrap", tiny{entries: 1, nearWrap: true}, "set0", threads("get0 get0", "set0")},
@@ -29,8 +30,10 @@ func TestSchedTable(t *testing.T) {
 		// A batch takes Get's short cut, which GetTTL does not.
 		{"shortCutReuse", exact(1), "set0", threads("batch0", "del0 set1")},
 		{"shortCutOverwrite", exact(1), "set0", threads("batch0", "set0 set0")},
+		{"shortCutSpare", exact(1), "set0", threads("get0 batch0", "set0")},
 		{"shortCutEvict", tiny{entries: 1, policy: FIFO}, "set0", threads("batch0", "set1 set0")},
 		{"shortCutClose", exact(1), "set0", threads("batch0", "close")},
+		{"shortCutRenew", exact(1), "set0@1", threads("batch0", "set0@5 tick")},
 		{"reinsert", exact(1), "set0", threads("get0", "del0 set0")},
 		{"firstInserts", exact(2), "", threads("set0 del0", "set0")},
 		{"adds", exact(2), "", threads("add0", "add0")},
@@ -60,6 +63,25 @@ func TestSchedTable(t *testing.T) {
 
 		{"cellReuse", list, "set0-9", threads("get9", "del8 set10")},
 		{"cellOverwrite", list, "set0-8", threads("get8", "set8")},
+		{"rootReuse", list, "set0-7 del7", threads("get6", "del6 set8")},
+		{"cellEvicted", tiny{entries: 5, policy: FIFO, slots: 1, keys: twoBuckets}, "set0 set2 set4 set6 set8 del0 del2 del4 set1 set3 set10", threads("set5", "del6 set7")},
+
+		// With one slot in a bucket, key 2 lies in the odd keys' home.
+		{"awayOverwrite", crowded, "set0 set2", threads("get2 batch2", "set2")},
+		{"awayReuse", crowded, "set0 set2", threads("batch2", "del2", "set1")},
+		{"awayReuseSlowly", crowded, "set0 set2", threads("get2", "del2", "set1")},
+		{"awayFilter", tiny{entries: 6, slots: 2, keys: twoBuckets}, "set0 set2 set4 set6", threads("get4", "del6")},
+		{"oneSlotTwoHomes", crowded, "set0", threads("set2", "set1")},
+		{"victimChangesHome", tiny{entries: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set1 set0", threads("set3", "del1 set2 set2")},
+		{"vacatedSlot", tiny{entries: 2, lanes: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set0-1 del1", threads("set2 set4", "set3")},
+
+		{"wordOverwrite", tiny{entries: 1, layout: oneWord}, "set0", threads("batch0 get0", "set0 set0")},
+		{"wordDeadline", tiny{entries: 1, layout: oneWord}, "set0@1", threads("get0", "set0@5")},
+		{"wordUpdates", tiny{entries: 1, layout: oneWord}, "set0", threads("swap0", "swap0")},
+		{"nodeReuse", tiny{entries: 2, layout: inNodes, keys: twoBuckets}, "set0", threads("batch0", "del0 set1")},
+		{"nodeEvicted", tiny{entries: 1, layout: inNodes, keys: twoBuckets}, "set0", threads("get0", "set1")},
+		{"nodeClose", tiny{entries: 1, layout: inNodes}, "set0", threads("batch0 all", "close")},
+
 		{"batch", exact(2), "set0-1", threads("batch0", "set0 del1")},
 		{"all", exact(2), "set0-1", threads("all", "set0 del1 set2")},
 		{"clear", exact(2), "set0-1", threads("clear", "set0 get1")},

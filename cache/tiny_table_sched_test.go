@@ -11,42 +11,71 @@ import (
 	"github.com/offheap/offheap/cache/internal/table"
 )
 
-type tinyTable struct {
-	*Table[[25]byte, [3]int]
+// An entryLayout says how large a tiny Table's values are.
+type entryLayout uint8
+
+const (
+	inSlots entryLayout = iota
+	inNodes
+	oneWord // which is overwritten in place
+)
+
+// A tinyValue repeats one word, which has the item's id and its key.
+type tinyValue interface {
+	[1]uint64 | [2]uint64 | [3]uint64
+}
+
+type tinyTable[V tinyValue] struct {
+	*Table[[25]byte, V]
 	keys spread
 }
 
 func (y tiny) openTable(s settings, removed func(int, Cause)) subject {
-	o := TableOptions[[25]byte, [3]int]{
+	switch y.layout {
+	case inNodes:
+		return openTinyTable[[3]uint64](y, s, removed)
+	case oneWord:
+		return openTinyTable[[1]uint64](y, s, removed)
+	}
+	return openTinyTable[[2]uint64](y, s, removed)
+}
+
+func openTinyTable[V tinyValue](y tiny, s settings, removed func(int, Cause)) subject {
+	o := TableOptions[[25]byte, V]{
 		MaxEntries: y.entries, NoEvict: y.noEvict, Policy: s.policy, Hash: s.hash, Clock: s.clock, Memory: s.memory,
 	}
 	if !y.silent {
-		o.OnRemove = func(k [25]byte, v [3]int, cause Cause) { removed(wordsID(int(k[24]), v, true), cause) }
+		o.OnRemove = func(k [25]byte, v V, cause Cause) { removed(wordsID(int(k[24]), v, true), cause) }
 	}
-	inner := table.Options[[25]byte, [3]int]{Lanes: max(1, y.lanes)}
+	shape := table.Shape{Lanes: max(1, y.lanes), Slots: y.slots, NearWrap: y.nearWrap}
 	if y.keys == twoBuckets {
-		inner.Buckets = 2
+		shape.Homes = 2
 	}
-	t := orPanic(newTable(o, inner))
-	return tinyTable{t, y.keys}
+	return tinyTable[V]{orPanic(newTable(o, shape)), y.keys}
 }
 
-func itemWords(key, id int) [3]int { return [3]int{id, key, ^id} }
-
-func wordsID(key int, v [3]int, found bool) int {
-	if found && (v[0] == 0 || v != itemWords(key, v[0])) || !found && v != [3]int{} {
-		panic(fmt.Sprintf("key %d, found %v: wrong value %v", key, found, v))
+func itemWords[V tinyValue](key, id int) (v V) {
+	for i := range len(v) {
+		v[i] = uint64(key<<16 | id)
 	}
-	return v[0]
+	return v
 }
 
-func (t tinyTable) getTTL(key int) (int, time.Duration) {
+func wordsID[V tinyValue](key int, v V, found bool) int {
+	id := int(uint16(v[0]))
+	if found && (id == 0 || v != itemWords[V](key, id)) || !found && v != *new(V) {
+		panic(fmt.Sprintf("key %d, found %v: wrong value %x", key, found, v))
+	}
+	return id
+}
+
+func (t tinyTable[V]) getTTL(key int) (int, time.Duration) {
 	v, ttl, ok := t.GetTTL(t.keys.name(key))
 	return wordsID(key, v, ok), ttl
 }
 
-func (t tinyTable) getBatch(keys []int) (ids []int) {
-	names, values, found := make([][25]byte, len(keys)), make([][3]int, len(keys)), make([]bool, len(keys))
+func (t tinyTable[V]) getBatch(keys []int) (ids []int) {
+	names, values, found := make([][25]byte, len(keys)), make([]V, len(keys)), make([]bool, len(keys))
 	for i, key := range keys {
 		names[i] = t.keys.name(key)
 	}
@@ -57,34 +86,45 @@ func (t tinyTable) getBatch(keys []int) (ids []int) {
 	return ids
 }
 
-func (t tinyTable) getOrLoad(key int, load func() item) (int, error) {
-	v, err := t.GetOrLoad(context.Background(), t.keys.name(key), func(context.Context, [25]byte) ([3]int, time.Duration, error) {
-		return itemWords(key, load().id), Forever, nil
+func (t tinyTable[V]) getOrLoad(key int, load func() item) (int, error) {
+	v, err := t.GetOrLoad(context.Background(), t.keys.name(key), func(context.Context, [25]byte) (V, time.Duration, error) {
+		return itemWords[V](key, load().id), Forever, nil
 	})
 	return wordsID(key, v, err == nil), err
 }
 
-func (t tinyTable) setTTL(key int, v item, ttl time.Duration) error {
-	return t.SetTTL(t.keys.name(key), itemWords(key, v.id), ttl)
+func (t tinyTable[V]) setTTL(key int, v item, ttl time.Duration) error {
+	return t.SetTTL(t.keys.name(key), itemWords[V](key, v.id), ttl)
 }
 
-func (t tinyTable) setIfAbsent(key int, v item, ttl time.Duration) (bool, error) {
-	return t.SetIfAbsent(t.keys.name(key), itemWords(key, v.id), ttl)
+func (t tinyTable[V]) setIfAbsent(key int, v item, ttl time.Duration) (bool, error) {
+	return t.SetIfAbsent(t.keys.name(key), itemWords[V](key, v.id), ttl)
 }
 
-func (t tinyTable) swap(key int, v item, ttl time.Duration, a Action) (old int, err error) {
-	_, err = t.Update(t.keys.name(key), ttl, func(was [3]int, found bool) ([3]int, Action) {
+func (t tinyTable[V]) swap(key int, v item, ttl time.Duration, a Action) (old int, err error) {
+	_, err = t.Update(t.keys.name(key), ttl, func(was V, found bool) (V, Action) {
 		old = wordsID(key, was, found)
-		return itemWords(key, v.id), a
+		return itemWords[V](key, v.id), a
 	})
 	return old, err
 }
 
-func (t tinyTable) touch(key int, ttl time.Duration) bool { return t.Touch(t.keys.name(key), ttl) }
-func (t tinyTable) delete(key int) bool                   { return t.Delete(t.keys.name(key)) }
+func (t tinyTable[V]) touch(key int, ttl time.Duration) bool { return t.Touch(t.keys.name(key), ttl) }
+func (t tinyTable[V]) delete(key int) bool                   { return t.Delete(t.keys.name(key)) }
 
-func (t tinyTable) all() iter.Seq2[int, int] {
+func (t tinyTable[V]) all() iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		t.All()(func(k [25]byte, v [3]int) bool { return yield(int(k[24]), wordsID(int(k[24]), v, true)) })
+		t.All()(func(k [25]byte, v V) bool { return yield(int(k[24]), wordsID(int(k[24]), v, true)) })
 	}
+}
+
+func (t tinyTable[V]) resize(entries int) error { return t.Resize(entries) }
+func (t tinyTable[V]) has(key int) bool         { return t.Has(t.keys.name(key)) }
+func (t tinyTable[V]) purge(key int) {
+	t.DeleteFunc(func(k [25]byte) bool { return int(k[24]) == key })
+}
+
+func (t tinyTable[V]) getAndTouch(key int, ttl time.Duration) int {
+	v, ok := t.GetAndTouch(t.keys.name(key), ttl)
+	return wordsID(key, v, ok)
 }

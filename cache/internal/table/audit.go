@@ -175,7 +175,6 @@ func (p *pool) lent() int {
 }
 
 // Comparisons returns how many keys and orders a lookup of the key compares, at most.
-//
 func (e *Engine[K, V]) Comparisons(key *K) int {
 	hash := e.Hash(key)
 	n := e.home(hash)

@@ -23,7 +23,7 @@ type Options[K comparable, V any] struct {
 	NoEvict  bool
 	Loads    *load.Group[K, V]
 	OnRemove func(K, V, engine.Cause)
-	Shape Shape
+	Shape    Shape
 }
 
 // shared is all that an engine hands to its successor unchanged.
