@@ -1,41 +1,29 @@
 package cache
 
 import (
-	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
-	"iter"
+	"runtime"
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/load"
-	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/lockfree"
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/platform"
 )
 
-// A Cache maps strings to bytes within one byte budget. It keeps no argument and
-// lends no memory. Its methods are safe for concurrent use, unless SingleOwner is
-// set. The zero Cache behaves as a closed one.
+// A Cache maps strings to bytes within one byte budget. It keeps no argument, and
+// lends its memory only through a [Reader]. Its methods are safe for concurrent use,
+// unless SingleOwner is set. The zero Cache behaves as a closed one.
 type Cache struct {
-	core
-	segments      segments
-	maxEntryBytes int
-	lanes         lanes
-	logs          []log
-	loads         *load.Group[string, []byte]
-	onRemove      func(string, []byte, Cause)
-	quotaBytes    int64 // the most that each of the two counts of bytes in flight may reach
-
-	_ [64]byte
-	// room is the bytes that no lane or chunk has a claim on.
-	room atomics.Int64
-	_    [64]byte
-	// copying and streaming are the bytes that unfinished writes of large entries
-	// have reserved. They are apart so that a slow reader cannot hold up a Set.
-	copying, streaming atomics.Int64
-	versions           atomics.Int64
-	_                  [64]byte
+	log       engine.Current[log.Log, *log.Log]
+	loads     *load.Group[string, []byte]
+	clock     expiry.Clock
+	budget    log.Budget // as it was in New
+	discarded bool
 }
 
 // New returns an empty cache. It maps the whole budget at once, and pages become
@@ -45,54 +33,56 @@ func New(o Options) (*Cache, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	b, err := newBudget(o, s)
+	b := log.Budget{
+		MaxBytes: o.MaxBytes, PageBytes: max(1, int64(o.system().PageSize())),
+		EntryBytes: o.EntryBytes, Writers: max(2, runtime.GOMAXPROCS(0)), PrefixHash: o.Hash == PrefixHash,
+	}
+	if o.SingleOwner {
+		b.Writers = 1
+	}
+	plan, err := log.NewPlan(b)
 	if err != nil {
 		return nil, err
 	}
-	return newCache(&b, s, o.OnRemove)
+	return newCache(o, b, plan)
 }
 
-func newCache(b *budget, s settings, onRemove func(string, []byte, Cause)) (*Cache, error) {
-	c := &Cache{maxEntryBytes: b.maxEntryBytes, onRemove: onRemove}
-	c.init(s)
-	c.loads = load.NewGroup[string, []byte](&c.loadEnv, s.loads, nil)
-	if err := c.open(c.allocate(b, s)); err != nil {
+func newCache(o Options, b log.Budget, plan log.Plan) (*Cache, error) {
+	config := o.config()
+	config.Loads = load.NewGroup[string, []byte](&config.Env, o.settings().loads, nil)
+	l, err := log.New(config, plan)
+	if err != nil {
 		return nil, err
 	}
+	c := &Cache{loads: config.Loads, clock: config.Clock, budget: b}
+	c.log.Store(l)
 	return c, nil
 }
 
-func (c *Cache) allocate(b *budget, s settings) error {
-	a, err := c.mapArena(b.mappedBytes, s.memory, true)
-	if err != nil {
-		return err
+func (o *Options) system() platform.System {
+	if o.Memory.System == nil {
+		return platform.Default()
 	}
-	if c.counters, err = lockfree.NewCounters(a, b.counters); err != nil {
-		return err
+	return o.Memory.System
+}
+
+// config returns what a Cache's engines share, but for its loads.
+func (o *Options) config() log.Config {
+	c := log.Config{Env: o.settings().env()}
+	if onRemove := o.OnRemove; onRemove != nil {
+		c.OnRemove = func(key string, value []byte, cause engine.Cause) { onRemove(key, value, Cause(cause)) }
 	}
-	if err := c.index.Init(a, a, b.buckets, b.cells, c.mode); err != nil {
-		return err
-	}
-	if c.policy == Adaptive {
-		if err := c.history.init(a, b.entries, b.roomBytes(), b.lanes, c.mode); err != nil {
-			return err
-		}
-	}
-	if err := c.segments.init(a, b, s.singleOwner); err != nil {
-		return err
-	}
-	c.lanes, c.logs = newLanes(b.lanes, b.entries/b.lanes), make([]log, b.lanes)
-	for i := range c.logs {
-		c.logs[i].init(i)
-	}
-	c.room.Store(b.roomBytes())
-	c.quotaBytes = max(b.roomBytes()/4, int64(c.segments.roundUp(c.maxEntryBytes)))
-	return nil
+	return c
 }
 
 // MaxEntryBytes returns the limit on a key plus its value, an eighth of MaxBytes.
 // A key also has a limit of its own, 65,535 bytes.
-func (c *Cache) MaxEntryBytes() int { return c.maxEntryBytes }
+func (c *Cache) MaxEntryBytes() int {
+	if l := c.log.Load(); l != nil {
+		return l.MaxEntryBytes()
+	}
+	return 0
+}
 
 // Get appends the key's value to dst, if it has one that has not expired. A miss
 // returns dst, though its spare capacity may have been written to.
@@ -100,20 +90,27 @@ func (c *Cache) MaxEntryBytes() int { return c.maxEntryBytes }
 // Get is lock-free. If a value that spans segments is replaced, and its memory
 // reused, during each of eight attempts to copy it, Get reports a miss.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), request)
+	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
 	return dst, ttl > 0
 }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (c *Cache) Peek(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), look)
+	dst, ttl := c.log.Load().Get(dst, key, engine.Look)
 	return dst, ttl > 0
+}
+
+// Has reports whether Peek would hit, and copies nothing.
+func (c *Cache) Has(key string) bool {
+	var v log.Value
+	c.log.Load().Read(nil, key, log.Nothing, engine.Look, &v)
+	return v.Left > 0
 }
 
 // GetTTL is like Get, and also returns the time that the value has left, which
 // is positive, or Forever.
 func (c *Cache) GetTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
-	dst, ttl := c.get(dst, view(key), c.hasher.Hash(view(key)), request)
+	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
 	return dst, ttl, ttl > 0
 }
 
@@ -125,19 +122,7 @@ func (c *Cache) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 	if len(values) < len(keys) {
 		panic("cache: GetBatch has more keys than places for results")
 	}
-	c.batch(len(keys), func(i int) uint64 { return c.hasher.Hash(view(keys[i])) }, c.prefetchRecord, func(i int, hash uint64) {
-		longer, ttl := c.get(dst, view(keys[i]), hash, request)
-		switch {
-		case ttl <= 0:
-			values[i] = nil
-		case longer == nil:
-			values[i] = []byte{}
-		default:
-			values[i] = longer[len(dst):len(longer):len(longer)]
-		}
-		dst = longer
-	})
-	return dst
+	return c.log.Load().GetBatch(dst, keys, values)
 }
 
 // ValueInfo describes the value that a range came from.
@@ -155,34 +140,41 @@ type ValueInfo struct {
 // GetRange is like Get for up to length bytes of the value, from offset on. The
 // range is cut to the part that lies in the value, which may be none.
 func (c *Cache) GetRange(dst []byte, key string, offset, length int) ([]byte, ValueInfo, bool) {
-	var s sighting
-	want := span{offset, length, true}
-	dst, ttl := c.read(dst, view(key), c.hasher.Hash(view(key)), want, request, &s)
-	if ttl <= 0 {
-		return dst, ValueInfo{}, false
-	}
-	return dst, ValueInfo{Size: int(s.valueBytes), Version: s.version}, true
+	var v log.Value
+	dst = c.log.Load().Read(dst, key, log.Span{Offset: offset, Length: length, Versioned: true}, engine.Request, &v)
+	return dst, ValueInfo{Size: v.Size, Version: v.Version}, v.Left > 0
 }
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all
-// writes, it can wait for another that has the same bucket of the index, or when
-// every lane of the policy is in use.
+// writes, it can wait for another: docs/guarantees.md says when.
 //
 // An entry or key over its limit returns ErrTooLarge and removes the key's old
 // value, which would be stale.
 func (c *Cache) Set(key string, value []byte) error {
-	_, err := c.put(key, value, never, &terms{})
-	return err
+	if err := c.log.Load().Set(key, value, Forever); err != nil {
+		return c.refuse(key, &engine.Terms{}, err)
+	}
+	return nil
 }
 
 // SetTTL is like Set for a value that expires after ttl. A ttl of zero or less
 // returns ErrExpired and removes the key's old value.
 func (c *Cache) SetTTL(key string, value []byte, ttl time.Duration) error {
 	if ttl <= 0 {
-		return c.refuse(key, &terms{}, errTTL(ttl))
+		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
 	}
-	_, err := c.put(key, value, c.clock.After(ttl), &terms{})
-	return err
+	if err := c.log.Load().Set(key, value, ttl); err != nil {
+		return c.refuse(key, &engine.Terms{}, err)
+	}
+	return nil
+}
+
+// refuse removes the value that a write was meant to replace, and returns why.
+func (c *Cache) refuse(key string, when *engine.Terms, why error) error {
+	if _, _, err := c.log.Load().Delete(key, when); err != nil {
+		return err
+	}
+	return why
 }
 
 // SetIfAbsent is like SetTTL, but never disturbs a live value. It reports whether
@@ -191,26 +183,37 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 	if ttl <= 0 {
 		return false, errTTL(ttl)
 	}
-	return c.put(key, value, c.clock.After(ttl), &ifAbsent)
+	return c.putIf(key, value, c.clock.After(ttl), &engine.IfAbsent)
 }
 
-// SetFrom is like SetTTL for a value that is the next size bytes of r, which it
-// reads straight into the cache. If r fails or ends early, SetFrom returns that
-// error and the key keeps its old value, unless that was evicted to make room.
+// SetFrom is like SetTTL for a value that is the next size bytes of r. If r fails or
+// ends early, SetFrom returns that error and the key keeps its old value, unless
+// that was evicted to make room.
 //
-// Calls in progress can reserve about a quarter of MaxBytes between them, and
-// further ones wait. So r must not depend on another SetFrom of this cache.
+// All of a large value but its first segment's worth is read straight into the
+// cache. The rest waits on the Go heap, so a small upload evicts nothing until it is
+// whole. Calls in progress can reserve about a quarter of MaxBytes between them, and
+// further ones sleep and are served in turn. So r must not depend on another SetFrom
+// of this cache.
 func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) error {
-	if size < 0 {
+	return c.SetFromContext(context.Background(), key, r, size, ttl)
+}
+
+// SetFromContext is like SetFrom, but if ctx ends before the call's turn has come, it
+// returns ctx's error and changes nothing. It does not interrupt a Read.
+func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, size int, ttl time.Duration) error {
+	switch {
+	case size < 0:
 		return fmt.Errorf("cache: the value's size is %d, below zero", size)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case ttl <= 0:
+		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
 	}
-	if ttl <= 0 {
-		return c.refuse(key, &terms{}, errTTL(ttl))
+	err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, false)
+	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
+		return c.refuse(key, &engine.Terms{}, err)
 	}
-	if err := c.checkSize(key, size); err != nil {
-		return c.refuse(key, &terms{}, err)
-	}
-	_, err := c.putFrom(key, r, size, func() deadline { return c.clock.After(ttl) }, &terms{})
 	return err
 }
 
@@ -224,18 +227,16 @@ func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) er
 func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []byte, found bool) ([]byte, Action)) ([]byte, error) {
 	buf := dst
 	value, err := update(&c.clock, updater[[]byte]{
-		closed: c.closed,
-		read: func() ([]byte, stamp, deadline) {
-			var s sighting
-			var left time.Duration
-			if buf, left = c.read(buf[:len(dst)], view(key), c.hasher.Hash(view(key)), wholeVersioned, look, &s); left <= 0 {
-				return buf[len(dst):], stamp{}, never
-			}
-			return buf[len(dst):], s.stamp(), s.due
+		closed: c.log.Closed,
+		read: func() (_ []byte, seen engine.Stamp, due expiry.Deadline) {
+			buf, seen, due = c.lookAt(buf[:len(dst)], key)
+			return buf[len(dst):], seen, due
 		},
-		put: func(value []byte, due deadline, when terms) (bool, error) { return c.put(key, value, due, &when) },
-		remove: func(when terms) (bool, error) {
-			allowed, _, err := c.remove(key, &when)
+		put: func(value []byte, due expiry.Deadline, when engine.Terms) (bool, error) {
+			return c.putIf(key, value, due, &when)
+		},
+		remove: func(when engine.Terms) (bool, error) {
+			allowed, _, err := c.log.Load().Delete(key, &when)
 			return allowed, err
 		},
 	}, ttl, f)
@@ -243,7 +244,8 @@ func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []b
 }
 
 // Touch makes a live entry expire after ttl, or never for Forever, and reports
-// whether there was one. With a ttl of zero or less, it is Delete.
+// whether there was one. With a ttl of zero or less, it is Delete. Only an entry's
+// first TTL needs room, and so may evict.
 //
 // If the old deadline passes during the call, a read may miss the entry before
 // Touch renews it.
@@ -251,106 +253,137 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 	if ttl <= 0 {
 		return c.Delete(key)
 	}
-	var w write
-	e := change{key: key, when: &terms{}, touch: true}
-	e.due = c.clock.After(ttl)
-	stored, _ := c.commit(&w, &e)
-	c.report(&w)
-	return stored
+	touched, _ := c.log.Load().Touch(key, c.clock.After(ttl), nil)
+	return touched
+}
+
+// GetAndTouch is Get and Touch in one atomic step, for sliding expiry: the value
+// that it returns is the one whose TTL it has set.
+func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, bool) {
+	for access := engine.Request; ; access = engine.Look {
+		var v log.Value
+		longer := c.log.Load().Read(dst, key, log.WholeVersioned, access, &v)
+		if v.Left <= 0 {
+			return dst, false
+		}
+		var done bool
+		var err error
+		if ttl > 0 {
+			done, err = c.log.Load().Touch(key, c.clock.After(ttl), &v.Version)
+		} else {
+			done, _, err = c.log.Load().Delete(key, &engine.Terms{If: engine.Unchanged, Seen: v.Stamp()})
+		}
+		if done {
+			return longer, true
+		} else if err != nil {
+			return dst, false
+		}
+	}
 }
 
 // Delete removes the key, and reports whether a Get would have hit.
 func (c *Cache) Delete(key string) bool {
-	_, cause, _ := c.remove(key, &terms{})
-	return cause == Deleted
-}
-
-// DeleteExpired reclaims every expired entry, and returns how many there were.
-// It takes time in proportion to MaxBytes.
-func (c *Cache) DeleteExpired() int {
-	n := 0
-	for key, s := range c.scan(0) {
-		if c.clock.Passed(s.due) {
-			if _, cause, _ := c.remove(Key(key), &terms{If: ifExpired}); cause == Expired {
-				n++
-			}
-		}
-	}
-	return n
-}
-
-// Clear deletes every entry, one at a time: those written meanwhile may stay.
-// It takes time in proportion to MaxBytes.
-func (c *Cache) Clear() {
-	for key := range c.loads.Keys() {
-		c.remove(key, &terms{})
-	}
-	for key := range c.scan(0) {
-		c.remove(Key(key), &terms{})
-	}
-}
-
-// All yields copies of the live entries, in no particular order and without
-// counting hits. It holds nothing, so the loop's body may use the cache.
-//
-// A key that is there throughout is yielded once, with a value that it had
-// meanwhile. One that is added or removed meanwhile may be yielded or not, and
-// one that is added may be yielded more than once.
-func (c *Cache) All() iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		for payload, s := range c.scan(c.maxEntryBytes) {
-			if !c.clock.Passed(s.due) && !yield(string(payload[:s.keyBytes]), bytes.Clone(payload[s.keyBytes:])) {
-				return
-			}
-		}
-	}
+	_, cause, _ := c.log.Load().Delete(key, &engine.Terms{})
+	return cause == engine.Deleted
 }
 
 // Len returns the number of entries. It counts expired ones until they are
 // reclaimed.
-func (c *Cache) Len() int {
-	if c.closed() {
-		return 0
+func (c *Cache) Len() int { return int(c.log.Load().Usage().Entries) }
+
+// Stats returns the cache's statistics. Those of a shared cache are of all its
+// handles, past and present.
+func (c *Cache) Stats() Stats {
+	l := c.log.Load()
+	if l == nil {
+		return Stats{}
 	}
-	if n := c.counters.Sum(countEntries); c.finishRead(n > 0, look) {
-		return int(n)
+	s, u := statsOf(l.Sum), l.Usage()
+	s.Entries, s.BytesUsed, s.BytesMapped = u.Entries, u.Bytes, u.MappedBytes
+	s.Recoveries, s.Discarded = u.Repairs, c.discarded
+	if c.log.Closed() {
+		return Stats{}
 	}
-	return 0
+	return s
 }
 
-// Stats returns the cache's statistics.
-func (c *Cache) Stats() Stats { return c.stats() }
+// Resize changes MaxBytes while other calls go on. Growing loses nothing. If the
+// entries do not all fit, those with the fewest hits are evicted, oldest first. The
+// others keep their TTLs. With no EntryBytes in the Options, the new index is planned
+// for the mean size of the entries, so a Resize to the same budget tunes the cache.
+//
+// Entries move one at a time, and the old pages are given back as they empty. So
+// unless Prefault or Lock is set, RSS rises by little more than the new index. After
+// an error in the size or the mapping, nothing has changed. A shared cache returns
+// errors.ErrUnsupported.
+func (c *Cache) Resize(maxBytes int64) error {
+	return c.log.Resize(func(l *log.Log) error {
+		if l.Shared() {
+			return fmt.Errorf("cache: a shared cache cannot be resized: %w", errors.ErrUnsupported)
+		}
+		b := c.budget
+		b.MaxBytes = maxBytes
+		return l.Seal(b)
+	})
+}
+
+// Reset empties the cache in one step and gives its pages back to the OS. It calls
+// no OnRemove, and keeps out the loads under way. The statistics go on counting.
+//
+// A shared cache is emptied one entry at a time, as by Clear, and keeps its pages.
+func (c *Cache) Reset() error {
+	if l := c.log.Load(); l != nil && l.Shared() {
+		l.RevokeAll(true)
+		for key := range l.Keys(log.Any) {
+			l.Discard(Key(key))
+		}
+		if c.log.Closed() {
+			return ErrClosed
+		}
+		return nil
+	}
+	return c.log.Reset(func(l *log.Log) (*log.Log, error) {
+		fresh, err := l.Fresh()
+		if err == nil {
+			c.loads.OutdateAll()
+		}
+		return fresh, err
+	})
+}
 
 // Close waits for the writes in progress and gives the cache's memory back to
 // the OS, without calling OnRemove. Other calls may overlap or follow it: reads
-// miss, and writes, loads and a second Close return ErrClosed.
+// miss, and writes, loads and a second Close return ErrClosed. What a Reader or a
+// SetFrom is still using is given back when that ends.
 //
 // The address space is freed when the Cache is collected. So is the memory of
 // one that was never closed, but mapped memory does nothing to bring that about.
 func (c *Cache) Close() error {
 	defer c.loads.Close()
-	return c.close()
+	return c.log.Close()
 }
 
 // keyHash, lookAt and putIf are what loads need of a Cache.
-func (c *Cache) keyHash(key string) uint64 { return c.hasher.Hash(view(key)) }
+func (c *Cache) keyHash(key string) uint64 { return c.log.Load().Hash(key) }
 
 // lookAt appends the key's live value to dst, or returns the zero Stamp. It counts
 // no hit.
 func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Stamp, expiry.Deadline) {
-	var s sighting
-	dst, left := c.read(dst, view(key), c.keyHash(key), wholeVersioned, look, &s)
-	if left <= 0 {
-		return dst, stamp{}, never
+	var v log.Value
+	if dst = c.log.Load().Read(dst, key, log.WholeVersioned, engine.Look, &v); v.Left <= 0 {
+		return dst, engine.Stamp{}, expiry.Never
 	}
-	return dst, s.stamp(), s.due
+	return dst, v.Stamp(), v.Deadline
 }
 
 func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
-	return c.put(key, value, due, when)
+	if stored, err = c.log.Load().Put(key, value, due, when); err != nil {
+		err = c.refuse(key, when, err)
+	}
+	return stored, err
 }
 
 func (c *Cache) removeIf(key string, when *engine.Terms) error {
-	_, _, err := c.remove(key, when)
+	_, _, err := c.log.Load().Delete(key, when)
 	return err
 }

@@ -1,9 +1,12 @@
 package cache
 
 import (
+	"context"
 	"io"
-	"time"
 
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/snapshot"
 )
 
@@ -12,21 +15,22 @@ import (
 // value of over 1 MiB that changes while it is being written. The format is in
 // docs/snapshot-format.md.
 func (c *Cache) Save(w io.Writer) error {
-	if c.closed() {
+	if c.log.Closed() {
 		return ErrClosed
 	}
 	s := newSaver(w, &c.clock, cacheLayout)
 	var piece []byte
-	for payload, first := range c.scan(snapshot.PieceBytes) {
-		key := payload[:first.keyBytes]
-		if !s.begin(key, payload[len(key):], first.valueBytes, first.due) {
+	var first, next log.Value
+	read := func(key []byte, offset int, v *log.Value) bool {
+		piece = c.log.Load().Read(piece[:0], Key(key), log.Span{Offset: offset, Length: snapshot.PieceBytes}, engine.Look, v)
+		return v.Left > 0
+	}
+	for key := range c.log.Load().Keys(log.Any) {
+		if !read(key, 0, &first) || !s.begin(key, piece, int64(first.Size), first.Deadline) {
 			continue
 		}
-		for offset := snapshot.PieceBytes; offset < int(first.valueBytes); offset += snapshot.PieceBytes {
-			var next sighting
-			var ttl time.Duration
-			piece, ttl = c.read(piece[:0], key, first.hash, span{offset: offset, length: snapshot.PieceBytes}, look, &next)
-			if ttl <= 0 || next.version != first.version {
+		for offset := snapshot.PieceBytes; offset < first.Size; offset += snapshot.PieceBytes {
+			if !read(key, offset, &next) || next.Version != first.Version {
 				s.Withdraw()
 				break
 			}
@@ -36,7 +40,7 @@ func (c *Cache) Save(w io.Writer) error {
 			break
 		}
 	}
-	return s.finish(c.closed())
+	return s.finish(c.log.Closed())
 }
 
 // Load adds the entries of a snapshot, reading r up to its end and no further.
@@ -47,24 +51,26 @@ func (c *Cache) Save(w io.Writer) error {
 // After an error, the entries that came before the fault are in the cache. None
 // of them is damaged.
 func (c *Cache) Load(r io.Reader) error {
-	if c.closed() {
+	if c.log.Closed() {
 		return ErrClosed
 	}
 	var scratch []byte
-	return restore(r, &c.clock, c.prefetchKey, cacheLayout, maxKeyBytes, func(r *snapshot.Reader, e snapshot.Entry, due deadline) error {
-		if e.ValueBytes > int64(c.maxEntryBytes)-e.KeyBytes {
-			return nil
-		}
-		if e.ValueBytes <= snapshot.PieceBytes {
-			payload, err := r.Take(int(e.KeyBytes+e.ValueBytes), &scratch)
-			if err == nil {
-				_, err = c.put(Key(payload[:e.KeyBytes]), payload[e.KeyBytes:], due, &ifAbsent)
+	prefetch := func(key []byte) { c.log.Load().PrefetchKey(Key(key)) }
+	return restore(r, &c.clock, prefetch, cacheLayout, log.MaxKeyBytes, func(r *snapshot.Reader, e snapshot.Entry, due expiry.Deadline) (err error) {
+		var payload []byte
+		switch l := c.log.Load(); {
+		case e.ValueBytes > int64(l.MaxEntryBytes())-e.KeyBytes:
+		case e.ValueBytes <= snapshot.PieceBytes:
+			if payload, err = r.Take(int(e.KeyBytes+e.ValueBytes), &scratch); err == nil {
+				err = l.Restore(Key(payload[:e.KeyBytes]), payload[e.KeyBytes:], due)
 			}
-			return err
+		default:
+			if payload, err = r.Take(int(e.KeyBytes), &scratch); err == nil {
+				err = l.Upload(context.Background(), string(payload), r, int(e.ValueBytes), func() expiry.Deadline { return due }, true)
+			}
 		}
-		key, err := r.Take(int(e.KeyBytes), &scratch)
-		if err == nil {
-			_, err = c.putFrom(string(key), r, int(e.ValueBytes), func() deadline { return due }, &ifAbsent)
+		if _, shrunk := err.(log.LimitError); shrunk {
+			return nil
 		}
 		return err
 	})

@@ -3,12 +3,11 @@
 package cache
 
 import (
+	"bytes"
 	"iter"
 	"time"
-	"unsafe"
 
 	"github.com/offheap/offheap/arena"
-	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/cache/internal/keyhash"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
@@ -27,10 +26,11 @@ type tiny struct {
 	lanes    int // 0 means 1
 	keys     spread
 	nearWrap bool // generations and versions start just short of wrapping
+	scribble bool // released pages are not zeroed, but filled
 	silent   bool // there is no OnRemove
 }
 
-const tinySegmentBytes = 256
+const tinySegmentBytes = 512
 
 // A spread says how keys are hashed.
 type spread uint8
@@ -83,20 +83,38 @@ type subject interface {
 	Close() error
 }
 
-// crumbling is memory whose release zeroes it a piece at a time, from the end.
-// So a reader can find an entry's bytes gone while its slot and header remain.
-type crumbling struct{ sched.System }
+// A resizable is a subject with the calls that replace its engine, and their like.
+type resizable interface {
+	resize(entriesOrSegments int) error
+	Reset() error
+	has(key int) bool
+	getAndTouch(key int, ttl time.Duration) (id int)
+	purge(key int) // DeletePrefix or DeleteFunc
+}
 
-func (crumbling) Release(b []byte) error {
-	for end := len(b); end > 0; end -= 512 {
+// crumbling is memory whose release spoils it a piece at a time, from the end or
+// from the start. So a reader can find an entry's bytes gone while its slot remains.
+// Released pages may hold anything: these hold zeros, or a pattern.
+type crumbling struct {
+	sched.System
+	scribble bool
+}
+
+func (c crumbling) Release(b []byte) error {
+	const pieceBytes = 1024
+	for i := 0; i < len(b); i += pieceBytes {
 		atomics.Yield()
-		clear(b[end-512 : end])
+		if c.scribble {
+			copy(b[i:], bytes.Repeat([]byte{0xDB}, pieceBytes))
+		} else {
+			clear(b[len(b)-i-pieceBytes : len(b)-i])
+		}
 	}
 	return nil
 }
 
 func (y tiny) open(clock func() time.Duration, removed func(id int, cause Cause)) subject {
-	s := settings{policy: y.policy, clock: clock, memory: arena.Options{System: crumbling{}}}
+	s := settings{policy: y.policy, clock: clock, memory: arena.Options{System: crumbling{scribble: y.scribble}}}
 	if y.keys != ownHashes {
 		s.hash = PrefixHash
 	}
@@ -111,22 +129,4 @@ func orPanic[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
-}
-
-// ageNodes leaves each node so many generations short of wrapping to zero.
-func ageNodes[T any](p *atomicpool.Nodes[T], left uint64) {
-	for i := range atomicpool.Index(p.Cap()) {
-		*(*uint64)(unsafe.Pointer(&p.At(i).Header)) -= left << 18
-		if p.At(i).State().Generation() != 1<<46-left {
-			panic("the layout of a node's header has changed")
-		}
-	}
-}
-
-// ageBuckets leaves the keys' buckets at their last version.
-func (c *core) ageBuckets(s spread) {
-	for key := range 2 {
-		name := s.name(key)
-		(*[8]uint64)(unsafe.Pointer(c.index.Bucket(c.hasher.Hash(name[:]))))[7] = (1<<31 - 1) << 33
-	}
 }

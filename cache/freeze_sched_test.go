@@ -35,11 +35,11 @@ func TestFreezeReads(t *testing.T) {
 		{"Table/close", table, "set0-1", threads("close", reads)},
 
 		{"Cache/overwrite", cache, "set0-1", threads("set0 swap0 touch0@1", reads+" range0")},
-		{"Cache/evict", cache, "set1/80 set0/160 get0", threads("set2-6/160", reads+" range0")},
-		{"Cache/chunks", cache, "set0/240", threads("set0/240 stream0/300 del0", reads+" range0")},
+		{"Cache/evict", cache, "set1/160 set0/300 get0", threads("set2-6/300", reads+" range0")},
+		{"Cache/chunks", cache, "set0/400", threads("set0/400 stream0/600 del0", reads+" range0")},
 		{"Cache/delete", cache, "set0-1@1 tick", threads("set0 reap clear", reads+" range0")},
 		{"Cache/list", tiny{segments: 4, keys: oneHash, cells: 3}, "set0-9", threads("set8 del9 del7 set10-12 del8", listReads+" range8")},
-		{"Cache/close", cache, "set0 set1/240", threads("close", reads+" range0")},
+		{"Cache/close", cache, "set0 set1/400", threads("close", reads+" range0")},
 	})
 }
 
@@ -47,7 +47,7 @@ func TestFreezeReads(t *testing.T) {
 func TestFreezeReadUnderWay(t *testing.T) {
 	freeze(t, 1, []scenario{
 		{"Table", tiny{entries: 1}, "set0", threads("set0 set1", "get0")},
-		{"Cache", tiny{segments: 2, policy: FIFO}, "set0-1/160 spare0", threads("set2/160", "get0")},
+		{"Cache", tiny{segments: 2, policy: FIFO}, "set0-1/300", threads("set2/300", "get0")},
 	})
 }
 
@@ -55,7 +55,7 @@ func TestFreezeReadUnderWay(t *testing.T) {
 func TestFreezeReader(t *testing.T) {
 	freeze(t, 0, []scenario{
 		{"Table", tiny{entries: 2}, "set0-1", threads("get0 batch0 all", "set0 del1 set2-4 clear close")},
-		{"Cache", tiny{segments: 4}, "set0/240 set1", threads("get0 batch0 all", "set0 del1 set2-6/160 clear close")},
+		{"Cache", tiny{segments: 4}, "set0/400 set1", threads("get0 batch0 all", "set0 del1 set2-6/300 clear close")},
 	})
 }
 
@@ -69,13 +69,15 @@ func TestFreezeWriters(t *testing.T) {
 		{"Table/noEvict", tiny{entries: 8, noEvict: true, keys: twoBuckets}, "set0-1", threads(even, odd)},
 		{"Table/evict", tiny{entries: 6, lanes: 2, policy: FIFO, keys: twoBuckets}, "set1 set3 set5 set7 set9 set0", threads("set0 del0 set2", "set11 set13")},
 		{"Cache", cache, "set0-1", threads(even, odd)},
-		{"Cache/chunks", cache, "set0-1", threads("stream0/300 del0", "set1/240 del1")},
-		// The hand needs no victim's flag.
-		{"Cache/evict", tiny{segments: 12, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0-11/160", threads("set0/160", "set13/160 set15/160 set1/160")},
+		// Only a write that opens, closes or frees a segment needs the queues' flag.
+		{"Cache/chunks", cache, "set0-1", threads("stream0/600 del0", "set1 swap1 del1")},
+		{"Cache/evict", tiny{segments: 6, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0/300 set2/300 set4/300 set6/300 set9/300 set11/300", threads("set8/300 set10/300", "set11/300 del9")},
+		{"Cache/queues", cache, "set0-1", threads("stream0/600 del0", "~set1/400 set3/300 del1")},
+		{"Cache/victim", tiny{segments: 12, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0-11/300", threads("set0/300", "~set13/300 set15/300 set1/300")},
 
 		// With one lane, what needs none still completes.
 		{"Table/oneLane", tiny{entries: 8, keys: twoBuckets}, "set1 set3", threads("set0", "set1 del3", "~set5")},
-		{"Cache/oneLane", tiny{segments: 8, keys: twoBuckets}, "set1 set3", threads("set0", "del3")},
+		{"Cache/oneLane", tiny{segments: 8, keys: twoBuckets}, "set1 set3", threads("set0", "~del3", "get3")},
 		// Those that wait go on when the writer does.
 		{"Table/sameBucket", table, "set0", threads("set0", "~set2", "get0")},
 		{"Cache/sameBucket", cache, "set0", threads("set0", "~set2", "get0")},

@@ -269,15 +269,3 @@ func (s settings) env() engine.Env {
 		Token:    new(race.Token),
 	}
 }
-
-// maxHits returns the count past which more hits would change nothing. Stopping
-// there keeps the readers of a hot entry from writing.
-func (s settings) maxHits() uint8 {
-	switch s.policy {
-	case Adaptive:
-		return 3
-	case Popular:
-		return uint8(max(1, s.uselessness))
-	}
-	return 0
-}

@@ -26,8 +26,9 @@ import (
 //	all, clear, close     All, Clear, Close
 //	reap                  DeleteExpired
 //	tick                  advances the clock by 1
-//	spare                 leaves a Cache so many free segments; see hoard
-//	watch                 requires the threads to reuse the key's memory
+//	has, slide, purge     Has, GetAndTouch, and DeletePrefix or DeleteFunc of one key
+//	read                  a Cache's Reader
+//	resize, reset         Resize to so many entries or segments, and Reset
 type script string
 
 var callSyntax = regexp.MustCompile(`^([a-z]+)(\d+)?(?:-(\d+))?(?:/(\d+))?(?:@(\d+))?$`)
@@ -114,6 +115,7 @@ type world struct {
 
 	now      time.Duration
 	closing  bool
+	wiped    bool   // by Reset, which reports nothing
 	clears   int    // odd during a Clear
 	fates    []fate // by id
 	evicting bool   // a silent subject has evicted something
@@ -170,14 +172,22 @@ func (w *world) exact(states []mapState, s mapState, c *call) []mapState {
 		return same(c.got == live && c.left > 0 && due-c.end <= c.left && c.left <= due-c.start)
 	case c.verb == "get":
 		return same(c.got == live && (live == 0 || c.left == Forever))
-	case c.verb == "range", c.verb == "batch", c.verb == "all":
+	case c.verb == "has":
+		return same(c.ok == (live != 0))
+	case c.verb == "slide" && c.got == 0:
+		return same(live == 0)
+	case c.verb == "slide" && c.got == s.liveAt(c.key, c.start): // as for touch
+		return s.with(states, c, c.got)
+	case c.verb == "range", c.verb == "batch", c.verb == "all", c.verb == "read":
 		return same(c.got == live)
-	case c.verb == "clear", c.verb == "del" && c.ok == (live != 0):
+	case c.verb == "clear", c.verb == "purge", c.verb == "del" && c.ok == (live != 0):
 		return s.with(states, c, 0)
 	case c.verb == "touch" && !c.ok:
 		return same(live == 0)
 	case s.closed:
 		return states
+	case c.verb == "reset":
+		return append(states, mapState{now: s.now})
 	case c.verb == "close":
 		s.closed = true
 		return same(true)
@@ -210,6 +220,19 @@ func (w *world) perform(c call) call {
 		var version uint64
 		c.got, version = w.subject.(tinyCache).getRange(c.key, c.size)
 		w.checkVersion(c.got, version)
+	case "reset":
+		w.wiped = true
+		c.err = w.subject.(resizable).Reset()
+	case "read":
+		c.got = w.subject.(tinyCache).read(c.key)
+	case "has":
+		c.ok = w.subject.(resizable).has(c.key)
+	case "slide":
+		c.got = w.subject.(resizable).getAndTouch(c.key, c.ttl)
+	case "purge":
+		w.clears++
+		w.subject.(resizable).purge(c.key)
+		w.clears++
 	case "set":
 		c.err, stored = w.setTTL(c.key, c.item, c.ttl), true
 	case "stream":
@@ -260,6 +283,11 @@ func (w *world) do(c call) {
 	case "reap":
 		w.DeleteExpired()
 		return
+	case "resize":
+		if err := w.subject.(resizable).resize(c.key); err != nil && !errors.Is(err, ErrClosed) && !(w.noEvict && errors.Is(err, ErrFull)) {
+			w.run.Failf("Resize: %v", err)
+		}
+		return
 	case "batch":
 		keys = []int{c.key, c.key + 1}
 		f = func() { copy(got[c.key:], w.getBatch(keys)) }
@@ -308,17 +336,8 @@ func (w *world) keysInPlay() (keys []int) {
 // prepare makes calls before the threads start, and then begins the history.
 func (w *world) prepare(calls []call) {
 	for _, c := range calls {
-		switch c.verb {
-		case "spare":
-			w.run.Check(w.subject.(tinyCache).hoard(c.key))
-			continue
-		case "watch":
-			reused := w.subject.(tinyCache).watch(c.key)
-			w.run.Check(func() {
-				if !reused() {
-					w.run.Failf("the scenario misses its point: key %d's memory was not reused", c.key)
-				}
-			})
+		if c.verb == "resize" {
+			w.do(c)
 			continue
 		}
 		c = w.perform(c)
@@ -337,7 +356,9 @@ func (w *world) noteEvictions() { w.evicting = w.silent && (w.closing || w.Stats
 // thread returns a function that makes the calls.
 func (w *world) thread(calls []call) func() {
 	for _, c := range calls {
-		w.used[c.key] = true
+		if c.verb != "resize" {
+			w.used[c.key] = true
+		}
 	}
 	return func() {
 		for _, c := range calls {
@@ -362,7 +383,7 @@ func (w *world) check() {
 		w.Clear()
 	}
 	for id, f := range w.fates {
-		if f.reports > 1 || f.reports == 1 && !f.stored || f.reports == 0 && f.stored && !w.closing && !w.silent {
+		if f.reports > 1 || f.reports == 1 && !f.stored || f.reports == 0 && f.stored && !w.closing && !w.wiped && !w.silent {
 			w.run.Failf("value %d: stored is %v, and OnRemove heard of it %d times%v", id, f.stored, f.reports, w.history)
 		}
 	}

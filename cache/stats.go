@@ -2,7 +2,6 @@ package cache
 
 import (
 	"github.com/offheap/offheap/cache/internal/engine"
-	"github.com/offheap/offheap/lockfree"
 )
 
 // Stats describes a Cache or a Table. The fields are read one by one, so under
@@ -32,6 +31,12 @@ type Stats struct {
 	// BytesMapped is the size of the mappings. Pages that were never touched are
 	// not resident.
 	BytesMapped int64
+	// Recoveries counts the writes to a shared cache whose process died in the middle
+	// of them. Each can leave Entries off by one, and BytesUsed by one entry.
+	Recoveries int64
+	// Discarded reports that a shared cache was opened empty, because the system had
+	// restarted before its file was closed. It is set until all its handles are closed.
+	Discarded bool
 
 	_ [0]func()
 }
@@ -47,56 +52,5 @@ func statsOf(sum func(counter int) int64) Stats {
 		Expirations:    sum(engine.Expirations),
 		Loads:          sum(engine.Loads),
 		LoadErrors:     sum(engine.LoadErrors),
-	}
-}
-
-// The striped counters.
-const (
-	countHits = iota
-	countMisses
-	countEvictions
-	countIndexEvictions
-	countExpirations
-	countEntries // Cache only
-	countBytes   // Cache only
-	numCounters
-)
-
-func counterOptions(s settings, stripes int) lockfree.CounterOptions {
-	return lockfree.CounterOptions{Count: numCounters, Stripes: stripes, SingleOwner: s.singleOwner}
-}
-
-func (c *core) stats() Stats {
-	if c.closed() {
-		return Stats{}
-	}
-	s := Stats{
-		Hits:           c.counters.Sum(countHits),
-		Misses:         c.counters.Sum(countMisses),
-		Evictions:      c.counters.Sum(countEvictions),
-		IndexEvictions: c.counters.Sum(countIndexEvictions),
-		Expirations:    c.counters.Sum(countExpirations),
-		Loads:          c.loadEnv.Counters.Sum(engine.Loads),
-		LoadErrors:     c.loadEnv.Counters.Sum(engine.LoadErrors),
-		// A sum can see a removal and not the insertion before it.
-		Entries:   max(0, c.counters.Sum(countEntries)),
-		BytesUsed: max(0, c.counters.Sum(countBytes)),
-	}
-	for _, a := range c.arenas {
-		s.BytesMapped += int64(a.Size())
-	}
-	if !c.finishRead(true, look) {
-		return Stats{}
-	}
-	return s
-}
-
-// countRemoval counts the causes that Stats reports.
-func (c *core) countRemoval(cause Cause) {
-	switch cause {
-	case Evicted:
-		c.counters.Add(countEvictions, 1)
-	case Expired:
-		c.counters.Add(countExpirations, 1)
 	}
 }

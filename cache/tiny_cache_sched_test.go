@@ -4,45 +4,43 @@ package cache
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"iter"
 	"time"
 
-	"github.com/offheap/offheap/atomicpool"
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
 type tinyCache struct {
 	*Cache
-	keys spread
+	tiny
+}
+
+// plan returns the plan of a Cache that has room for so many segments before it evicts.
+func (y tiny) plan(segments int) log.Plan {
+	p := log.Plan{
+		MaxEntryBytes: 2*tinySegmentBytes + 128, MaxEntries: 64, Buckets: 2, Cells: int64(cmp.Or(y.cells, 16)), Levels: 2,
+		SegmentBytes: tinySegmentBytes, ShortBytes: 360, PieceBytes: 256, Lanes: int64(max(1, y.lanes)),
+	}
+	p.Segments = int64(segments) + p.LowWater() - 1
+	p.MappedBytes = p.Bytes()
+	return p
+}
+
+func (y tiny) cacheOptions(s settings, removed func(int, Cause)) Options {
+	o := Options{Policy: s.policy, Hash: s.hash, Clock: s.clock, Memory: s.memory}
+	if c := (tinyCache{tiny: y}); !y.silent {
+		o.OnRemove = func(k string, v []byte, cause Cause) { removed(bytesID(c.number(k), v, true), cause) }
+	}
+	return o
 }
 
 func (y tiny) openCache(s settings, removed func(int, Cause)) subject {
-	b := budget{
-		maxEntryBytes: 2*tinySegmentBytes + 128, counters: counterOptions(s, 1),
-		entries: 16, buckets: 2, cells: 16,
-		segmentBytes: tinySegmentBytes, lanes: max(1, y.lanes),
-	}
-	if y.cells > 0 {
-		b.cells = y.cells
-	}
-	b.segments = y.segments + b.lanes*reserveSegments
-	b.mappedBytes = 2048 + logBytes(b.segments, b.segmentBytes)
-	c := tinyCache{keys: y.keys}
-	onRemove := func(k string, v []byte, cause Cause) { removed(bytesID(c.number(k), v, true), cause) }
-	if y.silent {
-		onRemove = nil
-	}
-	c.Cache = orPanic(newCache(&b, s, onRemove))
-	c.lanes.turnShift = 0
-	if y.nearWrap {
-		ageNodes(c.segments.pool, 1)
-		c.ageBuckets(y.keys)
-		c.versions.Store(1<<63 - 2)
-	}
-	return c
+	return tinyCache{orPanic(newCache(y.cacheOptions(s, removed), log.Budget{}, y.plan(y.segments))), y}
 }
 
 // itemBytes returns a value, of at least four bytes, that has no zero past them.
@@ -149,41 +147,40 @@ func (c tinyCache) all() iter.Seq2[int, int] {
 	}
 }
 
-// hoard takes all but so many free segments out of the pool, and returns a
-// function that gives them back. Meanwhile a segment that is freed is soon
-// reused, and not after a lap that would take too many steps to explore.
-func (c tinyCache) hoard(spare int) (restore func()) {
-	var taken []atomicpool.Index
-	for i, ok := c.segments.pool.Acquire(); ok; i, ok = c.segments.pool.Acquire() {
-		taken = append(taken, i)
-	}
-	release := func(segments []atomicpool.Index) {
-		for _, i := range segments {
-			c.segments.release(i)
-		}
-	}
-	release(taken[:spare])
-	return func() { release(taken[spare:]) }
+func (c tinyCache) resize(segments int) error {
+	return c.log.Resize(func(l *log.Log) error { return l.SealFor(c.plan(segments)) })
 }
 
-// watch returns a function that reports whether a segment of the key's entry has
-// been reused: its first chunk, or else its spill, or else its head.
-func (c tinyCache) watch(key int) (reused func() bool) {
-	var s sighting
-	name := view(c.name(key))
-	if hash := c.hasher.Hash(name); !c.find(c.index.Bucket(hash), name, hash, &s) {
-		panic(fmt.Sprintf("key %d is not there", key))
+func (c tinyCache) has(key int) bool { return c.Has(c.name(key)) }
+func (c tinyCache) purge(key int)    { c.DeletePrefix(c.name(key)) }
+
+func (c tinyCache) getAndTouch(key int, ttl time.Duration) int {
+	b, ok := c.GetAndTouch(nil, c.name(key), ttl)
+	return bytesID(key, b, ok)
+}
+
+// A slowWriter lets other threads run before it copies what it is lent.
+type slowWriter struct{ bytes.Buffer }
+
+func (w *slowWriter) Write(b []byte) (int, error) {
+	atomics.Yield()
+	return w.Buffer.Write(b)
+}
+
+// read reads a value through a Reader. What it is lent must be right even if the
+// cache is closed before the end.
+func (c tinyCache) read(key int) int {
+	r, ok := c.NewReader(c.name(key))
+	if !ok {
+		return 0
 	}
-	i := c.segments.holding(s.slot.Location())
-	if s.chunked() > 0 {
-		i = s.firstChunk
-	} else if s.spillBytes > 0 {
-		i = s.spill
+	var w slowWriter
+	_, err := r.WriteTo(&w)
+	r.Close()
+	b := w.Bytes()
+	if err != nil && len(b) < 4 {
+		return 0
 	}
-	h := &c.segments.pool.At(i).Header
-	was := h.State()
-	return func() bool {
-		releases := (h.State().Generation() - was.Generation()) % (1 << 46)
-		return releases > 1 || releases == 1 && h.State().InUse()
-	}
+	whole := itemBytes(key, item{int(binary.LittleEndian.Uint16(b[2:])), int(r.Size())})
+	return bytesID(key, append(b, whole[len(b):]...), true)
 }

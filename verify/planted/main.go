@@ -29,8 +29,8 @@ import (
 	"time"
 )
 
-// A bug is a change to one file, and the test in that file's package that must
-// notice it.
+// A bug is a change to one file, and the test that must notice it. That is in
+// the file's package, or in the nearest one above it that has such a test.
 type bug struct {
 	name     string
 	file     string // from the library's root
@@ -122,7 +122,8 @@ type lab struct {
 
 // plant returns the schedule under which b is caught.
 func (l *lab) plant(b bug) (schedule string, err error) {
-	file, pkg := filepath.Join(l.root, b.file), filepath.Join(l.root, filepath.Dir(b.file))
+	file := filepath.Join(l.root, b.file)
+	pkg := l.packageOf(b)
 	source, err := os.ReadFile(file)
 	if err != nil {
 		return "", err
@@ -160,6 +161,21 @@ func (l *lab) plant(b bug) (schedule string, err error) {
 		return "", fmt.Errorf("schedule %s does not replay %q:\n%s", first.schedule, first.message, out)
 	}
 	return first.schedule, nil
+}
+
+// packageOf returns the directory of a bug's test.
+func (l *lab) packageOf(b bug) string {
+	name, _, _ := strings.Cut(b.test, "/")
+	dir := filepath.Dir(b.file)
+	for ; dir != "."; dir = filepath.Dir(dir) {
+		files, _ := filepath.Glob(filepath.Join(l.root, dir, "*_test.go"))
+		for _, file := range files {
+			if text, _ := os.ReadFile(file); strings.Contains(string(text), "func "+name+"(") {
+				return filepath.Join(l.root, dir)
+			}
+		}
+	}
+	return filepath.Join(l.root, filepath.Dir(b.file))
 }
 
 // build compiles a package's tests with the given texts in place of some files,

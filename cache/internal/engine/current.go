@@ -21,6 +21,9 @@ type Replaceable[E any] interface {
 	*E
 	// Successor returns nil while the engine is open.
 	Successor() *E
+	// Closed reports whether the last of its successors has retired, which is the
+	// instant at which Close takes effect.
+	Closed() bool
 	// Drain moves a few entries of a sealed engine to its successor, and reports
 	// whether none is left. Unless it is nil, report tells the user of removals.
 	Drain() (done bool, report func())
@@ -35,12 +38,14 @@ type Current[E any, P Replaceable[E]] struct {
 	atomics.Pointer[E]
 	// busy is held for each step of a replacement, but never while the user's
 	// code runs, since that may start another.
-	busy   atomics.Bool
-	closed atomics.Bool
+	busy atomics.Bool
 }
 
 // Closed reports whether Close has begun.
-func (c *Current[E, P]) Closed() bool { return c.Load() == nil || c.closed.Load() }
+func (c *Current[E, P]) Closed() bool {
+	e := c.Load()
+	return e == nil || P(e).Closed()
+}
 
 // step calls f with the current engine, while no other step runs.
 func (c *Current[E, P]) step(f func(P) error) error {
@@ -133,7 +138,6 @@ func (c *Current[E, P]) Reset(fresh func(P) (*E, error)) error {
 // Close retires the engine, and its successor if it has one.
 func (c *Current[E, P]) Close() error {
 	return c.step(func(e P) error {
-		c.closed.Store(true)
 		if next := e.Successor(); next != nil {
 			// The successor goes first, or a writer would take a key that had yet to
 			// move for absent.

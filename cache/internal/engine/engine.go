@@ -59,7 +59,7 @@ const (
 // NewCounters returns counters on the Go heap, where they outlast any mapping.
 func NewCounters(mode atomics.Mode) stripe.Counters {
 	rows := runtime.GOMAXPROCS(0) + 1
-	if mode.IsOwned() || atomics.Explored {
+	if atomics.Explored {
 		rows = 1
 	}
 	return stripe.NewCounters(make([]atomics.Int64, rows*stripe.RowWords(NumCounters)), NumCounters, mode)
@@ -101,19 +101,23 @@ func (e *Env) Observe() {
 	}
 }
 
-// Map returns a new arena. Dense memory is touched all over, so huge pages cost it
-// nothing and spare most lookups their TLB misses.
+// PagesFor says what HugeAuto means. Dense memory is touched all over, so huge pages
+// cost it nothing and spare most lookups their TLB misses.
+func PagesFor(size int64, dense bool) arena.HugePages {
+	if dense && size >= 4<<20 {
+		return arena.HugeAlways
+	}
+	return arena.HugeNever
+}
+
+// Map returns a new arena.
 func (e *Env) Map(size int64, dense bool) (*arena.Arena, error) {
-	const hugeFromBytes = 4 << 20
 	if size <= 0 || size >= math.MaxInt {
 		return nil, Invalid("the size is beyond the address space")
 	}
 	o := e.Memory
 	if o.HugePages == arena.HugeAuto {
-		o.HugePages = arena.HugeNever
-		if dense && size >= hugeFromBytes {
-			o.HugePages = arena.HugeAlways
-		}
+		o.HugePages = PagesFor(size, dense)
 	}
 	a, err := arena.New(int(size), o)
 	if err != nil {

@@ -48,27 +48,52 @@ func (h *Hasher) Order(key []byte, hash uint64) uint32 {
 	if h.Prefix {
 		hash = h.sum(key, false)
 	}
-	return uint32(hash >> 16)
+	return OrderOf(hash)
 }
 
-func (h *Hasher) sum(key []byte, prefix bool) uint64 {
+// OrderOf returns the order of a key, given a hash of all of it.
+func OrderOf(whole uint64) uint32 { return uint32(whole >> 16) }
+
+func (h *Hasher) sum(bytes []byte, prefix bool) uint64 {
 	var a, b, c, d uint64
+	key := text(bytes)
 	switch n := len(key); {
 	case prefix:
 		return h.sumPrefix(key)
 	case n > 32:
 		return h.sumLong(key)
-	case n >= 16:
-		a, b, c, d = wordAt(key, 0), wordAt(key, 8), wordAt(key, n-16), wordAt(key, n-8)
 	case n >= 8:
-		a, c = wordAt(key, 0), wordAt(key, n-8)
+		a, b = Front(key)
+		c, d = Back(key)
 	case n >= 4:
-		a, c = uint64(binary.LittleEndian.Uint32(key)), uint64(binary.LittleEndian.Uint32(key[n-4:]))
+		a, c = uint64(binary.LittleEndian.Uint32(bytes)), uint64(binary.LittleEndian.Uint32(bytes[n-4:]))
 	case n > 0:
 		a = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
 	}
-	return h.Words(a, b, c, d, len(key))
+	return Join(h.Front(a, b), h.Back(c, d), len(key))
 }
+
+// Fits reports whether a key of n bytes is all in its Front and Back. Its hash, unless
+// Prefix is set, is then
+//
+//	Join(h.Front(Front(key)), h.Back(Back(key)), n)
+//
+// Each part is small enough to inline, and the words serve to compare keys too.
+func Fits(n int) bool { return uint(n-8) <= 24 }
+
+// Front returns the first two words of a key that Fits. They may overlap.
+func Front(key string) (a, b uint64) { return wordAt(key, 0), wordAt(key, min(8, len(key)-8)) }
+
+// Back returns its last two.
+func Back(key string) (c, d uint64) { return wordAt(key, max(0, len(key)-16)), wordAt(key, len(key)-8) }
+
+func (h *Hasher) Front(a, b uint64) uint64 {
+	return fold(a^h.Secrets[0], b^h.Secrets[1]) ^ h.Secrets[4]
+}
+func (h *Hasher) Back(c, d uint64) uint64 { return fold(c^h.Secrets[2], d^h.Secrets[3]) ^ h.Secrets[5] }
+
+// Join ends the hash of a key of n bytes.
+func Join(front, back uint64, n int) uint64 { return fold(front, back+uint64(n)) }
 
 // Words hashes four words that between them hold all of a key of n bytes.
 func (h *Hasher) Words(a, b, c, d uint64, n int) uint64 {
@@ -85,7 +110,7 @@ func (h *Hasher) Few(a, b, c, d uint64) uint64 {
 }
 
 // sumLong takes 32 bytes at a time in two chains, and then the last 32.
-func (h *Hasher) sumLong(key []byte) uint64 {
+func (h *Hasher) sumLong(key string) uint64 {
 	s, n := &h.Secrets, len(key)
 	x, y := s[4], s[5]
 	for i := 0; i < n-32; i += 32 {
@@ -96,11 +121,11 @@ func (h *Hasher) sumLong(key []byte) uint64 {
 }
 
 // sumPrefix sums the first 24 bytes as three words, and mixes the sum.
-func (h *Hasher) sumPrefix(key []byte) uint64 {
+func (h *Hasher) sumPrefix(key string) uint64 {
 	if len(key) < 24 {
 		var padded [24]byte
 		copy(padded[:], key)
-		key = padded[:]
+		key = text(padded[:])
 	}
 	s := &h.Secrets
 	return fold(fold((wordAt(key, 0)+wordAt(key, 8)+wordAt(key, 16))^s[0], s[1])^s[2], s[3])

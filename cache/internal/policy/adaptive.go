@@ -83,6 +83,11 @@ func (t Time) Rank(g Ghost) int {
 	return 4095 - t.depth(g)
 }
 
+// Horizon is a quick form of Rank, for an engine that has room for a whole Ghost. The
+// ghost g for which Horizon()+^g is least, in GhostBits, gives way: a stale one, or else
+// the newest. It reads every tick as the Window's.
+func (t Time) Horizon() Ghost { return (t.Ghost(Window) + 4 - stale<<14) & (1<<GhostBits - 1) }
+
 // A Tally is what one hand has seen since it last called Settle.
 type Tally struct {
 	Evicted    [2]int32 // from each queue

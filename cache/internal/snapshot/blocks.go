@@ -19,9 +19,9 @@ const (
 
 var (
 	// ErrCorrupt reports a snapshot that is damaged or cut short, or is not one.
-	ErrCorrupt = errors.New("cache: corrupt snapshot")
+	ErrCorrupt = errors.New("cache: corrupt data")
 	// ErrIncompatible reports a sound snapshot that this cache cannot load.
-	ErrIncompatible = errors.New("cache: incompatible snapshot")
+	ErrIncompatible = errors.New("cache: incompatible data")
 )
 
 var (

@@ -8,14 +8,6 @@ import (
 	"github.com/offheap/offheap/cache/internal/expiry"
 )
 
-// removalCause returns why an entry leaves, given why it would if it were live.
-func removalCause(live bool, cause Cause) Cause {
-	if live {
-		return cause
-	}
-	return Expired
-}
-
 func errTTL(ttl time.Duration) error { return fmt.Errorf("%w: %v", ErrExpired, ttl) }
 
 // An updater is the part of Update that differs between Cache and Table.

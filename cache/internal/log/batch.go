@@ -1,0 +1,49 @@
+package log
+
+import "github.com/offheap/offheap/cache/internal/engine"
+
+// GetBatch is a Get of each key, with their cache misses overlapping each other and
+// the reading. It sets values as cache.Cache's does.
+func (l *Log) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
+	// So many buckets are loaded at once, and records so many keys ahead.
+	const group, lead = 32, 8
+	if l == nil {
+		clear(values[:len(keys)])
+		return dst
+	}
+	var all [group]uint64
+	for ; len(keys) > 0; keys, values = keys[min(group, len(keys)):], values[min(group, len(keys)):] {
+		hashes := all[:min(group, len(keys))]
+		for i := range hashes {
+			hashes[i] = l.Hash(keys[i])
+			l.prefetch(hashes[i])
+		}
+		for i := -lead; i < len(hashes); i++ {
+			if i+lead < len(hashes) {
+				b := l.bucketAt(l.bucketOf(hashes[i+lead]))
+				if m := b.match(hashes[i+lead]); m != 0 {
+					l.prefetchRecord(slot(b.first(m).Load()).location())
+				}
+			}
+			if i < 0 {
+				continue
+			}
+			longer, ttl := l.Get(dst, keys[i], engine.Request)
+			switch {
+			case ttl <= 0:
+				values[i] = nil
+			case longer == nil:
+				values[i] = []byte{}
+			default:
+				values[i] = longer[len(dst):len(longer):len(longer)]
+			}
+			dst = longer
+		}
+	}
+	return dst
+}
+
+// PrefetchKey starts to load a key's bucket.
+func (l *Log) PrefetchKey(key string) { l.prefetch(l.Hash(key)) }
+
+func (l *Log) prefetch(hash uint64) { l.bucketAt(l.bucketOf(hash)).prefetch() }

@@ -1,0 +1,163 @@
+package log
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+)
+
+const (
+	MinBytes    = 64 << 10
+	MaxBytes    = 1 << (locationBits + 3)
+	MaxKeyBytes = 1<<16 - 1
+
+	DefaultEntryBytes = 128
+	maxLanes          = 128
+	// laneSegments keeps what the lanes hide, five segments each, to about 5%.
+	laneSegments = 96
+)
+
+// A Budget is what a Plan is made from.
+type Budget struct {
+	MaxBytes   int64
+	PageBytes  int64 // the mapping is a whole number of these
+	Reserved   int64 // bytes of the mapping that are the caller's
+	EntryBytes int   // zero for the default
+	Writers    int   // how many may run at once
+	PrefixHash bool
+}
+
+// A Plan is the division of a budget. It holds no pointers, and is stored in a
+// cache's file.
+type Plan struct {
+	MappedBytes   int64
+	MaxEntryBytes int64
+	EntryBytes    int64 // that the index is planned for
+	// MaxEntries is how many entries the index holds, whatever their hashes.
+	MaxEntries             int64
+	Buckets, Cells, Levels int64
+	Segments, SegmentBytes int64
+	Lanes                  int64
+	// ShortBytes and PieceBytes bound the records of short and of long entries, and
+	// so what is wasted at the end of a segment.
+	ShortBytes, PieceBytes int64
+}
+
+// NewPlan divides a budget.
+func NewPlan(b Budget) (Plan, error) {
+	switch least := roundUp(MinBytes+b.Reserved, b.PageBytes); {
+	case b.MaxBytes < least:
+		return Plan{}, engine.Invalid("MaxBytes is %d, below the minimum of %d (%d KiB)", b.MaxBytes, least, least>>10)
+	case b.MaxBytes > min(MaxBytes, math.MaxInt):
+		return Plan{}, engine.Invalid("MaxBytes is %d, beyond the address space or the limit of 16 TiB", b.MaxBytes)
+	case b.EntryBytes < 0:
+		return Plan{}, engine.Invalid("EntryBytes is %d, below zero", b.EntryBytes)
+	}
+	p := Plan{MappedBytes: b.MaxBytes / b.PageBytes * b.PageBytes, MaxEntryBytes: b.MaxBytes / 8}
+	left := p.MappedBytes - b.Reserved
+	entryBytes := int64(DefaultEntryBytes)
+	if b.EntryBytes > 0 {
+		entryBytes = min(int64(b.EntryBytes), p.MaxEntryBytes)
+	}
+	p.EntryBytes = entryBytes
+	// The log keeps enough for the largest entries to be written, uploaded and read
+	// at the same time.
+	const sample, fewest = 1 << 20, 64
+	p.planIndex(sample, b.PrefixHash)
+	perEntry := p.indexBytes()/sample + 1
+	mostIndex := min(left/3, left-52<<10)
+	if left >= 1<<20 {
+		mostIndex = left * 11 / 20
+	}
+	p.planIndex(max(fewest, min(left/(entryBytes+shapeBytes+perEntry), mostIndex/perEntry)), b.PrefixHash)
+	p.planLog(left-p.indexBytes(), b.Writers)
+	p.fit(left)
+	return p, nil
+}
+
+// planIndex sizes the index for so many entries, at 3.2 a bucket. That leaves the
+// other slots to ghosts.
+func (p *Plan) planIndex(entries int64, prefixHash bool) {
+	const mostCells = math.MaxUint32 - 1
+	p.Buckets = entries * 5 / 16
+	if prefixHash { // all of them may fall in one bucket
+		p.MaxEntries, p.Levels = min(entries, mostCells*9/10), skiplist.MaxLevels
+		p.Cells = p.MaxEntries + p.MaxEntries/64 + 16
+		return
+	}
+	// At five entries a bucket, steady turnover keeps 0.6 of them in cells, by
+	// Erlang's loss formula.
+	p.MaxEntries, p.Levels = 5*p.Buckets, 1
+	p.Cells = min(p.Buckets*5/8+8*int64(math.Sqrt(float64(p.Buckets)))+16, mostCells)
+}
+
+// planLog chooses segments that are many enough for the policy and for the lanes.
+// It goes below 16 KiB only for the sake of the first lanes, since small segments
+// make more entries long.
+func (p *Plan) planLog(bytes int64, writers int) {
+	lanes := int64(1)
+	if writers > 1 {
+		lanes = min(maxLanes, floorPowerOfTwo(4*int64(writers)-1))
+	}
+	size := bytes / max(768, 128*lanes)
+	size = max(size, min(bytes/(2*laneSegments), 16<<10))
+	size = min(size, max(256<<10, bytes/8192))
+	p.SegmentBytes = floorPowerOfTwo(min(max(size, 1<<10), 256<<20))
+	p.Lanes = floorPowerOfTwo(max(1, min(lanes, bytes/p.SegmentBytes/laneSegments)))
+	p.ShortBytes = min(max(p.SegmentBytes/12&^7, 256), maxShortBytes)
+	p.PieceBytes = max(p.SegmentBytes/16, 256)
+}
+
+// fit gives the segments whatever the rest leaves of so many bytes.
+func (p *Plan) fit(bytes int64) {
+	p.Segments = 0
+	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + segmentHeaderBytes)
+}
+
+func (p *Plan) indexBytes() int64 {
+	return p.Buckets*bucketBytes + skiplist.Bytes(p.Buckets, p.Cells, int(p.Levels))
+}
+
+// dataBytes returns the size of what locations point into: the segments, a
+// scratch record for each lane, and room for a reader to look too far.
+func (p *Plan) dataBytes() int64 {
+	return p.Segments*p.SegmentBytes + p.Lanes*p.ShortBytes + overreadBytes
+}
+
+// Bytes returns the most that a Log takes from its arena.
+func (p *Plan) Bytes() int64 {
+	const padding = 2 * lineBytes
+	return p.dataBytes() + padding + sharedStateBytes + p.Lanes*laneBytes + p.indexBytes() + (p.Segments+1)*segmentHeaderBytes
+}
+
+// Reserve returns the free segments that only the cursors may take, to move live
+// records into.
+func (p *Plan) Reserve() int64 { return 2*p.Lanes + 1 }
+
+// LowWater returns the number of free segments below which writes pay for their
+// room. Those above Reserve let them pay a little at a time.
+func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 1 }
+
+// maxInLog returns the most payload that an entry has outside chunks. With its
+// headers that fits in a segment, however it is cut.
+func (p *Plan) maxInLog() int64 {
+	return p.SegmentBytes - headBytes - (p.SegmentBytes/p.PieceBytes+1)*pieceHeaderBytes
+}
+
+// inLog returns how much of a payload lies in the log. The rest is in chunks.
+func (p *Plan) inLog(payloadBytes int) int {
+	if rest := payloadBytes & int(p.SegmentBytes-1); int64(rest) <= p.maxInLog() {
+		return rest
+	}
+	return 0
+}
+
+// chunks returns how many chunks a payload has.
+func (p *Plan) chunks(payloadBytes int) int {
+	return int(roundUp(int64(payloadBytes-p.inLog(payloadBytes)), p.SegmentBytes) / p.SegmentBytes)
+}
+
+func roundUp(n, unit int64) int64   { return (n + unit - 1) / unit * unit }
+func floorPowerOfTwo(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }

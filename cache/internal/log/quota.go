@@ -1,0 +1,158 @@
+package log
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// A quota bounds the bytes of unfinished writes. Its waiters sleep, and are served
+// in the order in which they came. Copies and uploads have one each, so that a slow
+// reader cannot hold up a Set.
+type quota struct {
+	kind  quotaKind
+	limit int64
+	used  atomics.Int64 // by this handle
+	turn  chan struct{} // full while someone is first in line
+	freed chan struct{} // wakes that one
+}
+
+type quotaKind uint8
+
+const (
+	copyQuota quotaKind = iota
+	uploadQuota
+)
+
+func (q *quota) init(kind quotaKind, limit int64) {
+	q.kind, q.limit, q.turn, q.freed = kind, limit, make(chan struct{}, 1), make(chan struct{}, 1)
+}
+
+var errNested = fmt.Errorf("%w: SetFrom was called from within another's reader", engine.ErrTooLarge)
+
+// reserveQuota waits until the quota has room for so many bytes, or until ctx ends
+// if there is one. The caller holds nothing of this engine.
+func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64) error {
+	if err := l.await(ctx, q.turn, nil, nil); err != nil {
+		return err
+	}
+	defer func() { <-q.turn }()
+	for !l.tryQuota(q, bytes) {
+		if l.env.Mode.IsOwned() {
+			return errNested
+		}
+		var poll <-chan time.Time
+		if l.member != nil { // other processes wake nobody, and may have died
+			if l.patrol() {
+				continue
+			}
+			poll = time.After(2 * time.Millisecond)
+		}
+		if err := l.await(ctx, nil, q.freed, poll); err != nil {
+			l.updateClaim(q, 0, 0)
+			return err
+		}
+	}
+	return nil
+}
+
+// await sleeps until it can send or receive, or the engine or ctx ends.
+func (l *Log) await(ctx context.Context, send chan<- struct{}, receive <-chan struct{}, poll <-chan time.Time) error {
+	for wait := (atomics.Backoff{}); ; wait.Wait() {
+		select {
+		case send <- struct{}{}:
+			return nil
+		case <-receive:
+			return nil
+		default:
+		}
+		if !atomics.Explored { // whose threads must not block
+			break
+		} else if l.state.Load() != open {
+			return errSealed
+		} else if poll != nil {
+			wait.Wait()
+			return nil
+		}
+	}
+	var done <-chan struct{}
+	if ctx != nil {
+		done = ctx.Done()
+	}
+	select {
+	case send <- struct{}{}:
+	case <-receive:
+	case <-poll:
+	case <-l.sealed:
+		return errSealed
+	case <-done:
+		return ctx.Err()
+	}
+	return nil
+}
+
+// tryQuota is for the first in line.
+func (l *Log) tryQuota(q *quota, bytes int64) bool {
+	if l.member != nil {
+		return l.updateClaim(q, bytes, 0)
+	}
+	if q.used.Load()+bytes > q.limit {
+		return false
+	}
+	q.used.Add(bytes)
+	return true
+}
+
+func (l *Log) releaseQuota(q *quota, bytes int64) {
+	q.used.Add(-bytes)
+	l.updateClaim(q, 0, bytes)
+	select {
+	case q.freed <- struct{}{}:
+	default:
+	}
+}
+
+// A claim is a member's part of a quota, under the queues' flag.
+type claim struct {
+	used, wanted int64
+	ticket       uint64 // its place in the line of members that want more
+}
+
+// updateClaim tells the other members, if there are any, of this one's use of a
+// quota. Unless some bytes have been released, it also says how many the first in
+// its own line wants, and takes them if there is room after those who came before.
+func (l *Log) updateClaim(q *quota, wanted, released int64) (granted bool) {
+	var w writer
+	if l.member == nil || !l.lockLane(&w) {
+		return false
+	}
+	defer l.unlock(&w)
+	l.lockQueues(&w)
+	defer l.unlockQueues()
+	own := &l.member.rows[l.place()].claims[q.kind]
+	if own.used = q.used.Load(); released > 0 {
+		return false
+	}
+	if own.wanted == 0 {
+		l.shared.serial++
+		own.ticket = l.shared.serial
+	}
+	own.wanted = wanted
+	total := wanted
+	for i := range l.member.rows {
+		c := &l.member.rows[i].claims[q.kind]
+		if uint64(c.used) <= uint64(q.limit) {
+			total += c.used
+		}
+		if c.ticket < own.ticket && uint64(c.wanted) <= uint64(q.limit) {
+			total += c.wanted
+		}
+	}
+	if granted = total <= q.limit; granted {
+		own.used, own.wanted = q.used.Add(wanted), 0
+	}
+	return granted
+}

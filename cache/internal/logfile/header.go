@@ -1,0 +1,120 @@
+package logfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/bits"
+	"os"
+
+	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/snapshot"
+)
+
+const (
+	magic   = "offheap cache\r\n\x00"
+	version = 1
+	// headerBytes is the part of the file before the roster. The header itself fits
+	// in its first sector, so that a disk writes all of it or none.
+	headerBytes = 4096
+	// unitBytes divides the size of every file, whatever the size of a page.
+	unitBytes = 64 << 10
+)
+
+// Settings are the options that a file fixes.
+type Settings struct {
+	MaxBytes, EntryBytes      int64
+	Policy, Uselessness, Hash int64
+}
+
+// A state says how far the rest of a file can be trusted.
+type state uint32
+
+const (
+	building state = iota + 1 // not at all
+	inUse                     // during the boot in the header
+	clean                     // it is all on the disk
+)
+
+// A header is read and written with the file's own calls, under the door lock. It is
+// little-endian, and is followed by its CRC-32C. See docs/file-format.md.
+type header struct {
+	Magic   [16]byte
+	Version uint32
+	// WordBits is 32 or 64, and is negative on a big-endian machine.
+	WordBits int32
+
+	State state
+	// Discarded is 1 if entries were dropped, as untrusted, since the file was last clean.
+	Discarded uint32
+	Boot      [16]byte
+	// Origin is the system's uptime, in that boot, at which the cache's clock read zero.
+	Origin int64
+	// ClosedAt and ClosedWall are the cache's clock and Unix time, in nanoseconds,
+	// when it became clean.
+	ClosedAt, ClosedWall int64
+
+	Settings Settings
+	Secrets  keyhash.Secrets
+	Roster   log.Roster
+	Plan     log.Plan
+}
+
+func wordBits() int32 {
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		return -bits.UintSize
+	}
+	return bits.UintSize
+}
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
+
+// write returns once the header is on the disk.
+func (h *header) write(f *os.File) error {
+	b, err := binary.Append(nil, binary.LittleEndian, h)
+	if err != nil {
+		return err
+	}
+	if _, err := f.WriteAt(binary.LittleEndian.AppendUint32(b, checksum(b)), 0); err != nil {
+		return err
+	}
+	return f.Sync()
+}
+
+// read takes the header from a file of the given size, which is not zero.
+func (h *header) read(f *os.File, size int64) error {
+	b := make([]byte, binary.Size(h)+4)
+	n, err := f.ReadAt(b, 0)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if _, err := binary.Decode(b, binary.LittleEndian, h); err != nil {
+		return err
+	}
+	body, sum := b[:len(b)-4], binary.LittleEndian.Uint32(b[len(b)-4:])
+	switch {
+	case !bytes.HasPrefix([]byte(magic), b[:min(n, len(magic))]):
+		return fmt.Errorf("%w: not a cache's file", snapshot.ErrCorrupt)
+	case h.Version > version:
+		return fmt.Errorf("%w: the file's layout is version %d, and this program knows up to %d", snapshot.ErrIncompatible, h.Version, version)
+	case n < len(b):
+		return fmt.Errorf("%w: the file ends within its header: %w", snapshot.ErrCorrupt, io.ErrUnexpectedEOF)
+	case sum != checksum(body) || h.Version != version:
+		return fmt.Errorf("%w: the file's header is damaged", snapshot.ErrCorrupt)
+	case h.WordBits != wordBits():
+		return fmt.Errorf("%w: the file is from a machine with %s, and this one has %s", snapshot.ErrIncompatible, words(h.WordBits), words(wordBits()))
+	case h.State != building && size < h.Plan.MappedBytes:
+		return fmt.Errorf("%w: the file has %d of its %d bytes: %w", snapshot.ErrCorrupt, size, h.Plan.MappedBytes, io.ErrUnexpectedEOF)
+	}
+	return nil
+}
+
+func words(bits int32) string {
+	if bits < 0 {
+		return fmt.Sprintf("big-endian %d-bit words", -bits)
+	}
+	return fmt.Sprintf("%d-bit words", bits)
+}

@@ -1,0 +1,298 @@
+// Package logfile keeps a log engine in a file that processes share. It decides
+// whether the file can be trusted, and lets one handle at a time join or leave.
+//
+//	| header | roster of members | the engine |
+package logfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/platform"
+)
+
+// doorLock is held by a handle while it joins or leaves. The locks below it are the
+// members'.
+const doorLock = log.MaxMembers
+
+// Options describe a handle.
+type Options struct {
+	System platform.SharingSystem
+	// Settings are for a new file. With no MaxBytes, none is made.
+	Settings Settings
+	// Agree is given an existing file's settings, and may refuse them.
+	Agree func(Settings) error
+	// Config gets its hasher, clock and rules from the file, and then goes to Complete.
+	Config   log.Config
+	Complete func(*log.Log, *log.Config)
+}
+
+// A handle is an open file.
+type handle struct {
+	system platform.SharingSystem
+	os     *os.File
+	file   platform.File
+	arena  *arena.Arena
+	header header
+}
+
+// Open joins the cache in a file. It also reports whether that has had its entries
+// discarded. After an error, the file is as it was.
+func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
+	h := &handle{system: o.System}
+	created, err := h.enter(path, o)
+	if err != nil {
+		return nil, false, err
+	}
+	info, err := h.os.Stat()
+	if err == nil {
+		l, err = h.join(info.Size(), o)
+	}
+	if err == nil {
+		runtime.AddCleanup(l, (*handle).drop, h)
+		if err = h.file.Unlock(doorLock); err == nil {
+			return l, h.header.Discarded != 0, nil
+		}
+		return nil, false, errors.Join(err, l.Retire(nil))
+	}
+	if h.arena != nil {
+		err = errors.Join(err, h.arena.Close())
+	}
+	if info != nil && info.Size() == 0 {
+		err = errors.Join(err, h.os.Truncate(0))
+	}
+	// Unix lets the name go while the lock is held, and Windows only once the file is
+	// closed, if nobody else has it open.
+	created = created && info != nil && info.Size() == 0 && os.Remove(path) != nil
+	if err = errors.Join(err, h.file.Close()); created {
+		_ = os.Remove(path)
+	}
+	return nil, false, err
+}
+
+// drop is for a handle that has been collected. If it was never closed, it is now
+// like a member that has died.
+func (h *handle) drop() {
+	h.file.Close()
+	h.arena.Close()
+}
+
+// enter opens the file, or makes an empty one, and takes the door lock.
+func (h *handle) enter(path string, o Options) (created bool, err error) {
+	for {
+		info, err := os.Stat(path)
+		flag := os.O_RDWR
+		if created = errors.Is(err, fs.ErrNotExist) && o.Settings.MaxBytes != 0; created {
+			_, err = newHeader(o.Settings)
+			flag |= os.O_CREATE
+		} else if err == nil && !info.Mode().IsRegular() {
+			err = errors.New("not a regular file")
+		}
+		if err != nil {
+			return false, err
+		}
+		if h.os, err = os.OpenFile(path, flag, 0o600); err != nil {
+			return false, err
+		}
+		if h.file, err = h.system.Share(h.os); err != nil {
+			return false, errors.Join(err, h.os.Close())
+		}
+		if err := h.lockDoor(); err != nil {
+			return false, errors.Join(err, h.file.Close())
+		}
+		// One who failed to make the file may have removed it meanwhile.
+		own, err := h.os.Stat()
+		if named, _ := os.Stat(path); err == nil && os.SameFile(own, named) {
+			return created, nil
+		}
+		if err = errors.Join(err, h.file.Close()); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (h *handle) lockDoor() error {
+	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 2*time.Millisecond) {
+		if ok, err := h.file.TryLock(doorLock); ok || err != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// others reports whether more than so many places have a live member.
+func (h *handle) others(own int) (bool, error) {
+	for place := range log.MaxMembers {
+		free, err := h.file.TryLock(place)
+		if free {
+			err = h.file.Unlock(place)
+		} else {
+			own--
+		}
+		if err != nil || own < 0 {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func newHeader(s Settings) (header, error) {
+	processors := max(runtime.NumCPU(), runtime.GOMAXPROCS(0))
+	h := header{
+		Magic: [16]byte([]byte(magic)), Version: version, WordBits: wordBits(), State: building,
+		Settings: s, Secrets: keyhash.New(false).Secrets, Roster: log.NewRoster(s.MaxBytes, processors),
+	}
+	var err error
+	h.Plan, err = log.NewPlan(log.Budget{
+		MaxBytes: s.MaxBytes, PageBytes: unitBytes, Reserved: headerBytes + h.Roster.Bytes(),
+		EntryBytes: int(s.EntryBytes), Writers: max(2, processors), PrefixHash: s.Hash != 0,
+	})
+	return h, err
+}
+
+// join runs under the door lock, on a file of the given size.
+func (h *handle) join(size int64, o Options) (*log.Log, error) {
+	hd := &h.header
+	var err error
+	if size > 0 {
+		err = hd.read(h.os, size)
+	}
+	switch {
+	case err != nil:
+	case size == 0 || hd.State == building && o.Settings.MaxBytes != 0 && o.Agree(hd.Settings) != nil:
+		if *hd, err = newHeader(o.Settings); err == nil {
+			err = hd.write(h.os) // so that a kill from now on leaves a file that is known as ours
+		}
+	default:
+		err = o.Agree(hd.Settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	crowd, err := h.others(0)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.mapFile(o.Config.Memory); err != nil {
+		return nil, err
+	}
+	if !crowd {
+		if err := h.revive(size); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := h.arena.Alloc(headerBytes, 1); err != nil {
+		return nil, err
+	}
+	c := o.Config
+	c.Hasher = keyhash.Hasher{Secrets: hd.Secrets, Prefix: hd.Settings.Hash != 0}
+	c.Rules = policy.NewRules(policy.Kind(hd.Settings.Policy), int(hd.Settings.Uselessness))
+	c.Clock = h.clock()
+	l, err := log.Join(c, log.Mapping{
+		Arena: h.arena, Roster: hd.Roster, Plan: hd.Plan, Locks: h.file, Leave: h.leave,
+		Empty: hd.State == building, Alone: !crowd,
+	}, o.Complete)
+	if err == nil && hd.State == building {
+		hd.State = inUse
+		err = hd.write(h.os)
+	}
+	return l, err
+}
+
+func (h *handle) mapFile(o arena.Options) (err error) {
+	size := h.header.Plan.MappedBytes
+	if err := h.file.Reserve(size); err != nil {
+		return err
+	}
+	if o.HugePages == arena.HugeAuto {
+		o.HugePages = engine.PagesFor(size, true)
+	}
+	h.arena, err = arena.MapFile(h.file, int(size), o)
+	return err
+}
+
+// revive readies a file, of the given size until now, that has no member. Its pages
+// reach a disk in any order, so unless it is clean it is trusted only during the
+// boot that wrote it.
+func (h *handle) revive(size int64) error {
+	hd := &h.header
+	boot, err := h.system.BootID()
+	if err != nil {
+		return err
+	}
+	switch uptime := int64(h.system.Uptime()); {
+	case hd.State == inUse && hd.Boot == boot:
+		return nil
+	case hd.State == inUse:
+		hd.State, hd.Discarded, hd.Origin = building, 1, uptime
+	case hd.State == building:
+		hd.Origin = uptime
+	case hd.Boot == boot:
+		hd.State, hd.Discarded = inUse, 0
+	default:
+		hd.State, hd.Discarded = inUse, 0
+		hd.Origin = uptime - hd.ClosedAt - max(0, time.Now().UnixNano()-hd.ClosedWall)
+	}
+	hd.Boot = boot
+	if err := hd.write(h.os); err != nil || hd.State != building || size == 0 {
+		return err
+	}
+	if _, err := h.arena.Alloc(int(hd.Plan.MappedBytes), 1); err != nil {
+		return err
+	}
+	log.Wipe(h.arena.Bytes(headerBytes, int(hd.Plan.MappedBytes)-headerBytes), hd.Roster, hd.Plan)
+	h.arena.Reset()
+	return nil
+}
+
+// clock returns the cache's clock. Go's own keeps pace with the system's, so their
+// difference is measured once, in the tightest of a few tries.
+func (h *handle) clock() (best expiry.Clock) {
+	const tries = 8
+	var least time.Duration
+	for i := range tries {
+		before := h.system.Uptime()
+		c := expiry.NewClock(nil, expiry.Deadline(int64(before)-h.header.Origin))
+		if took := h.system.Uptime() - before; i == 0 || took < least {
+			best, least = c, took
+		}
+	}
+	return best
+}
+
+// leave gives up the handle's place. The last member to do so makes the file clean.
+func (h *handle) leave() error {
+	err := h.lockDoor()
+	if err == nil {
+		var crowd bool
+		if crowd, err = h.others(1); !crowd {
+			err = h.makeClean()
+		}
+	}
+	if err = errors.Join(err, h.file.Close()); err != nil {
+		return fmt.Errorf("cache: closing %s: %w", h.os.Name(), err)
+	}
+	return nil
+}
+
+func (h *handle) makeClean() error {
+	if _, err := h.arena.Alloc(h.arena.Size()-h.arena.Used(), 1); err != nil {
+		return err
+	}
+	if err := h.file.Flush(h.arena.Bytes(0, h.arena.Size())); err != nil {
+		return err
+	}
+	hd := h.header
+	hd.State, hd.ClosedAt, hd.ClosedWall = clean, int64(h.system.Uptime())-hd.Origin, time.Now().UnixNano()
+	return hd.write(h.os)
+}

@@ -1,0 +1,94 @@
+package cache
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/load"
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/logfile"
+	"github.com/offheap/offheap/platform"
+)
+
+// Open returns the cache in the file at path, and creates it if there is none. Up to
+// 128 handles, in any processes that see the file, may use it at once, and its entries
+// stay when they have all gone. A process that is killed loses at most the entry that
+// it was writing. After a power cut, a file that was not closed opens empty.
+//
+// MaxBytes, EntryBytes, Policy, Uselessness and Hash belong to the file. A zero one
+// takes the file's value, and any other must match it or the error is ErrIncompatible.
+// With no MaxBytes, Open creates nothing, and the error for a missing file is
+// fs.ErrNotExist. The other options belong to the handle, so OnRemove runs in the
+// process that removed the entry. SingleOwner and Clock are refused.
+//
+// A file that is not a cache, is cut short or has a damaged header is ErrCorrupt. No
+// error changes the file. A new one is private to its owner, and all its blocks are
+// reserved at once. Whoever can write it is trusted.
+//
+// The last handle to Close flushes the file and marks it clean. See docs/sharing.md.
+func Open(path string, o Options) (*Cache, error) {
+	c, err := open(path, o)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return c, nil
+}
+
+func open(path string, o Options) (*Cache, error) {
+	system, ok := o.system().(platform.SharingSystem)
+	switch err := o.settings().check(); {
+	case err != nil:
+		return nil, err
+	case o.SingleOwner:
+		return nil, engine.Invalid("a shared cache cannot have a SingleOwner")
+	case o.Clock != nil:
+		return nil, engine.Invalid("a shared cache cannot have a Clock, since all its processes must agree on the time")
+	case !ok:
+		return nil, fmt.Errorf("cache: Memory.System is not a platform.SharingSystem: %w", errors.ErrUnsupported)
+	}
+	c := new(Cache)
+	wanted := logfile.Settings{
+		MaxBytes: o.MaxBytes, EntryBytes: int64(o.EntryBytes),
+		Policy: int64(o.Policy), Uselessness: int64(o.Uselessness), Hash: int64(o.Hash),
+	}
+	l, discarded, err := logfile.Open(path, logfile.Options{
+		System: system, Settings: wanted, Config: o.config(),
+		Agree:    func(has logfile.Settings) error { return agree(wanted, has) },
+		Complete: func(l *log.Log, config *log.Config) { c.complete(o, l, config) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.discarded = discarded
+	c.log.Store(l)
+	return c, nil
+}
+
+// complete gives a shared engine and its Cache their loads, which need each other.
+func (c *Cache) complete(o Options, l *log.Log, config *log.Config) {
+	config.Loads = load.NewGroup[string, []byte](&config.Env, o.settings().loads, l)
+	c.loads, c.clock = config.Loads, config.Clock
+}
+
+// agree checks that each wanted setting is zero, or is what a file has.
+func agree(wanted, has logfile.Settings) error {
+	if Policy(has.Policy) != Popular { // the only one that heeds it
+		wanted.Uselessness = 0
+	}
+	return errors.Join(
+		conflict("MaxBytes", wanted.MaxBytes, has.MaxBytes),
+		conflict("EntryBytes", wanted.EntryBytes, cmp.Or(has.EntryBytes, log.DefaultEntryBytes)),
+		conflict("Policy", Policy(wanted.Policy), Policy(has.Policy)),
+		conflict("Uselessness", wanted.Uselessness, max(1, has.Uselessness)),
+		conflict("Hash", Hash(wanted.Hash), Hash(has.Hash)),
+	)
+}
+
+func conflict[T int64 | Policy | Hash](option string, wanted, has T) error {
+	if wanted == 0 || wanted == has {
+		return nil
+	}
+	return fmt.Errorf("%w: %s is %v, and the file has %v", ErrIncompatible, option, wanted, has)
+}

@@ -1,0 +1,179 @@
+package cache
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"runtime"
+	"sort"
+
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/internal/atomics"
+)
+
+// A Reader reads one whole value, whatever happens to its key meanwhile. After its
+// own Close its methods return fs.ErrClosed, and after the cache's, ErrClosed.
+//
+// ReadAt and Close may overlap any call. The others share a position, and must not
+// overlap each other.
+type Reader struct {
+	cache    *Cache
+	parts    [][]byte
+	ends     []int64 // of the parts, in the value
+	position int64
+
+	// uses counts the calls that are reading the parts, and the Reader itself until it
+	// is closed. The pin goes with the last.
+	uses    atomics.Int64
+	closed  atomics.Bool
+	pin     log.Pin
+	cleanup runtime.Cleanup
+}
+
+// NewReader returns a Reader of the key's value, and counts as a Get does. The caller
+// should close it; one that is dropped is closed when it is collected.
+//
+// A value that is larger than a segment stays in the cache's memory, which cannot be
+// reused meanwhile. Readers may hold back an eighth of MaxBytes in that way. Beyond
+// that a Reader gets a copy on the Go heap, so slow clients never stall a write.
+func (c *Cache) NewReader(key string) (*Reader, bool) {
+	parts, pin, ok := c.log.Load().Open(key)
+	if !ok {
+		return nil, false
+	}
+	r := &Reader{cache: c, parts: parts, ends: make([]int64, len(parts)), pin: pin}
+	var size int64
+	for i, part := range parts {
+		size += int64(len(part))
+		r.ends[i] = size
+	}
+	if r.uses.Store(1); pin != (log.Pin{}) {
+		r.cleanup = runtime.AddCleanup(r, log.Pin.Release, pin)
+	}
+	return r, true
+}
+
+// Size returns the length of the value.
+func (r *Reader) Size() int64 {
+	if len(r.ends) == 0 {
+		return 0
+	}
+	return r.ends[len(r.ends)-1]
+}
+
+func (r *Reader) check() error {
+	switch {
+	case r.cache == nil || r.closed.Load():
+		return fmt.Errorf("cache: reader: %w", fs.ErrClosed)
+	case r.cache.log.Closed():
+		return ErrClosed
+	}
+	return nil
+}
+
+// begin keeps the parts as they are until end.
+func (r *Reader) begin() error {
+	for {
+		n := r.uses.Load()
+		if err := r.check(); err != nil {
+			return err
+		}
+		if r.uses.CompareAndSwap(n, n+1) {
+			return nil
+		}
+	}
+}
+
+func (r *Reader) end() {
+	if r.uses.Add(-1) == 0 {
+		r.cleanup.Stop()
+		r.pin.Release()
+	}
+	runtime.KeepAlive(r)
+}
+
+// from returns the rest of the part that has the byte at an offset below Size.
+func (r *Reader) from(offset int64) []byte {
+	i := sort.Search(len(r.ends), func(i int) bool { return r.ends[i] > offset })
+	return r.parts[i][int64(len(r.parts[i]))-(r.ends[i]-offset):]
+}
+
+// ReadAt implements io.ReaderAt.
+func (r *Reader) ReadAt(b []byte, offset int64) (n int, err error) {
+	if err := r.begin(); err != nil {
+		return 0, err
+	}
+	defer r.end()
+	if offset < 0 {
+		return 0, fmt.Errorf("cache: reader: the offset is %d, below zero", offset)
+	}
+	for n < len(b) {
+		if offset >= r.Size()-int64(n) {
+			return n, io.EOF
+		}
+		n += copy(b[n:], r.from(offset+int64(n)))
+	}
+	return n, nil
+}
+
+// Read implements io.Reader.
+func (r *Reader) Read(b []byte) (int, error) {
+	n, err := r.ReadAt(b, r.position)
+	if r.position += int64(n); n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+// Seek implements io.Seeker.
+func (r *Reader) Seek(offset int64, whence int) (int64, error) {
+	if err := r.check(); err != nil {
+		return 0, err
+	}
+	switch whence {
+	case io.SeekStart:
+	case io.SeekCurrent:
+		offset += r.position
+	case io.SeekEnd:
+		offset += r.Size()
+	default:
+		return 0, fmt.Errorf("cache: reader: unknown whence %d", whence)
+	}
+	if offset < 0 {
+		return 0, fmt.Errorf("cache: reader: the position is %d, below zero", offset)
+	}
+	r.position = offset
+	return offset, nil
+}
+
+// WriteTo implements io.WriterTo. It hands w the cache's own memory, which stays as
+// it is until that Write returns, even through a Close or a Reset. As io.Writer
+// requires, w must neither change the bytes nor keep them.
+func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
+	if err := r.begin(); err != nil {
+		return 0, err
+	}
+	defer r.end()
+	for err == nil && r.position < r.Size() {
+		if err := r.check(); err != nil {
+			return written, err
+		}
+		part := r.from(r.position)
+		var n int
+		if n, err = w.Write(part); err == nil && n < len(part) {
+			err = io.ErrShortWrite
+		}
+		r.position, written = r.position+int64(n), written+int64(n)
+	}
+	return written, err
+}
+
+// Close lets the cache reuse the value's memory. It succeeds after the cache's Close
+// too, and fails only the second time.
+func (r *Reader) Close() error {
+	if r.cache == nil || r.closed.Swap(true) {
+		return r.check()
+	}
+	r.end()
+	return nil
+}
