@@ -1,8 +1,13 @@
 package main
 
+import "slices"
+
 // bugs are the guards to take out. When the library's text changes under one,
-// rewrite it here so that it removes the same guard.
-var bugs = []bug{
+// rewrite it so that it removes the same guard.
+var bugs = slices.Concat(layerBugs, cacheBugs, tableBugs, callsBugs, recoveryBugs)
+
+// layerBugs are the guards of the lower layers, the ring and loads.
+var layerBugs = []bug{
 	{"arena: no retry of the cursor's CAS", "arena/arena.go", "TestSchedAlloc",
 		"off+uint64(size)) {", "off+uint64(size)) || true {"},
 	{"freelist: the tag never advances", "internal/freelist/list.go", "TestSchedList",

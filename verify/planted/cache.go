@@ -1,0 +1,4 @@
+package main
+
+// cacheBugs are the guards of the Cache's engine.
+var cacheBugs = []bug{}

@@ -1,0 +1,4 @@
+package main
+
+// callsBugs are the guards of Resize, Reset and readers.
+var callsBugs = []bug{}

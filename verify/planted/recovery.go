@@ -1,0 +1,4 @@
+package main
+
+// recoveryBugs are the guards of a shared cache's recovery.
+var recoveryBugs = []bug{}
