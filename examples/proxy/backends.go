@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -46,7 +48,12 @@ func site(w http.ResponseWriter, req *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	fmt.Fprintf(w, "%s from %s\n", req.URL.RequestURI(), req.Host)
+	body := fmt.Sprintf("%s from %s\n", req.URL.RequestURI(), req.Host)
+	if strings.HasPrefix(req.URL.Path, "/large/") {
+		body = strings.Repeat(body, 4<<20/len(body))
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	io.WriteString(w, body)
 }
 
 // A pool is some backends and the ring that routes to them. It stands where a

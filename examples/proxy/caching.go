@@ -1,30 +1,44 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
+	"fmt"
 	"net/http"
-	"strconv"
+	"net/http/httputil"
 	"time"
 
 	"github.com/offheap/offheap/cache"
 )
 
-// maxBodyBytes is the size of the largest body that is stored. Larger ones are streamed.
-const maxBodyBytes = 1 << 20
-
-// errNotShared tells the requests that waited for a response that it is not theirs to see.
-var errNotShared = errors.New("the response is not to be shared")
-
-// A caching transport answers from a cache what it can, and passes on the rest.
+// A caching proxy answers from a cache what it can, and passes on the rest.
 // It serves one site, so a response's key is its path and query.
 type caching struct {
 	responses *cache.Cache
 	next      http.RoundTripper
+}
+
+// ServeHTTP leaves hop-by-hop headers, streaming and the 502 to ReverseProxy. It
+// sends a large body itself, since WriteTo needs no buffer in between.
+func (c *caching) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	var large *cache.Reader
+	proxy := httputil.ReverseProxy{
+		// Rewrite, unlike Director, drops the client's X-Forwarded headers, which
+		// could otherwise shape a response that others are served.
+		Rewrite:   func(*httputil.ProxyRequest) {},
+		Transport: c,
+		ModifyResponse: func(resp *http.Response) error {
+			if large, _ = resp.Body.(*cache.Reader); large != nil {
+				resp.Body = http.NoBody
+			}
+			return nil
+		},
+	}
+	proxy.ServeHTTP(w, req)
+	if large != nil {
+		defer large.Close()
+		large.WriteTo(w) // if this falls short of Content-Length, the server hangs up
+	}
 }
 
 func (c *caching) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -38,33 +52,83 @@ func (c *caching) RoundTrip(req *http.Request) (*http.Response, error) {
 		return c.pass(req)
 	}
 
-	// Of the requests that miss together, one fetches. Only the response tells
-	// whether the others may have it, so it reaches its own request through
-	// this channel and the others only through the cache. The fetch has the
-	// request's context and not the loader's, which ends before a body that is
-	// streamed does. If it yields no entry, the others fetch for themselves.
-	type result struct {
-		resp *http.Response
-		err  error
-	}
-	fetched := make(chan result, 1)
-	entry, err := c.responses.GetOrLoad(req.Context(), nil, key, func(context.Context, string) ([]byte, time.Duration, error) {
-		resp, entry, ttl, err := c.fetch(req)
-		fetched <- result{resp, err}
-		if entry == nil {
-			return nil, 0, errNotShared
-		}
-		return entry, ttl, nil
+	// Of the requests that miss together, one fetches, and the others get its entry.
+	// If it makes none, they fetch for themselves. A hit on an entry that is nearly
+	// stale fetches too, but does not wait.
+	done := make(chan fetched, 1)
+	entry, _ := c.responses.GetOrLoad(req.Context(), nil, key, func(ctx context.Context, _ string) ([]byte, time.Duration, error) {
+		return c.load(ctx, req, done)
 	})
+	var own fetched
 	select {
-	case own := <-fetched:
-		return own.resp, own.err
+	case own = <-done:
 	default:
 	}
-	if err != nil {
-		return c.pass(req)
+	switch {
+	case len(entry) > 0:
+		resp, err := c.decode(entry, req)
+		if err != nil { // its body has been evicted
+			c.responses.Delete(key)
+			break
+		}
+		resp.Header.Set("X-Cache", "hit")
+		if bytes.Equal(entry, own.entry) {
+			resp.Header.Set("X-Cache", "miss")
+		}
+		return resp, nil
+	case own.unshared != nil || own.err != nil:
+		return own.unshared, own.err
 	}
-	return decode(entry, req)
+	return c.pass(req)
+}
+
+// fetched is what came of sending a request on. At most one field is set.
+type fetched struct {
+	entry    []byte
+	unshared *http.Response // for that request alone
+	err      error
+}
+
+// load is the cache's loader, and tells req what came of it. The TTL is the time
+// that the response stays fresh, so the cache never has a stale one to serve.
+func (c *caching) load(loading context.Context, req *http.Request, done chan<- fetched) (entry []byte, ttl time.Duration, err error) {
+	// The fetch belongs to the load, which may outlive req. What is left of it at the
+	// end, the body of a response that is not shared, belongs to req.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(loading))
+	detach := context.AfterFunc(loading, cancel)
+	f, ttl := c.fetch(req.WithContext(ctx))
+	if detach() {
+		context.AfterFunc(req.Context(), cancel)
+		done <- f
+	}
+	// In a refresh, an error keeps the old entry until it is stale. A TTL of zero
+	// removes it now.
+	if f.unshared != nil && f.unshared.StatusCode >= http.StatusInternalServerError {
+		return nil, 0, fmt.Errorf("the backend says %q", f.unshared.Status)
+	}
+	return f.entry, ttl, f.err
+}
+
+// fetch sends req on, and makes an entry of the response if that may be shared.
+func (c *caching) fetch(req *http.Request) (f fetched, ttl time.Duration) {
+	sent := time.Now()
+	resp, err := c.pass(req)
+	if err != nil {
+		return fetched{err: err}, 0
+	}
+	born, expires := freshness(resp, sent)
+	if ttl = time.Until(expires); ttl <= 0 {
+		return fetched{unshared: resp}, 0
+	}
+	entry, err := c.encode(req.Context(), resp, born, ttl)
+	if entry == nil && err == nil {
+		return fetched{unshared: resp}, 0
+	}
+	resp.Body.Close()
+	if ttl = time.Until(expires); err != nil || ttl <= 0 { // it may have gone stale on the way
+		return fetched{err: err}, 0
+	}
+	return fetched{entry: entry}, ttl
 }
 
 // pass sends req on, and keeps nothing of the response.
@@ -74,53 +138,4 @@ func (c *caching) pass(req *http.Request) (*http.Response, error) {
 		resp.Header.Set("X-Cache", "pass")
 	}
 	return resp, err
-}
-
-// fetch sends req on. If the response may be shared, it also returns it as a
-// cache entry, with the time for which it stays fresh.
-func (c *caching) fetch(req *http.Request) (resp *http.Response, entry []byte, ttl time.Duration, err error) {
-	sent := time.Now()
-	if resp, err = c.pass(req); err != nil {
-		return nil, nil, 0, err
-	}
-	born, expires := freshness(resp, sent)
-	if !expires.After(time.Now()) || resp.ContentLength > maxBodyBytes {
-		return resp, nil, 0, nil
-	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes+1))
-	if err != nil {
-		resp.Body.Close()
-		return nil, nil, 0, err
-	}
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(body), resp.Body), resp.Body}
-	if ttl = time.Until(expires); ttl <= 0 || len(body) > maxBodyBytes || len(resp.Trailer) > 0 {
-		return resp, nil, 0, nil
-	}
-	resp.Header.Set("X-Cache", "miss")
-	return resp, encode(born, resp.Header, body), ttl, nil
-}
-
-// encode makes a cache entry: eight bytes that say when the response was made,
-// and then the response as HTTP/1.1.
-func encode(born time.Time, header http.Header, body []byte) []byte {
-	entry := bytes.NewBuffer(binary.BigEndian.AppendUint64(nil, uint64(born.UnixMilli())))
-	entry.WriteString("HTTP/1.1 200 OK\r\nContent-Length: " + strconv.Itoa(len(body)) + "\r\n")
-	header.WriteSubset(entry, map[string]bool{"Content-Length": true})
-	entry.WriteString("\r\n")
-	entry.Write(body)
-	return entry.Bytes()
-}
-
-func decode(entry []byte, req *http.Request) (*http.Response, error) {
-	born := time.UnixMilli(int64(binary.BigEndian.Uint64(entry)))
-	resp, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(entry[8:])), req)
-	if err != nil {
-		return nil, err
-	}
-	resp.Header.Set("Age", strconv.FormatInt(max(0, int64(time.Since(born)/time.Second)), 10))
-	resp.Header.Set("X-Cache", "hit")
-	return resp, nil
 }

@@ -15,27 +15,37 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/offheap/offheap/cache"
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(beProxy) != "" {
+		main()
+		return
+	}
 	log.SetOutput(io.Discard) // ReverseProxy logs each 502
 	os.Exit(m.Run())
 }
 
 // A rig is the proxy in front of three backends.
 type rig struct {
-	proxy    http.Handler
-	backends *pool
-	fetches  atomic.Int64
+	proxy     http.Handler
+	responses *cache.Cache
+	now       atomic.Int64 // the cache's clock
+	backends  *pool
+	fetches   atomic.Int64
 }
 
 func newRig(t *testing.T, backend http.HandlerFunc) *rig {
 	t.Helper()
-	responses, err := newResponseCache()
+	r, options := new(rig), responseOptions
+	options.Clock = func() time.Duration { return time.Duration(r.now.Load()) }
+	responses, err := cache.New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := new(rig)
+	r.responses = responses
 	r.backends = &pool{handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.fetches.Add(1)
 		backend(w, req)
@@ -64,6 +74,8 @@ func addHeaders(h http.Header, lines string) {
 }
 
 func (r *rig) do(ctx context.Context, method, target, headers string) *httptest.ResponseRecorder {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // as a server does
 	req := httptest.NewRequestWithContext(ctx, method, target, nil)
 	addHeaders(req.Header, headers)
 	w := httptest.NewRecorder()
@@ -191,8 +203,8 @@ func TestOnlyWritesInvalidate(t *testing.T) {
 	}
 }
 
-func TestLargeAndBrokenBodiesAreNotStored(t *testing.T) {
-	large := strings.Repeat("x", maxBodyBytes+5000)
+func TestLongChunkedAndBrokenBodiesAreNotStored(t *testing.T) {
+	large := strings.Repeat("x", maxBufferedBytes+5000)
 	r := newRig(t, func(w http.ResponseWriter, req *http.Request) {
 		addHeaders(w.Header(), fresh)
 		if req.URL.Path == "/large" {
