@@ -69,18 +69,22 @@ func (d *depthFirst) next() (bool, error) {
 }
 
 // random makes schedules whose mean distance between preemptions varies from 2
-// to 128 steps: some faults need many switches, and some a long stall.
+// to 128 steps: some faults need many switches, and some a long stall. That
+// between kills varies from 32 to 512.
 type random struct {
 	*rand.Rand
 	left int
 }
 
 func (r *random) choose(free, costly set) (int, error) {
-	from := free
+	if free.has(kill) && r.IntN(32<<(r.left%5)) == 0 {
+		return kill, nil
+	}
+	from := free &^ only(kill)
 	if costly != 0 && r.IntN(2<<(r.left%7)) == 0 {
 		from = costly
 	}
-	for n := r.IntN(bits.OnesCount16(uint16(from))); n > 0; n-- {
+	for n := r.IntN(bits.OnesCount32(uint32(from))); n > 0; n-- {
 		from &= from - 1
 	}
 	return from.first(), nil
@@ -118,6 +122,8 @@ func formatSchedule(moves []uint8) string {
 		}
 		if moves[0] == park {
 			runs = append(runs, "p")
+		} else if moves[0] == kill {
+			runs, n = append(runs, "k"), 1
 		} else {
 			runs = append(runs, fmt.Sprintf("%dx%d", moves[0], n))
 		}
@@ -129,15 +135,15 @@ func formatSchedule(moves []uint8) string {
 func parseSchedule(s string) ([]uint8, error) {
 	var moves []uint8
 	for run := range strings.SplitSeq(s, ",") {
-		if run == "p" {
-			moves = append(moves, park)
+		if move, ok := map[string]uint8{"p": park, "k": kill}[run]; ok {
+			moves = append(moves, move)
 			continue
 		}
 		before, after, _ := strings.Cut(run, "x")
 		thread, err1 := strconv.ParseUint(before, 10, 8)
 		n, err2 := strconv.ParseUint(after, 10, 24)
 		if err1 != nil || err2 != nil || thread >= maxThreads {
-			return nil, fmt.Errorf("%s: %q is neither THREADxSTEPS nor p", scheduleVar, run)
+			return nil, fmt.Errorf("%s: %q is not THREADxSTEPS, p or k", scheduleVar, run)
 		}
 		for range n {
 			moves = append(moves, uint8(thread))

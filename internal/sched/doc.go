@@ -28,6 +28,8 @@
 //   - [Random] tries seeded schedules with any number.
 //   - [Freeze] also parks thread 0 after each of its steps in turn, and requires
 //     the others to finish without it. It backs claims of progress.
+//   - [Run.Mortal] marks code that is killed at each of its steps in turn, as a
+//     process can be.
 //   - A [History] checks that results are linearizable.
 //   - [System] supplies quick memory.
 //
@@ -43,8 +45,9 @@
 //	OFFHEAP_SCHEDULE=0x3,1x7,0x2 go test -tags sched -run '^TestSchedAdd$'
 //
 // which runs that schedule alone: three steps of thread 0, seven of thread 1,
-// and so on, with p where thread 0 is parked. So give each exploration a test or
-// subtest of its own. With -v, a replay logs the source line of every step.
+// and so on, with p where thread 0 is parked and k for a kill. So give each
+// exploration a test or subtest of its own.
+// With -v, a replay logs the source line of every step.
 //
 // # Limits
 //

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,7 +74,8 @@ type explorer struct {
 	freeze  bool
 	verbose bool
 	workers []*worker
-	trace   []uint8 // the moves of the current run
+	spares  []*worker // for Mortal
+	trace   []uint8   // the moves of the current run
 }
 
 func (e *explorer) explore(scenario func(*Run)) int {
@@ -102,7 +104,7 @@ func (e *explorer) explore(scenario func(*Run)) int {
 			e.t.Fatal(err)
 		}
 	}
-	for _, w := range e.workers {
+	for _, w := range slices.Concat(e.workers, e.spares) {
 		w.stop()
 	}
 	if n < e.MinSchedules {

@@ -3,6 +3,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math/bits"
@@ -13,7 +14,8 @@ import (
 
 const (
 	maxThreads = 15
-	park       = maxThreads // the move that parks thread 0; other moves are threads
+	park       = maxThreads // the move that parks thread 0; lesser moves are threads
+	kill       = park + 1   // the move that ends the current thread's call of Mortal
 	alone      = -1         // Run.current before and after the threads
 
 	// Bounds on the code that runs alone, where nobody can end a wait.
@@ -22,11 +24,11 @@ const (
 )
 
 // A set holds moves, one a bit.
-type set uint16
+type set uint32
 
 func only(move int) set         { return 1 << move }
 func (s set) has(move int) bool { return s&only(move) != 0 }
-func (s set) first() int        { return bits.TrailingZeros16(uint16(s)) }
+func (s set) first() int        { return bits.TrailingZeros32(uint32(s)) }
 
 // A Run is one execution of a scenario under one schedule.
 type Run struct {
@@ -45,6 +47,11 @@ type Run struct {
 	parked, thawed bool
 	parkedAt       int // len(trace) then
 	stalled        set // waited while thread 0 was parked
+
+	mortals   [maxThreads]*worker // what runs each thread's call of Mortal
+	corpses   []*worker
+	dying     bool // the last move was a kill
+	unwinding bool // the run is over, and the corpses' stacks are being freed
 
 	lastWait   [maxThreads]int // len(trace) then
 	stepsAlone int
@@ -96,13 +103,13 @@ func (r *Run) Failf(format string, args ...any) {
 		panic(abort{})
 	}
 	// Threads are abandoned, since unwinding would run their deferred calls.
-	r.workers[r.current].yield(struct{}{})
+	r.suspend(r.current)
 	panic("sched: a failed thread was resumed")
 }
 
 // recovered, when deferred, turns a panic into a failure.
 func (r *Run) recovered() {
-	if p := recover(); p != nil && r.failure == "" {
+	if p := recover(); p != nil && r.failure == "" && !r.unwinding {
 		r.failure = fmt.Sprintf("panic: %v\n%s", p, debug.Stack())
 	}
 }
@@ -118,7 +125,10 @@ func (r *Run) execute(scenario func(*Run)) {
 		r.workers = append(r.workers, newWorker())
 	}
 	for i, f := range r.bodies {
-		r.workers[i].run, r.workers[i].body = r, f
+		r.workers[i].run, r.workers[i].body = r, func() {
+			f()
+			r.live &^= only(i)
+		}
 	}
 	r.live = only(len(r.bodies)) - 1
 	r.primed = r.live
@@ -143,6 +153,7 @@ func (r *Run) execute(scenario func(*Run)) {
 	for i := len(r.cleanups) - 1; i >= 0; i-- {
 		r.cleanups[i]()
 	}
+	r.unwindCorpses()
 }
 
 // A worker is a coroutine that runs one thread of each run in turn, and so
@@ -170,8 +181,10 @@ func newWorker() *worker {
 func (w *worker) runBody() {
 	defer w.run.recovered()
 	w.body()
-	w.run.live &^= only(w.run.current)
 }
+
+// suspend leaves the stack that thread me is running on.
+func (r *Run) suspend(me int) { cmp.Or(r.mortals[me], r.workers[me]).yield(struct{}{}) }
 
 // hook is a Run as the atomics see it.
 type hook Run
@@ -182,6 +195,9 @@ func (h *hook) Thread() int { return max(h.current, 0) }
 // coroutine switch only when the thread changes.
 func (h *hook) Step(e atomics.Event) {
 	r, me := (*Run)(h), h.current
+	if r.unwinding {
+		panic(abort{})
+	}
 	if me == alone {
 		r.stepAlone(e)
 		return
@@ -191,8 +207,11 @@ func (h *hook) Step(e atomics.Event) {
 	}
 	if e != atomics.Operation || !r.primed.has(me) {
 		r.choose()
-		if r.current != me || r.failure != "" {
-			r.workers[me].yield(struct{}{})
+		if r.current != me || r.failure != "" || r.dying {
+			r.suspend(me)
+		}
+		if r.unwinding {
+			panic(abort{})
 		}
 	}
 	r.primed &^= only(me)
@@ -244,6 +263,9 @@ func (r *Run) choose() {
 		r.choose()
 		return
 	}
+	if r.dying = move == kill; r.dying {
+		move = r.current
+	}
 	r.current = move
 	r.waiting &^= only(move)
 	for s := r.waiting; s != 0; s &= s - 1 {
@@ -275,6 +297,9 @@ func (r *Run) moves() (free, costly set) {
 	}
 	if r.freeze && r.current == 0 && !r.parked && !r.thawed && r.live.has(0) && r.live != only(0) {
 		free |= only(park)
+	}
+	if r.current != alone && r.mortals[r.current] != nil && !r.waiting.has(r.current) {
+		free |= only(kill)
 	}
 	return free, costly
 }
