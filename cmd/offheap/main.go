@@ -1,9 +1,14 @@
 // Offheap replays request traces through the library's caches, to find the size
-// and policy that they need, and plans, measures and compares consistent-hash rings.
+// and policy that they need. It also looks into shared caches, and plans, measures
+// and compares consistent-hash rings.
 //
 // Usage:
 //
 //	offheap replay [flags] [TRACE]
+//	offheap cache stats [flags] PATH
+//	offheap cache keys [flags] PATH
+//	offheap cache get [flags] PATH KEY
+//	offheap cache delete [flags] PATH [KEY...]
 //	offheap ring plan [flags] [NODES]
 //	offheap ring shares [flags] NODES
 //	offheap ring diff [flags] OLD [NEW]
@@ -29,8 +34,9 @@ import (
 type console struct {
 	in       io.Reader
 	out, err io.Writer
-	terminal bool // whether err is one
 	root     fs.FS
+
+	outIsTerminal, errIsTerminal bool
 }
 
 // A command is one thing that the program does.
@@ -45,10 +51,14 @@ type action func(c console, operands []string) error
 
 var commands = []command{
 	{"replay", "[TRACE]", "Replay a trace, or a generated workload, to find the size and policy that a cache needs.", defineReplay},
-	{"ring plan", "[NODES]", "Predict the balance and memory of a ring, or find the points that a target needs.", definePlan},
-	{"ring shares", "NODES", "Print each node's exact share of the keys.", defineShares},
-	{"ring diff", "OLD [NEW]", "Print the exact fraction of keys that moves between two rings.", defineDiff},
-	{"ring get", "NODES [KEY...]", "Print the node of each key, or of each line of standard input.", defineGet},
+	{"cache stats", "PATH", "Print the statistics of the shared cache in a file.", defineCacheStats},
+	{"cache keys", "PATH", "Print its keys, one a line. Those that are not plain text are quoted.", defineCacheKeys},
+	{"cache get", "PATH KEY", "Print a key's value: escaped on a terminal, and otherwise as it is.", defineCacheGet},
+	{"cache delete", "PATH [KEY...]", "Delete each key, or each line of standard input.", defineCacheDelete},
+	{"ring plan", "[NODES]", "Predict the balance and memory of a ring, or find the points that a target needs.", defineRingPlan},
+	{"ring shares", "NODES", "Print each node's exact share of the keys.", defineRingShares},
+	{"ring diff", "OLD [NEW]", "Print the exact fraction of keys that moves between two rings.", defineRingDiff},
+	{"ring get", "NODES [KEY...]", "Print the node of each key, or of each line of standard input.", defineRingGet},
 }
 
 // A usageError is a mistake in the arguments.
@@ -57,9 +67,12 @@ type usageError string
 func (e usageError) Error() string { return string(e) }
 
 func main() {
-	info, err := os.Stderr.Stat()
-	terminal := err == nil && info.Mode()&os.ModeCharDevice != 0
-	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr, terminal, os.DirFS("/")}, os.Args[1:]))
+	os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr, os.DirFS("/"), isTerminal(os.Stdout), isTerminal(os.Stderr)}, os.Args[1:]))
+}
+
+func isTerminal(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
 
 // run returns the exit status.
@@ -96,7 +109,7 @@ func listCommands(w io.Writer) {
 	for _, cmd := range commands {
 		fmt.Fprintf(w, "  offheap %s [flags] %s\n      %s\n", cmd.name, cmd.operands, cmd.summary)
 	}
-	fmt.Fprintln(w, "\nEach command lists its flags with -h. A file named - is standard input.")
+	fmt.Fprintln(w, "\nEach command lists its flags with -h. A trace or a list of nodes named - is standard input.")
 }
 
 func (cmd command) run(c console, args []string) int {

@@ -85,6 +85,14 @@ func TestErrorsAreOneLine(t *testing.T) {
 		{"a 1\nb -1\n", "replay -", 1, "standard input: line 2"},
 		{"\x1f\x8b\x08\x00", "replay -", 1, "cut short"},
 
+		{"", "cache frob", 2, `unknown command "frob"`},
+		{"", "cache stats", 2, "one cache"},
+		{"", "cache keys a b", 2, "one cache"},
+		{"", "cache get a", 2, "one key"},
+		{"", "cache delete", 2, "file of a cache"},
+		{"", `cache get a "b`, 2, `as in "\"b"`},
+		{"", "cache get a \"\xff\"", 2, "quoted as in Go"},
+
 		{"", "ring plan", 2, "or -nodes"},
 		{"", "ring plan -nodes 2 testdata/nodes.csv", 2, "or -nodes"},
 		{"", "ring plan -nodes 2 -cv 1", 2, "such as 1%"},

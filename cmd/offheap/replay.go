@@ -84,7 +84,7 @@ func (f *replayFlags) check() error {
 
 func (f *replayFlags) replay(c console, t *traceFile) ([]replay.Result, error) {
 	meter := progress{w: io.Discard}
-	if c.terminal {
+	if c.errIsTerminal {
 		meter.w = c.err
 	}
 	defer meter.clear()

@@ -26,7 +26,7 @@ type planReport struct {
 	IdealCV         float64     `json:"ideal_cv"`
 }
 
-func definePlan(flags *flag.FlagSet) action {
+func defineRingPlan(flags *flag.FlagSet) action {
 	f := defineRingFlags(flags)
 	var nodes count
 	var target float64

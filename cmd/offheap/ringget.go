@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -19,7 +18,7 @@ type placement struct {
 	Nodes []string `json:"nodes"` // Node, and then the others that -replicas asks for
 }
 
-func defineGet(flags *flag.FlagSet) action {
+func defineRingGet(flags *flag.FlagSet) action {
 	f := defineRingFlags(flags)
 	replicas := count(1)
 	flags.Var(&replicas, "replicas", "print up to `N` nodes for each key, in the order of failover")
@@ -49,7 +48,7 @@ func defineGet(flags *flag.FlagSet) action {
 			return err
 		}
 		if len(operands) == 1 {
-			err = eachLine(flushingReader{c.in, out}, answer)
+			err = eachLine(flushingReader{c.in, out}, bufio.MaxScanTokenSize, answer)
 		}
 		for i := 1; i < len(operands) && err == nil; i++ {
 			err = answer(operands[i])
@@ -65,28 +64,6 @@ func firstNodes(r *ring.Ring[struct{}], key string, n int) (names []string) {
 		}
 	}
 	return names
-}
-
-// eachLine calls f with each line of standard input that is not empty.
-func eachLine(stdin io.Reader, f func(string) error) error {
-	lines := bufio.NewScanner(stdin)
-	n := 1
-	for ; lines.Scan(); n++ {
-		line := strings.TrimPrefix(lines.Text(), "\uFEFF")
-		if strings.ContainsAny(line, "\x00\r") {
-			return fmt.Errorf("standard input: line %d: keys must be UTF-8 text (not UTF-16) in lines that end in LF or CRLF", n)
-		}
-		if line == "" {
-			continue
-		}
-		if err := f(line); err != nil {
-			return err
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("standard input: line %d is over the limit of %v", n, byteSize(bufio.MaxScanTokenSize))
-	}
-	return lines.Err()
 }
 
 // A flushingReader writes out the answers so far before it waits for more keys,

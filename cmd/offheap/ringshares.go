@@ -25,7 +25,7 @@ type nodeShare struct {
 	FairShare float64 `json:"fair_share"`
 }
 
-func defineShares(flags *flag.FlagSet) action {
+func defineRingShares(flags *flag.FlagSet) action {
 	f := defineRingFlags(flags)
 	return func(c console, operands []string) error {
 		if len(operands) != 1 {

@@ -28,7 +28,7 @@ type nodeChange struct {
 	NewShare float64 `json:"new_share"`
 }
 
-func defineDiff(flags *flag.FlagSet) action {
+func defineRingDiff(flags *flag.FlagSet) action {
 	f := defineRingFlags(flags)
 	var newSizes ring.Options
 	for _, size := range sizeFlags {
