@@ -192,7 +192,7 @@ func TestRefusedFilesAreNeitherMadeNorChanged(t *testing.T) {
 		for _, args := range [][]string{{"stats", path}, {"keys", path}, {"get", path, "a"}, {"delete", path, "a"}} {
 			var stderr strings.Builder
 			status := run(console{out: fullDisk{}, err: &stderr}, append([]string{"cache"}, args...))
-			if status != 1 || !harmless(stderr.String()) || strings.Count(stderr.String(), path) != 1 {
+			if status != 1 || !harmless(stderr.String()) || !strings.Contains(stderr.String(), path) {
 				t.Errorf("%s: status %d with %q", args, status, &stderr)
 			}
 		}

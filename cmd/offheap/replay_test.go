@@ -51,7 +51,7 @@ func TestReplayCountsWhatIsTooLarge(t *testing.T) {
 
 func TestProgressIsErased(t *testing.T) {
 	var terminal strings.Builder
-	run(console{strings.NewReader("a\nb\n"), io.Discard, &terminal, true, fstest.MapFS{}}, []string{"replay", "-"})
+	run(console{strings.NewReader("a\nb\n"), io.Discard, &terminal, fstest.MapFS{}, false, true}, []string{"replay", "-"})
 	if got := terminal.String(); !strings.HasPrefix(got, "\r2 requests\r ") || !strings.HasSuffix(got, " \r") {
 		t.Errorf("the terminal got %q", got)
 	}

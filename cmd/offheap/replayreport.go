@@ -51,7 +51,7 @@ func printPolicies(t table, results []replay.Result) {
 	printEntryBytes(t, first)
 	fmt.Fprintf(t, "balance: CV %.1f%%; the busiest node had %.2f times the mean\n", 100*first.LoadCV, first.PeakLoad)
 	if first.Bytes == 0 {
-		fmt.Fprintln(t, "mapped: address space off the heap; about half of a Table's is never touched, and takes no RAM")
+		fmt.Fprintln(t, "mapped: address space off the heap; over half of a Table's is never touched, and takes no RAM")
 	}
 	printLosses(t, results)
 	fmt.Fprintf(t, "CPU kernels: %s\n", first.Kernels)

@@ -6,12 +6,13 @@ import (
 	"github.com/offheap/offheap/cmd/offheap/internal/trace"
 )
 
-// These follow the advice on sizing in docs/cache.md.
+// What the caches need. Tests compare the last three with real ones.
 const (
 	minCacheBytes   = 64 << 10
-	maxEntryShare   = 8  // a Cache's MaxBytes over its MaxEntryBytes
-	entryOverhead   = 38 // a Cache's bytes for an entry's index, header and TTL
-	tableEntryBytes = 66 // resident, for a digest and a value
+	maxEntryShare   = 8        // a Cache's MaxBytes over its MaxEntryBytes
+	entryOverhead   = 52       // a Cache's bytes for an entry's index, header and TTL
+	cacheOverhead   = 24 << 10 // and those that even the smallest keeps in reserve
+	tableEntryBytes = 70       // resident, for a digest, a value and a TTL
 )
 
 const (
@@ -76,7 +77,7 @@ func Survey(source trace.Source, nodes int, progress func(int64)) (Footprint, er
 	case c.requests() == 0:
 		return Footprint{}, errNoRequests
 	case c.sized:
-		bytes := max(share*(all.bytes+all.keys*entryOverhead), float64(c.largestEntry*maxEntryShare))
+		bytes := max(share*(all.bytes+all.keys*entryOverhead)+cacheOverhead, float64(c.largestEntry*maxEntryShare))
 		return Footprint{Capacity{Bytes: powerOfTwo(bytes, minCacheBytes, maxSweepBytes)}}, nil
 	}
 	return Footprint{Capacity{Entries: int(powerOfTwo(share*float64(c.keys), minSweepEntries, maxSweepEntries))}}, nil

@@ -1,0 +1,56 @@
+package replay
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cmd/offheap/internal/trace"
+	"github.com/offheap/offheap/internal/testenv"
+)
+
+// Each trace is the longest for which Survey still picks a budget.
+func TestFootprintHoldsEveryKey(t *testing.T) {
+	const keyBytes = 8
+	o := trace.Options{Columns: trace.Columns{Key: "1", Size: "2", TTL: "3", Time: "4"}}
+	for _, budget := range []int64{minCacheBytes, 512 << 10} {
+		for _, size := range []int{4, 24, 116, 1000, 5000} {
+			keys := int(float64(budget-cacheOverhead) / sweepSlack / float64(keyBytes+size+entryOverhead))
+			var text strings.Builder
+			for i := range 2 * keys {
+				fmt.Fprintf(&text, "%0*d %d 60 0\n", keyBytes, i%keys, size)
+			}
+			source, err := trace.Open(strings.NewReader(text.String()), o)
+			if err != nil {
+				t.Fatal(err)
+			}
+			f, err := Survey(source, 1, func(int64) {})
+			if err != nil || f.Bytes != budget {
+				t.Fatalf("%d values of %d bytes: %+v, %v; want %d", keys, size, f, err, budget)
+			}
+			if r := run(t, text.String(), o, f.Capacity); r.Hits != int64(keys) {
+				t.Errorf("%d bytes held %d of %d values of %d bytes", budget, r.Hits, keys, size)
+			}
+		}
+	}
+}
+
+func TestMemoryBytesOfATable(t *testing.T) {
+	const entries = 1 << 17
+	config := Config{Nodes: 1, Capacities: []Capacity{{Entries: entries}}, Policies: []cache.Policy{cache.Adaptive}}
+	before := testenv.RSS(t)
+	s, err := newStore(Result{Capacity: config.Capacities[0]}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	r := &request{Request: trace.Request{TTL: 1 << 50}}
+	for r.digest[0] = range 2 * uint64(entries) {
+		s.set(r)
+	}
+	// The Go heap's own pages come and go meanwhile, so this catches only a gross error.
+	if got, want := float64(testenv.RSS(t)-before), config.MemoryBytes(); got > want*1.5 || got < want/2 {
+		t.Errorf("an entry takes %.0f bytes, not about %.0f", got/entries, want/entries)
+	}
+}
