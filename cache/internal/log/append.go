@@ -45,6 +45,7 @@ func (l *Log) turn(w *writer, q policy.Queue, floor int64) bool {
 		l.tryFlush(i)
 	}
 	w.patrol = w.patrol || l.member != nil && sh.serial%idle == 0
+	l.noteTime(w)
 	l.rebalance()
 	return true
 }

@@ -114,6 +114,7 @@ func (l *Log) queueChain(w *writer, c *change, q policy.Queue) {
 		l.lowerDue(s, c.deadline)
 		s.kind = queued
 		l.enqueue(c.chain.first(), q&1)
+		l.noteTime(w)
 		l.rebalance()
 	}
 }
@@ -130,24 +131,17 @@ func (l *Log) unqueueChain(w *writer, c chainID) {
 	}
 }
 
-// chainExpired reports whether the chain at a cursor, which has come due, has
-// expired. If not, the cursor leaves it, due at its deadline.
-func (l *Log) chainExpired(w *writer, c *cursor, now expiry.Deadline) bool {
-	var e entry
-	chain := c.chain
-	found := l.search(c.hash(), c.order, &e, func() bool { return e.chain == chain })
-	if !found { // it is on its way in or out, so ask again soon
-		e.deadline = now + 1
-	}
+// renewChain makes the chain of a live entry, whose latch the writer holds, due at its
+// deadline, and puts it in main if it is promoted.
+func (l *Log) renewChain(w *writer, e *entry, promoted bool) {
 	l.lockQueues(w)
 	defer l.unlockQueues()
-	if s := l.segment(chain.first()); chainID(s.chain.Load()) == chain {
-		l.lowerDue(s, e.deadline)
+	s := l.segment(e.chain.first())
+	s.due.Store(int64(e.deadline))
+	if promoted && s.kind == queued {
+		l.requeue(e.chain.first(), policy.Main)
+		l.rebalance()
 	}
-	if e.deadline > now {
-		c.chain = 0
-	}
-	return c.chain != 0
 }
 
 // extend adds a chunk after last to a change's chain, or begins the chain and a

@@ -202,12 +202,7 @@ func (l *Log) passChain(w *writer, c *cursor, v verdict) outcome {
 			c.chain = chain
 		case spared:
 			setSlot(e.place, liveSlot(c.hash(), e.slot.location(), hits))
-			if v == promote {
-				l.lockQueues(w)
-				l.requeue(chain.first(), policy.Main)
-				l.rebalance()
-				l.unlockQueues()
-			}
+			l.renewChain(w, &e, v == promote)
 		default:
 			r = l.expel(w, &e, c.hash(), v, r, l.queueOf(&e))
 			l.bury(w, e.slot.location(), &e.header)

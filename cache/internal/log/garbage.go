@@ -93,37 +93,45 @@ func (l *Log) muchDead(ln *lane) bool {
 
 // mayHaveGarbage is the quick test that comes before each eviction.
 func (l *Log) mayHaveGarbage(w *writer, need need) bool {
-	return need == needBytes && l.muchDead(w.lane) || l.expired(w, expiry.Deadline(l.shared.nextDue.Load()))
+	due := l.shared.nextDue.Load()
+	return need == needBytes && l.muchDead(w.lane) || due <= l.shared.latest.Load() || l.expired(w, expiry.Deadline(due))
+}
+
+// noteTime returns the latest time that any writer has brought to the queues. One that
+// was descheduled after reading the clock must not evict beside what has since expired.
+// The caller holds the queues' flag.
+func (l *Log) noteTime(w *writer) expiry.Deadline {
+	if now := int64(w.now - 1); now > l.shared.latest.Load() {
+		l.shared.latest.Store(now)
+	}
+	return expiry.Deadline(l.shared.latest.Load())
 }
 
 // findGarbage starts the lane's compactor on something worth compacting, if there
 // is anything.
 func (l *Log) findGarbage(w *writer, need need) bool {
-	c, now := &w.lane.cursors[compactor], unread
+	c := &w.lane.cursors[compactor]
 	if l.shared.nextDue.Load() != int64(expiry.Never) {
-		now = l.time(w)
+		l.time(w)
 	}
 	for range l.plan.Segments {
 		l.lockQueues(w)
+		now := l.noteTime(w)
 		id, due := l.choose(now, need == needBytes && l.muchDead(w.lane))
 		s := l.segment(id)
 		if id != 0 {
 			l.begin(w, c, id)
 			w.lane.lastUsed = l.shared.serial
 		}
-		if due {
+		if due = due && c.chain == 0; due {
 			s.due.Store(int64(expiry.Never))
 			s.shortened.Store(0)
 		}
-		l.unlockQueues()
+		if l.unlockQueues(); id != 0 && now > max(0, w.now-1) {
+			l.readClock(w)
+		}
 		if !due {
 			return id != 0
-		}
-		if c.chain != 0 {
-			if l.chainExpired(w, c, now) {
-				return true
-			}
-			continue
 		}
 		next := l.survey(c, now)
 		l.lockQueues(w)

@@ -66,9 +66,10 @@ type sharedState struct {
 	garbage     atomics.Int64 // the segments' dead bytes, less the lanes' newGarbage
 	entries     atomics.Int64 // less the lanes' newEntries
 	nextDue     atomics.Int64 // no later than the due of any segment that no lane has
+	latest      atomics.Int64 // a time that has passed
 	opened      atomics.Int64 // counts the window's segments
 	windowShort atomics.Bool
-	_           [84]byte
+	_           [76]byte
 
 	// flag is zero, or the id of the lane that may change the rest, and the kinds
 	// and links of segments.

@@ -192,7 +192,7 @@ func (l *Log) payShort(q *quickSet, ln *lane) bool {
 	if now == unread { // so any deadline may have passed
 		now = expiry.Never - 1
 	}
-	if sh.nextDue.Load() <= int64(now) || !l.nearlyFull() || l.muchDead(ln) || ln.cursors[compactor].busy() {
+	if sh.nextDue.Load() <= max(int64(now), sh.latest.Load()) || !l.nearlyFull() || l.muchDead(ln) || ln.cursors[compactor].busy() {
 		return false
 	}
 	c, ghost := &ln.cursors[queue], l.ghost(queue)
