@@ -26,9 +26,13 @@ func cacheCollector(name string, stats func() cache.Stats) prometheus.Collector 
 		s := stats()
 		send("hits_total", "Reads that found their key.", prometheus.CounterValue, s.Hits)
 		send("misses_total", "Reads that did not.", prometheus.CounterValue, s.Misses)
+		send("sets_total", "Values stored.", prometheus.CounterValue, s.Sets)
 		send("evictions_total", "Entries removed to make room.", prometheus.CounterValue, s.Evictions)
+		send("index_evictions_total", "Those removed for room in the index.", prometheus.CounterValue, s.IndexEvictions)
 		send("expirations_total", "Expired entries reclaimed.", prometheus.CounterValue, s.Expirations)
 		send("loads_total", "Calls of a loader.", prometheus.CounterValue, s.Loads)
+		send("load_errors_total", "Those that failed.", prometheus.CounterValue, s.LoadErrors)
+		send("recoveries_total", "Writes whose process died.", prometheus.CounterValue, s.Recoveries)
 		send("entries", "Entries held.", prometheus.GaugeValue, s.Entries)
 		send("used_bytes", "Bytes that entries take.", prometheus.GaugeValue, s.BytesUsed)
 		send("mapped_bytes", "Bytes mapped.", prometheus.GaugeValue, s.BytesMapped)
@@ -67,6 +71,8 @@ func TestPrometheusRecipe(t *testing.T) {
 		"# TYPE offheap_cache_hits_total counter",
 		`offheap_cache_hits_total{cache="responses"} 2`,
 		`offheap_cache_misses_total{cache="responses"} 1`,
+		`offheap_cache_sets_total{cache="limits"} 13`,
+		`offheap_cache_load_errors_total{cache="responses"} 0`,
 		`offheap_cache_entries{cache="responses"} 1`,
 		`offheap_cache_entries{cache="limits"} 10`,
 		`offheap_cache_evictions_total{cache="limits"} 3`,

@@ -33,7 +33,7 @@ var errEvicted = errors.New("the body has been evicted")
 func (c *caching) encode(ctx context.Context, resp *http.Response, born time.Time, ttl time.Duration) ([]byte, error) {
 	entry := bytes.NewBuffer(binary.BigEndian.AppendUint64(nil, uint64(born.UnixMilli())))
 	entry.WriteString("HTTP/1.1 200 OK\r\n")
-	resp.Header.WriteSubset(entry, map[string]bool{"Content-Length": true, bodyField: true})
+	resp.Header.WriteSubset(entry, map[string]bool{"Content-Length": true, "X-Cache": true, bodyField: true})
 
 	if size := resp.ContentLength; size > largeBodyBytes {
 		key := "body " + rand.Text() // no path has a space
