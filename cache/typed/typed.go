@@ -15,8 +15,8 @@ import (
 	"github.com/offheap/offheap/cache"
 )
 
-// A Cache is a view of a [cache.Cache] whose values are encoded Vs. Whatever
-// involves no value, such as Touch, Stats, Save and Close, is done on that cache.
+// A Cache is a view of a [cache.Cache] whose values are encoded Vs. The calls that
+// it lacks, such as Touch, Resize, Reset, Stats and Close, are made on that cache.
 // The zero Cache behaves as a closed one.
 type Cache[V any] struct {
 	bytes *cache.Cache
@@ -47,6 +47,18 @@ func (c *Cache[V]) Peek(key string) (value V, ok bool, err error) {
 	buf := borrow()
 	defer giveBack(buf)
 	*buf, ok = c.base().Peek(*buf, key)
+	return c.decodeIf(ok, *buf)
+}
+
+// Has reports whether the key has live bytes. It neither copies nor decodes them.
+func (c *Cache[V]) Has(key string) bool { return c.base().Has(key) }
+
+// GetAndTouch is like Get, and in the same atomic step makes the entry expire after
+// ttl, as [cache.Cache.GetAndTouch] does. It does so even if the bytes do not decode.
+func (c *Cache[V]) GetAndTouch(key string, ttl time.Duration) (value V, ok bool, err error) {
+	buf := borrow()
+	defer giveBack(buf)
+	*buf, ok = c.base().GetAndTouch(*buf, key, ttl)
 	return c.decodeIf(ok, *buf)
 }
 
@@ -99,6 +111,10 @@ func (c *Cache[V]) All() iter.Seq2[string, V] {
 		}
 	}
 }
+
+// Keys yields the keys of the live entries, as [cache.Cache.Keys] does. It decodes
+// nothing, so they include those that All passes over.
+func (c *Cache[V]) Keys() iter.Seq[string] { return c.base().Keys() }
 
 // Set stores the value with no expiry.
 func (c *Cache[V]) Set(key string, value V) error { return c.SetTTL(key, value, cache.Forever) }
@@ -161,6 +177,10 @@ func (c *Cache[V]) Update(key string, ttl time.Duration, f func(old V, found boo
 
 // Delete removes the key, and reports whether it had a value.
 func (c *Cache[V]) Delete(key string) bool { return c.base().Delete(key) }
+
+// DeletePrefix deletes every key that begins with prefix, as
+// [cache.Cache.DeletePrefix] does, and returns how many were live.
+func (c *Cache[V]) DeletePrefix(prefix string) int { return c.base().DeletePrefix(prefix) }
 
 var errNoCodec = errors.New("typed: the codec lacks Append or Decode")
 

@@ -96,6 +96,31 @@ func TestReads(t *testing.T) {
 	}
 }
 
+func TestKeysAndSlidingExpiry(t *testing.T) {
+	bytes := newCache(t)
+	c := typed.New(bytes, typed.JSON[int]())
+	c.Set("a/1", 1)
+	c.Set("b/1", 2)
+	bytes.Set("a/bad", []byte("not JSON"))
+	if keys := slices.Sorted(c.Keys()); !slices.Equal(keys, []string{"a/1", "a/bad", "b/1"}) || !c.Has("a/bad") || c.Has("none") {
+		t.Errorf("the keys are %q", keys)
+	}
+	got, ok, err := c.GetAndTouch("b/1", time.Hour)
+	if _, ttl, _, _ := c.GetTTL("b/1"); got != 2 || !ok || err != nil || ttl > time.Hour {
+		t.Errorf("GetAndTouch: %v, %v, %v, and %v is left", got, ok, err, ttl)
+	}
+	if _, ok, err := c.GetAndTouch("a/bad", time.Hour); ok || err == nil {
+		t.Errorf("GetAndTouch of bad bytes: %v, %v", ok, err)
+	}
+	if n := c.DeletePrefix("a/"); n != 2 || c.Has("a/1") || !c.Has("b/1") {
+		t.Errorf("DeletePrefix deleted %d", n)
+	}
+	var zero typed.Cache[int]
+	if _, ok, _ := zero.GetAndTouch("a", 1); ok || zero.Has("a") || zero.DeletePrefix("") != 0 || slices.Collect(zero.Keys()) != nil {
+		t.Error("the zero Cache has something")
+	}
+}
+
 func TestSetIfAbsent(t *testing.T) {
 	c := typed.New(newCache(t), typed.JSON[float64]())
 	for i, value := range []float64{1, 2, math.NaN()} {
