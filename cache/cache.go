@@ -78,10 +78,11 @@ func (o *Options) config() log.Config {
 // MaxEntryBytes returns the limit on a key plus its value, an eighth of MaxBytes.
 // A key also has a limit of its own, 65,535 bytes.
 func (c *Cache) MaxEntryBytes() int {
-	if l := c.log.Load(); l != nil {
-		return l.MaxEntryBytes()
+	limit := 0
+	for l := c.log.Load(); l != nil; l = l.Successor() { // during a Resize, writes obey the new one
+		limit = l.MaxEntryBytes()
 	}
-	return 0
+	return limit
 }
 
 // Get appends the key's value to dst, if it has one that has not expired. A miss
@@ -258,23 +259,25 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 }
 
 // GetAndTouch is Get and Touch in one atomic step, for sliding expiry: the value
-// that it returns is the one whose TTL it has set.
+// that it returns is the one whose TTL it has set. It can wait as Set does. Unlike
+// Touch, it does not keep out a Refresh or a reload of the key, unless ttl is zero or
+// less, which deletes it.
 func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, bool) {
 	for access := engine.Request; ; access = engine.Look {
 		var v log.Value
 		longer := c.log.Load().Read(dst, key, log.WholeVersioned, access, &v)
-		if v.Left <= 0 {
+		if v.Left <= 0 && ttl > 0 {
 			return dst, false
 		}
 		var done bool
 		var err error
 		if ttl > 0 {
 			done, err = c.log.Load().Touch(key, c.clock.After(ttl), &v.Version)
-		} else {
+		} else { // which even after a miss keeps out loads, as Delete does
 			done, _, err = c.log.Load().Delete(key, &engine.Terms{If: engine.Unchanged, Seen: v.Stamp()})
 		}
 		if done {
-			return longer, true
+			return longer, v.Left > 0
 		} else if err != nil {
 			return dst, false
 		}

@@ -43,8 +43,8 @@ func (c *Cache) Keys() iter.Seq[string] {
 // how many were live. Those written meanwhile may stay, but loads that were under way
 // are kept out. In a shared cache, so are all the loads of other processes, whose
 // keys it cannot see.
-func (c *Cache) DeletePrefix(prefix string) (n int) {
-	l := c.log.Load()
+func (c *Cache) DeletePrefix(prefix string) int {
+	l, n := c.log.Load(), 0
 	remove := func(key string) {
 		if _, cause, _ := c.log.Load().Delete(key, &engine.Terms{}); cause == engine.Deleted {
 			n++

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,11 +18,30 @@ import (
 )
 
 // anyCall makes a random call. The store checks whatever it reads.
-func anyCall(ctx context.Context, s store, r *rand.Rand, keys uint64) (err error) {
+func anyCall(ctx context.Context, s fullStore, r *rand.Rand, keys uint64) (err error) {
 	key, value, ttl := r.Uint64N(keys), r.Uint64(), time.Duration(1+r.IntN(5e6))
 	switch op := r.IntN(4000); {
-	case op < 1500:
+	case op < 1200:
 		s.Get(key)
+	case op < 1250:
+		s.has(key)
+	case op < 1350:
+		s.stream(key)
+	case op < 1420:
+		s.getAndTouch(key, ttl)
+	case op < 1450:
+		err = s.refresh(ctx, key, loadOf(value))
+	case op < 1496:
+		_, err = s.loadBatch(ctx, []uint64{key, key + 1, key / 2}, func(_ context.Context, missing []uint64, found foundFunc) error {
+			found(missing[0], value, ttl)
+			return nil
+		})
+	case op < 1498:
+		err = s.resize(1 + r.IntN(int(keys)))
+	case op < 1499:
+		s.purge(key)
+	case op < 1500:
+		err = s.Reset()
 	case op < 2500:
 		err = s.Set(key, value)
 	case op < 3000:
@@ -65,7 +85,7 @@ func hammer(t *testing.T, s store, keys uint64, calls int, midway func()) {
 				if w == 0 && i == calls/workers/2 {
 					midway()
 				}
-				if err := anyCall(t.Context(), s, r, keys); err != nil && err != cache.ErrClosed && err != cache.ErrFull {
+				if err := anyCall(t.Context(), s.(fullStore), r, keys); err != nil && err != cache.ErrClosed && !errors.Is(err, cache.ErrFull) {
 					t.Error(err)
 				}
 			}
@@ -130,7 +150,12 @@ func wantClosed(t *testing.T, s store) {
 	_, absent := s.SetIfAbsent(1, 1, 1)
 	_, update := s.Update(1, 1, func(uint64, bool) (uint64, cache.Action) { return 1, cache.Store })
 	_, load := s.GetOrLoad(t.Context(), 1, loadOf(1))
-	for i, err := range []error{s.Set(1, 1), s.SetTTL(1, 1, 1), s.SetTTL(1, 1, 0), absent, update, load, s.Save(io.Discard), s.Load(new(bytes.Buffer)), s.Close()} {
+	full := s.(fullStore)
+	_, slid := full.getAndTouch(1, 1)
+	if _, opened := full.stream(1); slid || opened || full.has(1) || full.purge(1) != 0 || len(slices.Collect(full.keys())) != 0 {
+		t.Error("a call found something")
+	}
+	for i, err := range []error{full.resize(1000), full.Reset(), s.Set(1, 1), s.SetTTL(1, 1, 1), s.SetTTL(1, 1, 0), absent, update, load, s.Save(io.Discard), s.Load(new(bytes.Buffer)), s.Close()} {
 		if !errors.Is(err, cache.ErrClosed) {
 			t.Errorf("call %d: got %v, want ErrClosed", i, err)
 		}
@@ -153,6 +178,7 @@ func TestUserCodeMayCallBackOrPanic(t *testing.T) {
 				"OnRemove, replaced": func() { s.Set(1, 2) },
 				"OnRemove, evicted":  func() { fill(t, s, 10, 3000, cache.Forever) },
 				"OnRemove, cleared":  s.Clear,
+				"OnRemove, purged":   func() { s.(fullStore).purge(1) },
 				"Update": func() {
 					s.Update(1, 1, func(uint64, bool) (uint64, cache.Action) { run(); return 3, cache.Store })
 				},
@@ -166,7 +192,7 @@ func TestUserCodeMayCallBackOrPanic(t *testing.T) {
 				},
 			} {
 				must(t, s.Set(1, 1))
-				body = func() { s.Set(1, 4); s.Delete(1); s.Clear() }
+				body = func() { s.Set(1, 4); s.Delete(1); s.Clear(); s.(fullStore).resize(1); s.(fullStore).Reset() }
 				if call(); body != nil {
 					t.Errorf("%s ran no user code", name)
 				}

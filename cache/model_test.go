@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,16 +18,19 @@ import (
 // entries were evicted or reclaimed, and it checks every other removal itself.
 type model struct {
 	t       *testing.T
-	s       store
+	s       fullStore
 	config  config
 	entries map[uint64]modelEntry
 	want    cache.Stats
 	values  uint64
+	readers [4]func() // each reads, checks and closes one that an earlier step opened
+	// firstEntries is config.entries before any Resize.
+	firstEntries int
 
 	// The call in progress may remove its own key with this cause.
 	key   uint64
 	cause cache.Cause
-	all   bool // or any key, for Clear
+	also  func(key uint64) bool // or these, for Clear and a purge
 }
 
 type modelEntry struct {
@@ -35,9 +39,9 @@ type modelEntry struct {
 }
 
 func newModel(t *testing.T, open opener, c config) *model {
-	m := &model{t: t, entries: map[uint64]modelEntry{}}
+	m := &model{t: t, firstEntries: c.entries, entries: map[uint64]modelEntry{}}
 	c.clock, c.onRemove = new(fakeClock), m.removed
-	m.config, m.s = c, open(t, c)
+	m.config, m.s = c, open(t, c).(fullStore)
 	return m
 }
 
@@ -62,7 +66,7 @@ func (m *model) removed(key, value uint64, cause cache.Cause) {
 		m.want.Expirations++
 	case cause == cache.Evicted && !m.config.noEvict:
 		m.want.Evictions++
-	case cause != m.cause || key != m.key && !m.all:
+	case cause != m.cause || key != m.key && (m.also == nil || !m.also(key)):
 		m.t.Fatalf("OnRemove(%d, %v) during a call that removes %d as %v", key, cause, m.key, m.cause)
 	}
 	delete(m.entries, key)
@@ -101,6 +105,7 @@ func (m *model) stored(key, value uint64, ttl time.Duration, err error) {
 	default:
 		must(m.t, err)
 		m.entries[key] = modelEntry{value, m.due(ttl)}
+		m.want.Sets++
 	}
 }
 
@@ -126,11 +131,19 @@ func (m *model) step(op uint8, key uint64, ttlChoice uint8) {
 	m.values++
 	value := m.values
 	old, live := m.live(key)
-	m.key, m.cause, m.all = key, cache.Replaced, false
+	m.key, m.cause, m.also = key, cache.Replaced, nil
 	switch {
-	case op < 50:
+	case op < 36:
 		got, ok := m.s.Get(key)
 		m.read("Get", key, got, ok, true)
+	case op < 42:
+		m.check("Has", m.s.has(key), live)
+	case op < 46:
+		m.openReader(key, &m.readers[int(ttlChoice)%len(m.readers)])
+	case op < 49:
+		m.loadBatch(key, ttl, uint64(ttlChoice%7))
+	case op < 52:
+		m.refresh(key, value, ttl)
 	case op < 60:
 		got, ok := m.s.Peek(key)
 		m.read("Peek", key, got, ok, false)
@@ -167,7 +180,16 @@ func (m *model) step(op uint8, key uint64, ttlChoice uint8) {
 		m.update(key, value, ttl, cache.Action(op%4))
 	case op < 224:
 		m.cause = cache.Deleted
-		ok := m.s.Touch(key, ttl)
+		var ok bool
+		if op%2 == 0 {
+			ok = m.s.Touch(key, ttl)
+		} else {
+			m.read("GetAndTouch", key, old.value, live, true)
+			var got uint64
+			if got, ok = m.s.getAndTouch(key, ttl); ok { // making room for a first TTL may evict it
+				m.check("GetAndTouch", got, old.value)
+			}
+		}
 		if _, still := m.live(key); ttl <= 0 {
 			m.check("Touch", ok, live)
 			m.gone(key)
@@ -178,8 +200,10 @@ func (m *model) step(op uint8, key uint64, ttlChoice uint8) {
 		m.cause = cache.Deleted
 		m.check("Delete", m.s.Delete(key), live)
 		m.gone(key)
-	case op < 255:
+	case op < 254:
 		m.config.clock.advance(time.Duration(ttlChoice % 32))
+	case op < 255:
+		m.rebuild(key, ttlChoice)
 	default:
 		m.whole(ttlChoice)
 	}
@@ -196,12 +220,112 @@ func (m *model) load(key, value uint64, ttl time.Duration) {
 		m.check("GetOrLoad", got, old.value)
 		return
 	}
-	if m.check("GetOrLoad", got, value); ttl > 0 {
-		if m.config.noEvict && m.liveCount() == m.config.entries {
-			err = cache.ErrFull
-		}
-		m.stored(key, value, ttl, err)
+	m.check("GetOrLoad", got, value)
+	m.loaded(key, value, ttl)
+}
+
+// loaded stores the value of a key that missed, if it can be.
+func (m *model) loaded(key, value uint64, ttl time.Duration) {
+	if ttl > 0 && (!m.config.noEvict || m.liveCount() < m.config.entries) {
+		m.stored(key, value, ttl, nil)
 	}
+}
+
+// loadBatch asks for n keys, each twice. Its loader leaves out a third of them.
+func (m *model) loadBatch(first uint64, ttl time.Duration, n uint64) {
+	var keys []uint64
+	want := map[uint64]uint64{}
+	for i := range 2 * n {
+		e, live := m.live(first + i%n)
+		keys, want[first+i%n] = append(keys, first+i%n), e.value
+		m.read("GetOrLoadBatch", first+i%n, e.value, live, true)
+	}
+	got, err := m.s.loadBatch(context.Background(), keys, func(_ context.Context, missing []uint64, found foundFunc) error {
+		m.want.Loads++
+		for _, key := range missing {
+			if m.check("a key to load", want[key], uint64(0)); key%3 != 0 {
+				m.values++
+				want[key] = m.values
+				found(key, m.values, ttl)
+				m.loaded(key, m.values, ttl)
+			}
+		}
+		return nil
+	})
+	must(m.t, err)
+	for i, key := range keys {
+		m.check("GetOrLoadBatch", got[i], want[key])
+	}
+}
+
+func (m *model) refresh(key, value uint64, ttl time.Duration) {
+	if m.want.Loads++; ttl <= 0 {
+		m.cause = cache.Deleted
+	}
+	err := m.s.refresh(context.Background(), key, func(context.Context) (uint64, time.Duration, error) { return value, ttl, nil })
+	if ttl > 0 {
+		m.stored(key, value, ttl, err)
+	} else {
+		must(m.t, err)
+		m.gone(key)
+	}
+}
+
+// openReader opens a Reader, to be read when another takes its place.
+func (m *model) openReader(key uint64, place *func()) {
+	s, ok := m.s.(*cacheStore)
+	if !ok {
+		return
+	}
+	if *place != nil {
+		(*place)()
+	}
+	e, _ := m.live(key)
+	r, ok := s.NewReader(s.key(key))
+	if m.read("NewReader", key, e.value, ok, true); !ok {
+		*place = nil
+		return
+	}
+	*place = func() {
+		got, _ := s.drain(key, r)
+		m.check("a Reader", got, e.value)
+	}
+}
+
+// rebuild makes a call that replaces the engine, or purges a family of keys.
+func (m *model) rebuild(key uint64, choice uint8) {
+	switch {
+	case choice%32 == 0:
+		must(m.t, m.s.Reset())
+		clear(m.entries)
+	case choice%32 < 8:
+		entries, evictions := max(1, m.firstEntries*int(1+choice/32)/4), m.want.Evictions
+		err := m.s.resize(entries)
+		if m.config.noEvict && m.liveCount() > entries {
+			m.check("ErrFull from Resize", errors.Is(err, cache.ErrFull), true)
+			break
+		}
+		if must(m.t, err); entries >= m.config.entries {
+			m.check("the evictions of a Resize that grows", m.want.Evictions, evictions)
+		}
+		m.config.entries = entries
+	case choice%32 < 16:
+		m.cause, m.also = cache.Deleted, func(other uint64) bool { return m.s.inFamily(other, key) }
+		want := 0
+		for other := range m.liveEntries() {
+			if m.also(other) {
+				want++
+			}
+		}
+		m.check("a purge", m.s.purge(key), want)
+		for other := range m.entries {
+			m.check("a key that a purge left", m.also(other), false)
+		}
+		return
+	default:
+		return
+	}
+	m.compare()
 }
 
 func (m *model) update(key, value uint64, ttl time.Duration, action cache.Action) {
@@ -233,7 +357,7 @@ func (m *model) update(key, value uint64, ttl time.Duration, action cache.Action
 func (m *model) whole(choice uint8) {
 	switch choice % 32 {
 	case 0:
-		m.cause, m.all = cache.Deleted, true
+		m.cause, m.also = cache.Deleted, func(uint64) bool { return true }
 		m.s.Clear()
 		m.check("the entries after Clear", len(m.entries), 0)
 	case 1, 2, 3:
@@ -257,10 +381,11 @@ func (m *model) compare() {
 		got[key] = value
 	}
 	m.check("All", maps.Equal(got, m.liveEntries()), true)
+	m.check("Keys", slices.Equal(slices.Sorted(m.s.keys()), slices.Sorted(maps.Keys(got))), true)
 	m.check("Len", m.s.Len(), len(m.entries))
 	s, w := m.s.Stats(), m.want
-	m.check("Stats", [...]int64{s.Hits, s.Misses, s.Evictions, s.Expirations, s.Loads, s.Entries},
-		[...]int64{w.Hits, w.Misses, w.Evictions, w.Expirations, w.Loads, int64(len(m.entries))})
+	m.check("Stats", [...]int64{s.Hits, s.Misses, s.Sets, s.Evictions, s.Expirations, s.Loads, s.Entries},
+		[...]int64{w.Hits, w.Misses, w.Sets, w.Evictions, w.Expirations, w.Loads, int64(len(m.entries))})
 	audit(m.t, m.s)
 }
 

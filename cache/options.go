@@ -67,7 +67,7 @@ type Options struct {
 	RefreshAhead time.Duration
 
 	// OnRemove, if set, is called once for each entry that leaves the cache other
-	// than by Close. It runs in the goroutine whose call removed the entry,
+	// than by Reset or Close. It runs in the goroutine whose call removed the entry,
 	// before that call returns and with nothing held, so it may use the cache.
 	// It gets copies, which it may keep.
 	OnRemove func(key string, value []byte, cause Cause)
@@ -163,13 +163,15 @@ func (h *Hash) UnmarshalText(text []byte) error { return unmarshal(hashNames, "h
 type Cause uint8
 
 const (
-	// Evicted is for a live entry that made room for another.
+	// Evicted is for a live entry that made room for another, or that a Resize had
+	// no room for.
 	Evicted Cause = iota + 1
 	// Expired is for an entry whose time was up, whatever removed it.
 	Expired
 	// Replaced is for an entry whose key was given a new value.
 	Replaced
-	// Deleted is for Delete, Clear, Remove and a write that was refused.
+	// Deleted is for Delete, DeletePrefix, DeleteFunc, Clear, Remove and a write that
+	// was refused.
 	Deleted
 )
 

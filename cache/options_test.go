@@ -50,12 +50,16 @@ func TestBadOptions(t *testing.T) {
 	} {
 		_, err := cache.New(c.o)
 		wantError(t, err, c.want)
+		wantIs(t, err, cache.ErrInvalid)
 	}
 	type options = cache.TableOptions[int, int]
 	wantError(t, tableError(options{}), "MaxEntries")
 	wantError(t, tableError(options{MaxEntries: -1}), "MaxEntries")
 	wantError(t, tableError(options{MaxEntries: math.MaxInt}), "cache: ")
 	wantError(t, tableError(options{MaxEntries: 1, Policy: 9}), "unknown policy")
+	for _, o := range []options{{}, {MaxEntries: -1}, {MaxEntries: 1, Policy: 9}} {
+		wantIs(t, tableError(o), cache.ErrInvalid)
+	}
 	wantError(t, tableError(cache.TableOptions[int, [1 << 28]byte]{MaxEntries: 1 << 24}), "cache: ")
 }
 

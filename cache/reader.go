@@ -35,7 +35,10 @@ type Reader struct {
 //
 // A value that is larger than a segment stays in the cache's memory, which cannot be
 // reused meanwhile. Readers may hold back an eighth of MaxBytes in that way. Beyond
-// that a Reader gets a copy on the Go heap, so slow clients never stall a write.
+// that a Reader gets a copy on the Go heap, so slow clients never stall a write. With
+// SingleOwner, every Reader does.
+//
+// NewReader can wait for a writer of a nearby key, as Set does.
 func (c *Cache) NewReader(key string) (*Reader, bool) {
 	parts, pin, ok := c.log.Load().Open(key)
 	if !ok {
@@ -88,6 +91,7 @@ func (r *Reader) end() {
 	if r.uses.Add(-1) == 0 {
 		r.cleanup.Stop()
 		r.pin.Release()
+		r.pin = log.Pin{} // or a closed Reader would keep its engine mapped
 	}
 	runtime.KeepAlive(r)
 }

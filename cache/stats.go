@@ -8,7 +8,7 @@ import (
 // writes they need not agree exactly. After Close, all are zero.
 type Stats struct {
 	// Hits and Misses count the keys asked of the methods whose names begin with
-	// Get.
+	// Get, and of NewReader.
 	Hits, Misses int64
 	// Sets counts the values that have been stored, by any call.
 	Sets int64

@@ -52,7 +52,8 @@ func (l *Log) Discard(key string) {
 }
 
 // Touch gives a live entry a new deadline, and reports whether there was one. If
-// version is not nil, the value must have that version.
+// version is not nil, this is the end of a read: the value must have that version,
+// and loads of the key go on.
 func (l *Log) Touch(key string, deadline expiry.Deadline, version *uint64) (touched bool, err error) {
 	var w writer
 	var e entry
@@ -67,7 +68,9 @@ func (l *Log) Touch(key string, deadline expiry.Deadline, version *uint64) (touc
 			return false, nil
 		}
 		if err = l.retime(&w, key, c, &e, deadline); err == nil {
-			l.outdate(key, c.hash)
+			if version == nil {
+				l.outdate(key, c.hash)
+			}
 			l.unlock(&w)
 			return true, nil
 		}

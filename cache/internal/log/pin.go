@@ -19,13 +19,14 @@ func (p Pin) Release() {
 
 // Open returns the parts of a key's value, and counts one request. They stay as
 // they are until the pin is released. Chunks are lent if the readers' share of the
-// segments has room, and everything else is copied.
+// segments has room, and everything else is copied. A single owner is lent nothing,
+// since the collector would release a dropped pin from another goroutine.
 func (l *Log) Open(key string) (parts [][]byte, pin Pin, ok bool) {
 	var v Value
 	if l.Read(nil, key, Nothing, engine.Request, &v); v.Left <= 0 {
 		return nil, Pin{}, false
 	}
-	if len(key)+v.Size > l.maxInLog {
+	if len(key)+v.Size > l.maxInLog && !l.env.Mode.IsOwned() {
 		if parts, pin = l.lend(key); parts != nil {
 			return parts, pin, true
 		}

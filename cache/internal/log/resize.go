@@ -1,8 +1,10 @@
 package log
 
 import (
+	"math"
+	"slices"
+
 	"github.com/offheap/offheap/cache/internal/engine"
-	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/policy"
 )
 
@@ -14,6 +16,8 @@ type migration struct {
 	flushed bool
 	cutoff  int
 	excess  footprint
+	// removed is what a step had evicted when the clock panicked. The next reports it.
+	removed []removal
 }
 
 // A footprint is what entries take in an engine.
@@ -63,39 +67,69 @@ func (l *Log) rank(e *entry) int {
 	return 2 * int(e.slot.hits())
 }
 
-func (l *Log) census(p *Plan, now expiry.Deadline) (c census, total footprint) {
+// census counts the live entries, as they would lie under a plan.
+func (l *Log) census(p *Plan) *census {
+	var c census
 	var e entry
-	for i := range uint64(len(l.buckets)) {
-		l.walk(i, func(e *entry) bool {
-			if e.deadline > now {
-				f := p.footprint(&e.header)
-				c[l.rank(e)], total = c[l.rank(e)].plus(f), total.plus(f)
-			}
-			return true
-		}, &e, func(bool) {})
+	now := l.env.Clock.Now()
+	visit := func(e *entry) bool {
+		if e.deadline > now {
+			rank := l.rank(e)
+			c[rank] = c[rank].plus(p.footprint(&e.header))
+		}
+		return true
 	}
-	return c, total
+	for i := range uint64(len(l.buckets)) {
+		l.walk(i, visit, &e, func(bool) {})
+	}
+	return &c
+}
+
+// best returns the footprint of the highest ranks, as far as they fit in so many bytes.
+func (c *census) best(bytes int64) (sum footprint) {
+	for _, f := range slices.Backward(c[:]) {
+		if room := bytes - sum.bytes; f.bytes > room {
+			return sum.plus(footprint{room, int64(float64(f.entries) * float64(room) / float64(f.bytes))})
+		}
+		sum = sum.plus(f)
+	}
+	return sum
 }
 
 // Seal gives the Log a successor of another budget, or else changes nothing. With
 // no EntryBytes, the index is planned for the entries that there are.
 func (l *Log) Seal(b Budget) error {
-	if u := l.usage(); b.EntryBytes == 0 && u.Entries > 0 {
-		b.EntryBytes = int(max(1, u.Bytes/u.Entries))
-	} else if b.EntryBytes == 0 {
+	const fairSample = 100
+	tune := b.EntryBytes == 0
+	if u := l.usage(); tune && (u.Entries >= fairSample || u.Bytes > l.plan.MappedBytes/2) {
+		b.EntryBytes = int(max(1, u.Bytes/max(1, u.Entries)))
+	} else if tune {
 		b.EntryBytes = int(l.plan.EntryBytes)
 	}
 	p, err := NewPlan(b)
 	if err != nil {
 		return err
 	}
-	return l.SealFor(p)
+	ranks := l.census(&p)
+	// Those that stay may be far smaller than the mean, and each needs a slot.
+	if kept := ranks.best(p.capacity(0).bytes); tune && kept.entries > p.MaxEntries {
+		segmentBytes := p.SegmentBytes
+		b.EntryBytes = int(max(1, kept.bytes/kept.entries-shapeBytes))
+		if p, err = NewPlan(b); err != nil {
+			return err
+		}
+		if p.SegmentBytes != segmentBytes {
+			ranks = l.census(&p)
+		}
+	}
+	return l.seal(p, ranks)
 }
 
 // SealFor is Seal with a plan.
-func (l *Log) SealFor(p Plan) error {
-	now := l.env.Clock.Now()
-	ranks, total := l.census(&p, now)
+func (l *Log) SealFor(p Plan) error { return l.seal(p, l.census(&p)) }
+
+func (l *Log) seal(p Plan, ranks *census) error {
+	total := ranks.best(math.MaxInt64)
 	m := new(migration)
 	switch {
 	case !total.minus(p.capacity(p.LowWater() + p.Lanes)).anyLeft():
@@ -144,12 +178,8 @@ func (l *Log) Drain() (done bool, report func()) {
 		l.unlock(&w)
 		m.flushed = i == len(l.lanes)-1
 	}
-	returned := false
-	defer func() {
-		if !returned { // the clock has panicked
-			l.finish(&w)
-		}
-	}()
+	w.removed = m.removed
+	defer func() { m.removed = w.removed }()
 	done = !m.cursor.busy() && !l.beginDraining(&w)
 	for m.cursor.busy() && l.lockLane(&w) {
 		if l.pass(&w, &m.cursor, export) == blocked {
@@ -157,8 +187,8 @@ func (l *Log) Drain() (done bool, report func()) {
 		}
 		l.unlock(&w)
 	}
-	if returned = true; w.removed != nil {
-		removed := w.removed
+	if removed := w.removed; removed != nil {
+		w.removed = nil
 		report = func() { l.finish(&writer{removed: removed}) }
 	}
 	return done, report

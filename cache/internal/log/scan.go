@@ -44,6 +44,7 @@ func (l *Log) walk(i uint64, visit func(*entry) bool, e *entry, end func(stands 
 type keyList struct {
 	bytes []byte
 	ends  []int
+	found entry // what collect is looking at, which would otherwise be allocated for each bucket
 }
 
 func (k *keyList) key(i int) []byte {
@@ -76,7 +77,6 @@ func (l *Log) hashRange(i uint64) (first, last uint64) {
 // collect adds the wanted keys whose hashes are from first to last. If exact is set,
 // those are one bucket's.
 func (l *Log) collect(keys *keyList, first, last uint64, exact bool, wanted func([]byte, expiry.Deadline) bool) {
-	var e entry
 	before := len(keys.ends)
 	standing := before
 	for i := l.bucketOf(first); i <= l.bucketOf(last); i++ {
@@ -88,7 +88,7 @@ func (l *Log) collect(keys *keyList, first, last uint64, exact bool, wanted func
 				keys.bytes, keys.ends = longer, append(keys.ends, len(longer))
 			}
 			return ok
-		}, &e, func(stands bool) {
+		}, &keys.found, func(stands bool) {
 			if stands {
 				standing = len(keys.ends)
 			}
