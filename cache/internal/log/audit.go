@@ -40,7 +40,40 @@ func (l *Log) Audit() error {
 	a.index()
 	a.lanesAndQueues()
 	a.segmentsAndRecords()
+	if l.member != nil {
+		a.roster()
+	}
 	return errors.Join(a.errs...)
+}
+
+// Patrol is the repair with which Audit begins.
+func (l *Log) Patrol() { l.patrol() }
+
+// roster checks that only live members hold chains, and that none has a claim or a lease.
+func (a *audit) roster() {
+	a.require(a.member.rows[a.place()].token.Load() == a.token, "this member has lost its place")
+	var alive memberSet
+	for place := range a.member.rows {
+		row := &a.member.rows[place]
+		if row.token.Load() != 0 {
+			alive.add(place)
+		}
+		for _, c := range row.claims {
+			a.require(c.used == 0 && c.wanted == 0, "member %d claims %+v", place, c)
+		}
+	}
+	for id := range a.eachUsed {
+		if s := a.segment(id); s.kind == loose || s.kind == queued {
+			for i := range alive {
+				a.require(s.holders[i]&^alive[i] == 0, "chain %d is held by a member that has gone", id)
+			}
+		}
+	}
+	for i := range a.member.leases.sets {
+		for j := range a.member.leases.sets[i] {
+			a.require(a.member.leases.sets[i][j].Load() == 0, "set %d has a lease", i)
+		}
+	}
 }
 
 func (a *audit) index() {

@@ -9,15 +9,23 @@ import (
 // A lease is a load's claim on its key, as memcached's is: any write of the key, in
 // any process, revokes it, and the load is then not stored.
 //
-//	| order of the key:32 | serial:24 | place+1:8 |
+//	| order of the key:32 | serial:23 | withdrawn:1 | place+1:8 |
 //
-//	none  -> lease  a member      CAS  before it looks at the cache and its source
-//	lease -> none   anyone        CAS  a writer does so under the key's latch
+//	none  -> lease      a member  CAS  before it looks at the cache and its source
+//	lease -> withdrawn  anyone    CAS  to keep the load out, though its key was not written
+//	any   -> none       anyone    CAS  a writer does so under the key's latch
+//
+// Serials say which of a key's loads began first, unless some 60 million others began
+// between them.
 type leaseTable struct {
-	used   *leaseFlag
-	sets   []leaseSet // a key's order chooses one
-	serial atomics.Uint32
+	used *leaseFlag
+	sets []leaseSet // a key's order chooses one
 }
+
+const (
+	withdrawn   = 1 << 8
+	serialShift = 9
+)
 
 type leaseSet [lineBytes / 8]atomics.Uint64
 
@@ -25,32 +33,44 @@ type leaseSet [lineBytes / 8]atomics.Uint64
 // at no set.
 type leaseFlag struct {
 	atomics.Bool
-	_ [2*lineBytes - 4]byte
+	_       [lineBytes - 4]byte
+	serials [lineBytes/4 - 1]atomics.Uint32 // a key's order chooses one
+	// turns has nothing to do with leases, but changes too often for the flag's line. It
+	// counts the segments that have been opened since the last patrol.
+	turns atomics.Uint32
 }
 
 func leaseOrder(lease uint64) uint32 { return uint32(lease >> 32) }
 func leaseOwner(lease uint64) int    { return int(uint8(lease)) - 1 }
 
+// leaseBefore reports whether two leases are of one key, and a was taken first.
+func leaseBefore(a, b uint64) bool {
+	return leaseOrder(a) == leaseOrder(b) && int32((a>>serialShift-b>>serialShift)<<serialShift) < 0
+}
+
 func (t *leaseTable) setOf(order uint32) *leaseSet { return &t.sets[order&uint32(len(t.sets)-1)] }
 
 func (s *leaseSet) revoke(match func(lease uint64) bool) {
 	for i := range s {
-		if lease := s[i].Load(); lease != 0 && match(lease) {
-			s[i].CompareAndSwap(lease, 0)
+		// If the first CAS fails, the lease may have been withdrawn.
+		if lease := s[i].Load(); lease != 0 && match(lease) && !s[i].CompareAndSwap(lease, 0) {
+			s[i].CompareAndSwap(lease|withdrawn, 0)
 		}
 	}
 }
 
-func (t *leaseTable) revoke(match func(lease uint64) bool) {
-	for i := 0; i < len(t.sets) && t.used.Load(); i++ {
-		t.sets[i].revoke(match)
+// each yields the sets, unless none has ever been used.
+func (t *leaseTable) each(yield func(*leaseSet) bool) {
+	for i := 0; i < len(t.sets) && t.used.Load() && yield(&t.sets[i]); i++ {
 	}
 }
 
 // Acquire takes a lease, unless its set is full; see load.Leases.
 func (l *Log) Acquire(key string, hash uint64) (lease uint64, release func(), ok bool) {
+	defer runtime.KeepAlive(l)
 	t, order := &l.member.leases, l.env.Hasher.Order(view(key), hash)
-	lease = uint64(order)<<32 | uint64(t.serial.Add(1)<<8) | uint64(l.place()+1)
+	serial := t.used.serials[order%uint32(len(t.used.serials))].Add(1)
+	lease = uint64(order)<<32 | uint64(serial<<serialShift) | uint64(l.place()+1)
 	set := t.setOf(order)
 	if !t.used.Load() {
 		t.used.Store(true)
@@ -60,7 +80,7 @@ func (l *Log) Acquire(key string, hash uint64) (lease uint64, release func(), ok
 			if set[i].CompareAndSwap(0, lease) {
 				return lease, func() {
 					if l.state.Load() == open { // or else it goes with the member
-						set[i].CompareAndSwap(lease, 0)
+						set.revoke(func(other uint64) bool { return other&^withdrawn == lease })
 					}
 					runtime.KeepAlive(l)
 				}, true
@@ -70,13 +90,27 @@ func (l *Log) Acquire(key string, hash uint64) (lease uint64, release func(), ok
 	return 0, nil, false
 }
 
-// Stands reports whether a lease has been neither revoked nor released.
+// Stands reports whether a lease has been neither revoked, withdrawn nor released.
 func (l *Log) Stands(lease uint64) bool {
 	set, found := l.member.leases.setOf(leaseOrder(lease)), false
 	for i := range set {
 		found = found || set[i].Load() == lease
 	}
 	return found && l.state.Load() == open
+}
+
+// Withdrawn returns what stands in place of a lease that RevokeAll has taken, until its
+// key is written.
+func (l *Log) Withdrawn(lease uint64) uint64 { return lease | withdrawn }
+
+// redeem is Stands for a load that is about to write, under its key's latch. Loads that
+// began before it must not overwrite it, so they lose their leases.
+func (l *Log) redeem(lease uint64) bool {
+	if !l.Stands(lease) {
+		return false
+	}
+	l.member.leases.setOf(leaseOrder(lease)).revoke(func(other uint64) bool { return leaseBefore(other, lease) })
+	return true
 }
 
 func (l *Log) revokeLeases(key string, hash uint64) {
@@ -92,7 +126,13 @@ func (l *Log) RevokeAll(own bool) {
 	if l == nil || l.member == nil {
 		return
 	}
-	l.member.leases.revoke(func(lease uint64) bool { return own || leaseOwner(lease) != l.place() })
+	for set := range l.member.leases.each {
+		for i := range set {
+			if lease := set[i].Load(); lease != 0 && (own || leaseOwner(lease) != l.place()) {
+				set[i].CompareAndSwap(lease, lease|withdrawn)
+			}
+		}
+	}
 	// A load may have checked its lease just before. It has a lane until it is stored.
 	var w writer
 	for i := 0; i < len(l.lanes) && l.state.Load() == open; {

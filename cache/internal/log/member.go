@@ -169,6 +169,10 @@ func (l *Log) Shared() bool { return l.member != nil }
 // suspects reports, now and then, that a refusal may be the doing of a dead member.
 func (m *member) suspects() bool { return m.refusals.Add(1)%64 == 1 }
 
+// patrolDue counts a segment that has been opened, and reports whether so many have
+// been since anyone's last patrol.
+func (m *member) patrolDue(turns uint64) bool { return uint64(m.leases.used.turns.Add(1)) > turns }
+
 // ifDead calls f, while nobody can join there, if a place has no live member.
 func (m *member) ifDead(place int, f func(*memberRow)) bool {
 	if ok, _ := m.locks.TryLock(place); !ok { // a lock that cannot be tried counts as held
@@ -189,12 +193,15 @@ func (m *member) alive(token uint64) bool {
 // patrol undoes whatever dead members have left, and reports whether it found any.
 // The caller holds nothing.
 func (l *Log) patrol() (found bool) {
+	defer runtime.KeepAlive(l)
+	l.member.leases.used.turns.Store(0)
 	found = l.rescueLanes()
 	for place := range l.member.rows {
-		if place != l.place() && l.member.rows[place].token.Load() != 0 {
+		if token := l.member.rows[place].token.Load(); token != 0 && place != l.place() {
 			l.member.ifDead(place, func(r *memberRow) {
-				if r.token.Store(departed); l.forget(place, false) {
-					r.token.Store(0)
+				// A Close of this handle frees the lock too, and then another may join there.
+				if r.token.CompareAndSwap(token, departed) && l.forget(place, false) {
+					r.token.CompareAndSwap(departed, 0)
 					found = true
 				}
 			})
@@ -216,7 +223,9 @@ func (l *Log) forget(place int, alone bool) bool {
 		return false
 	}
 	defer l.unlock(&w)
-	l.member.leases.revoke(func(lease uint64) bool { return alone || leaseOwner(lease) == place })
+	for set := range l.member.leases.each {
+		set.revoke(func(lease uint64) bool { return alone || leaseOwner(lease) == place })
+	}
 	l.lockQueues(&w)
 	defer l.unlockQueues()
 	for i := range l.member.rows {

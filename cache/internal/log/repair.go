@@ -152,6 +152,11 @@ func (l *Log) takeSegments(w *writer) {
 			s.lane = 0
 		}
 	}
+	for i := range ln.cursors { // the search for garbage takes a chain's due while it looks
+		if c := ln.cursors[i].chain; c != 0 && chainID(l.segment(c.first()).chain.Load()) == c {
+			l.segment(c.first()).due.Store(0)
+		}
+	}
 	ln.open, ln.cursors, ln.owed = [2]openSegment{}, [3]cursor{}, 0
 }
 
