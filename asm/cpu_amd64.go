@@ -5,13 +5,11 @@ package asm
 import (
 	"unsafe"
 
-	"github.com/klauspost/cpuid/v2"
+	"github.com/offheap/offheap/internal/search"
 )
 
-var hasAVX2 = cpuid.CPU.Supports(cpuid.AVX2, cpuid.POPCNT)
-
 func kernels() string {
-	if hasAVX2 {
+	if search.UsesAVX2() {
 		return "avx2"
 	}
 	return "amd64"

@@ -18,20 +18,8 @@ func ExampleSearch32() {
 	// 35 4
 }
 
-func ExampleBuckets() {
-	// The keys 0x10000000, 0x30000000 and 0x90000000 in four buckets. Each entry
-	// is its key shifted up by two bits, with a number from 0 to 3 below it.
-	b := asm.Buckets{
-		Bits:      2,
-		Directory: []uint32{0, 2, 2, 3, 3},
-		Entries:   []uint32{0x40000000 | 1, 0xc0000000 | 2, 0x40000000 | 3, 0},
-	}
-	for _, key := range []uint32{0x20000000, 0x50000000, 0xf0000000} {
-		index, entry := b.Search(key)
-		fmt.Printf("%#x: index %d, number %d\n", key, index, entry&3)
-	}
-	// Output:
-	// 0x20000000: index 1, number 2
-	// 0x50000000: index 2, number 3
-	// 0xf0000000: index 3, number 0
+func ExampleSearch24() {
+	sorted := []byte{1, 0, 0, 0, 1, 0, 0, 0, 1} // 1, 256 and 65,536
+	fmt.Println(asm.Search24(sorted, 256), asm.Search24(sorted, 257))
+	// Output: 1 2
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/offheap/offheap/arena"
-	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/internal/search"
 )
 
 // hugeTableBytes is the size from which a table asks for huge pages: about what
@@ -75,7 +75,7 @@ func newBuilder(f *fleet, nodes nodeSet, s shape, memory []byte) *builder {
 	entries := memory[s.directoryBytes():]
 	b := &builder{
 		table: table{
-			Buckets:  asm.Buckets{Directory: wordsOf(memory)[:1<<s.dirBits+1], Bits: uint8(s.dirBits)},
+			Buckets:  search.Buckets{Directory: wordsOf(memory)[:1<<s.dirBits+1], Bits: uint8(s.dirBits)},
 			count:    int(s.points),
 			nodeMask: 1<<s.nodeBits - 1,
 		},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/search"
 )
 
 // A rule says which point a key belongs to.
@@ -104,7 +105,7 @@ func (v *view) find(position uint64) (pos, node int) {
 			return 0, none // the table was released
 		}
 		atomics.Yield()
-		pos = int(lo) + asm.Search24(v.narrow[3*lo:3*hi], rest>>8)
+		pos = int(lo) + search.Sorted24(v.narrow[3*lo:3*hi], rest>>8)
 		entry = binary.LittleEndian.Uint32(v.narrow[3*pos : 3*pos+4])
 	default:
 		return 0, none // the ring has no points

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/internal/search"
 )
 
 // A table is a ring's points, sorted, in one arena:
@@ -26,7 +26,7 @@ import (
 // A table never changes until it is released, and from then on holds anything.
 // Its methods must stay in bounds and come to an end whatever they read.
 type table struct {
-	asm.Buckets // its Entries are nil if they are narrow
+	search.Buckets // its Entries are nil if they are narrow
 
 	narrow   []byte   // has a byte to spare, so that an entry is one load
 	lows     []uint32 // nil unless the points have 64 bits
@@ -46,7 +46,7 @@ type shape struct {
 func shapeOf(p *placement, nodes int, points int64) shape {
 	const (
 		// The most points in an average bucket: few enough for the windows of
-		// asm's searches, and enough to keep the directory small.
+		// the searches, and enough to keep the directory small.
 		wideBucket, narrowBucket = 128, 56
 		// Narrow entries need 256 buckets a node. With fewer points in each
 		// than this, the directory would take back most of the saving.
@@ -144,13 +144,13 @@ func (t *table) prefetchEntries(hash uint32) {
 	lo, hi := int(t.Directory[bucket]), int(t.Directory[bucket+1])
 	guess := lo + int(uint64(hi-lo)*uint64(rest)>>32)
 	if t.Entries != nil {
-		start := max(min(guess-16, hi-32), lo)
+		start := max(min(guess-search.Window32/2, hi-search.Window32), lo)
 		prefetch(&t.Entries[start])
-		prefetch(&t.Entries[min(start+16, hi)])
-		prefetch(&t.Entries[min(start+31, hi)])
+		prefetch(&t.Entries[min(start+search.Window32/2, hi)])
+		prefetch(&t.Entries[min(start+search.Window32-1, hi)])
 	} else {
-		start := max(min(guess-8, hi-16), lo)
+		start := max(min(guess-search.Window24/2, hi-search.Window24), lo)
 		prefetch(&t.narrow[3*start])
-		prefetch(&t.narrow[min(3*start+47, 3*hi)])
+		prefetch(&t.narrow[min(3*(start+search.Window24)-1, 3*hi)])
 	}
 }

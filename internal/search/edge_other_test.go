@@ -1,6 +1,6 @@
 //go:build !linux
 
-package asm
+package search
 
 import "testing"
 

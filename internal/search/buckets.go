@@ -1,4 +1,4 @@
-package asm
+package search
 
 // Buckets is a sorted set of 32-bit keys, cut into buckets by their top Bits bits.
 // Since a key's bucket implies those bits, its entry holds only the others, shifted
@@ -15,7 +15,7 @@ type Buckets struct {
 }
 
 // Search returns the index of the first entry whose key is at least key, or else
-// of the one after the last bucket, and that entry. It is [Search32] on the key's
+// of the one after the last bucket, and that entry. It is [Sorted32] on the key's
 // bucket, in one step and so sooner, and as fast on a bucket that is short.
 //
 // If the key's bucket is not in Directory or does not lie within Entries, both

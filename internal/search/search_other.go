@@ -1,6 +1,6 @@
 //go:build !amd64 || purego
 
-package asm
+package search
 
 func search32(sorted []uint32, target uint32) int { return search32Go(sorted, target) }
 

@@ -1,6 +1,13 @@
 //go:build !purego
 
-package asm
+package search
+
+import "github.com/klauspost/cpuid/v2"
+
+var hasAVX2 = cpuid.CPU.Supports(cpuid.AVX2, cpuid.POPCNT)
+
+// UsesAVX2 reports whether the kernels run, and not only their twins.
+func UsesAVX2() bool { return hasAVX2 }
 
 // Each jumps to its Go twin on a CPU without AVX2, where the window does not fit,
 // and when the window misses.
