@@ -8,8 +8,6 @@ import (
 	"github.com/offheap/offheap/arena"
 )
 
-const lineBytes = 64
-
 // BufferOptions configures a [Buffers].
 type BufferOptions struct {
 	// Count is the number of buffers, from 1 to MaxNodes.

@@ -111,7 +111,7 @@ func NewNodes[T any](a *arena.Arena, o NodeOptions) (*Nodes[T], error) {
 	if err := checkCount(o.Count); err != nil {
 		return nil, err
 	}
-	if _, err := a.Alloc(0, nodesAlign); err != nil {
+	if _, err := a.Alloc(0, lineBytes); err != nil {
 		return nil, err
 	}
 	nodes, err := arena.MakeSlice[Node[T]](a, o.Count)
@@ -174,10 +174,10 @@ type core struct {
 	links   []atomics.Uint32
 	mode    atomics.Mode
 
-	_      [64]byte      // keeps the words below off the line that readers share
-	cursor atomics.Int64 // nodes at or past it have never been offered; only grows, until stop
+	_      [lineBytes]byte // keeps the words below off the line that readers share
+	cursor atomics.Int64   // nodes at or past it have never been offered; only grows, until stop
 	freed  freelist.List
-	_      [64]byte
+	_      [lineBytes]byte
 }
 
 func (c *core) swap(h *Header, old, s State) bool {

@@ -6,18 +6,18 @@ import (
 	"unsafe"
 )
 
-// nodesAlign starts an array of nodes on a cache line.
-const nodesAlign = 64
+// lineBytes is a cache line. An array of nodes starts on one, and so does each buffer.
+const lineBytes = 64
 
 // NodesBytes returns the most that [NewNodes] takes from an arena for count
 // nodes, or math.MaxInt if that is more than an int holds.
 func NodesBytes[T any](count int) int {
 	const linkBytes = 4
 	hi, n := bits.Mul(uint(count), uint(unsafe.Sizeof(Node[T]{}))+linkBytes)
-	if hi != 0 || n > math.MaxInt-nodesAlign {
+	if hi != 0 || n > math.MaxInt-lineBytes {
 		return math.MaxInt
 	}
-	return int(n) + nodesAlign
+	return int(n) + lineBytes
 }
 
 // headers reaches the headers of a []Node[T] without knowing T.

@@ -17,8 +17,16 @@ import (
 // a TLB covers with small ones.
 const hugeTableBytes = 4 << 20
 
-// build maps and fills a table of shape s with the points of the given nodes.
-func build(f *fleet, nodes nodeSet, s shape) (*store, error) {
+// build returns a new store with the points of s, or nil if there are none.
+func (f *fleet) build(s selection) (*store, error) {
+	if s.points == 0 {
+		return nil, nil
+	}
+	return f.buildShape(s.nodes, shapeOf(f.options.placement(), len(f.members), s.points))
+}
+
+// buildShape maps and fills a table of shape s with the points of the given nodes.
+func (f *fleet) buildShape(nodes nodeSet, s shape) (*store, error) {
 	if limit := f.options.MaxPoints; s.points > int64(limit) {
 		return nil, fmt.Errorf("%w: %d points would need %s, and MaxPoints is %d", ErrTooLarge, s.points, s.needs(), limit)
 	}

@@ -6,7 +6,7 @@ func Reshaped[T any](r *Ring[T], pointBits, extra int) (*Ring[T], error) {
 	v := &r.view
 	s := shapeOf(v.fleet.options.placement(), len(v.fleet.members), v.points)
 	s.entryBytes, s.dirBits = int64(pointBits/8), s.nodeBits+32-pointBits+extra
-	st, err := build(v.fleet, v.nodes, s)
+	st, err := v.fleet.buildShape(v.nodes, s)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (v *view) stillOpen() bool {
 
 // serves reports whether node is in the ring and up.
 func (v *view) serves(node int) bool {
-	word, bit := place(node)
+	word, bit := bitOf(node)
 	return v.nodes[word]&^v.down[word].Load()&bit != 0
 }
 

@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"math/bits"
 	"slices"
 	"sync"
 	_ "sync/atomic" // lets the seam's operations inline
@@ -41,27 +40,6 @@ func (m *member) refuse(node int, err error) error {
 
 // none is the number of no node.
 const none = -1
-
-// A nodeSet has a bit for every number that an entry can hold, so that even an
-// entry read from released memory stays within it.
-type nodeSet []uint64
-
-func nodeBitsFor(nodes int) int { return bits.Len(uint(max(nodes, 1) - 1)) }
-
-func newNodeSet(nodes int) nodeSet { return make(nodeSet, (1<<nodeBitsFor(nodes)+63)/64) }
-
-// place returns the word of a nodeSet that holds a node, and its bit there.
-func place(node int) (word uint, bit uint64) { return uint(node) / 64, 1 << (uint(node) % 64) }
-
-func (s nodeSet) has(node int) bool {
-	word, bit := place(node)
-	return s[word]&bit != 0
-}
-
-func (s nodeSet) add(node int) {
-	word, bit := place(node)
-	s[word] |= bit
-}
 
 // newFleet checks nodes against resolved options. It maps nothing.
 func newFleet[T any](nodes []Node[T], o Options) (*fleet, error) {
@@ -138,12 +116,12 @@ func (f *fleet) enroll(node int, alias string, labels map[string]string) error {
 }
 
 func (f *fleet) isDown(node int) bool {
-	word, bit := place(node)
+	word, bit := bitOf(node)
 	return f.down[word].Load()&bit != 0
 }
 
 func (f *fleet) setDown(node int, down bool) {
-	word, bit := place(node)
+	word, bit := bitOf(node)
 	for {
 		old := f.down[word].Load()
 		if (old&bit != 0) == down {

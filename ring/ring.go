@@ -107,31 +107,6 @@ func (r *Ring[T]) GetBatch(dst []Node[T], keys []string) []Node[T] {
 	return getBatch(&r.router, dst, keys)
 }
 
-func getBatch[T any](r *router, dst []Node[T], keys []string) []Node[T] {
-	dst = slices.Grow(dst, len(keys))[:len(dst)+len(keys)]
-	out := dst[len(dst)-len(keys):]
-	rt, hint := r.pin()
-	if rt == nil {
-		clear(out)
-		return dst
-	}
-	var b batch
-	for len(keys) > 0 {
-		n := min(len(keys), batchKeys)
-		rt.findBatch(&b, keys[:n])
-		for i, node := range b.nodes[:n] {
-			if node != none {
-				out[i] = nodeOf[T](b.views[i], node)
-			} else {
-				out[i] = Node[T]{}
-			}
-		}
-		keys, out = keys[n:], out[n:]
-	}
-	rt.unpin(hint)
-	return dst
-}
-
 // Walk yields, once each, the nodes that are up and own a point: the owner of key
 // first, and then the others in the order in which they would take the key over.
 // Use it for failover and to place replicas.

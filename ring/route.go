@@ -101,38 +101,3 @@ func (r *route) unpin(hint uint32) {
 		r.target.unpin(hint)
 	}
 }
-
-// A batch is as many lookups as have their cache misses under way together.
-type batch struct {
-	views     [batchKeys]*view
-	positions [batchKeys]uint64
-	nodes     [batchKeys]int
-}
-
-const batchKeys = 32
-
-// findBatch looks up at most batchKeys keys in a pinned route. Each pass asks
-// for the memory that the next will read.
-func (r *route) findBatch(b *batch, keys []string) {
-	const cachedPoints = 1 << 17 // a table no larger stays close to the CPU
-	views := b.views[:len(keys)]
-	for i, key := range keys {
-		v := r.pick(key)
-		if views[i] = v; v.hasher.plain {
-			b.positions[i] = xxhash.Sum64String(key)
-		} else {
-			b.positions[i] = v.hasher.position(key)
-		}
-		if v.count > cachedPoints {
-			v.prefetchBucket(uint32(b.positions[i] >> 32))
-		}
-	}
-	for i, v := range views {
-		if v.count > cachedPoints {
-			v.prefetchEntries(uint32(b.positions[i] >> 32))
-		}
-	}
-	for i, v := range views {
-		_, b.nodes[i] = v.find(b.positions[i])
-	}
-}

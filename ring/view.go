@@ -71,14 +71,6 @@ func (v *view) storeFor(f *fleet, s selection) (*store, error) {
 	return v.store, nil
 }
 
-// build returns a new store with the points of s, or nil if there are none.
-func (f *fleet) build(s selection) (*store, error) {
-	if s.points == 0 {
-		return nil, nil
-	}
-	return build(f, s.nodes, shapeOf(f.options.placement(), len(f.members), s.points))
-}
-
 // pin keeps the table intact until unpin with the same hint, even if the ring is
 // closed in between. It fails if the ring is closed already.
 func (v *view) pin(hint uint32) bool {
