@@ -7,25 +7,9 @@ package cache_test
 
 import (
 	"context"
-	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
-)
-
-var errSource = errors.New("the source is down")
-
-// A loadingStore is a store with the rest of the calls that load.
-type loadingStore interface {
-	store
-	refresh(ctx context.Context, key uint64, load loadFunc) error
-	// loadBatch returns 0 for a key with no value.
-	loadBatch(ctx context.Context, keys []uint64, load batchFunc) ([]uint64, error)
-}
-
-type (
-	foundFunc = func(key, value uint64, ttl time.Duration)
-	batchFunc = func(ctx context.Context, missing []uint64, found foundFunc) error
 )
 
 // inBubble runs a test on a Cache and on a Table.
@@ -62,54 +46,4 @@ func within(t *testing.T, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func (s tableStore) refresh(ctx context.Context, key uint64, load loadFunc) error {
-	return s.Refresh(ctx, wide(key), func(ctx context.Context, k tableKey) (tableValue, time.Duration, error) {
-		value, ttl, err := load(ctx)
-		return vouch(k[3], value), ttl, err
-	})
-}
-
-func (s *cacheStore) refresh(ctx context.Context, key uint64, load loadFunc) error {
-	return s.Refresh(ctx, s.key(key), func(ctx context.Context, k string) ([]byte, time.Duration, error) {
-		value, ttl, err := load(ctx)
-		return s.encode(s.number(k), value), ttl, err
-	})
-}
-
-func convert[A, B any](from []A, f func(A) B) (to []B) {
-	for _, a := range from {
-		to = append(to, f(a))
-	}
-	return to
-}
-
-func (s tableStore) loadBatch(ctx context.Context, keys []uint64, load batchFunc) (got []uint64, err error) {
-	values, found := make([]tableValue, len(keys)), make([]bool, len(keys))
-	err = s.GetOrLoadBatch(ctx, convert(keys, wide), values, found, func(ctx context.Context, missing []tableKey, found func(tableKey, tableValue, time.Duration)) error {
-		return load(ctx, convert(missing, func(k tableKey) uint64 { return k[3] }), func(key, value uint64, ttl time.Duration) {
-			found(wide(key), vouch(key, value), ttl)
-		})
-	})
-	for i, key := range keys {
-		got = append(got, values[i].of(key, found[i]))
-	}
-	return got, err
-}
-
-func (s *cacheStore) loadBatch(ctx context.Context, keys []uint64, load batchFunc) (got []uint64, err error) {
-	values := make([][]byte, len(keys))
-	dst, err := s.GetOrLoadBatch(ctx, []byte("dst"), convert(keys, s.key), values, func(ctx context.Context, missing []string, found func(string, []byte, time.Duration)) error {
-		return load(ctx, convert(missing, s.number), func(key, value uint64, ttl time.Duration) {
-			b := s.encode(key, value)
-			found(s.key(key), b, ttl)
-			clear(b) // found must have copied it
-		})
-	})
-	after(dst)
-	for i, key := range keys {
-		got = append(got, s.decode(key, values[i], values[i] != nil))
-	}
-	return got, err
 }
