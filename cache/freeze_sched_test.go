@@ -71,7 +71,9 @@ func TestFreezeWriters(t *testing.T) {
 		{"Cache", cache, "set0-1", threads(even, odd)},
 		// Only a write that opens, closes or frees a segment needs the queues' flag.
 		{"Cache/chunks", cache, "set0-1", threads("stream0/600 del0", "set1 swap1 del1")},
-		{"Cache/evict", tiny{segments: 6, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0/300 set2/300 set4/300 set6/300 set9/300 set11/300", threads("set8/300 set10/300", "set11/300 del9")},
+		// A writer that opens one may also hold a second lane, to flush it.
+		{"Cache/evict", tiny{segments: 6, lanes: 4, policy: FIFO, keys: twoBuckets}, "set0/300 set2/300 set4/300 set6/300 set9/300 set11/300", threads("set8/300 set10/300", "set11/300 del9")},
+		{"Cache/evictWithTwoLanes", tiny{segments: 6, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0/300 set2/300 set4/300 set6/300 set9/300 set11/300", threads("set8/300 set10/300", "~set11/300 del9", "get9")},
 		{"Cache/queues", cache, "set0-1", threads("stream0/600 del0", "~set1/400 set3/300 del1")},
 		{"Cache/victim", tiny{segments: 12, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0-11/300", threads("set0/300", "~set13/300 set15/300 set1/300")},
 
