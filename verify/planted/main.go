@@ -2,9 +2,9 @@
 // to find. It takes one guard at a time out of the library, through go's -overlay
 // flag, so the checkout never changes. It fails unless, for each:
 //
-//   - the guard's text is in its file exactly once,
+//   - the guard's text is in its file exactly once, within a function,
 //   - the named test passes with the guard,
-//   - the code compiles without it, and that test then fails with a schedule,
+//   - that test fails without it, with a schedule,
 //   - and that schedule alone fails at the same step.
 //
 // Usage, in the verify directory:
@@ -72,6 +72,9 @@ func run(only *regexp.Regexp) error {
 	}
 	defer os.RemoveAll(scratch)
 	l := lab{root: root, scratch: scratch}
+	if l.texts, err = graft(root, chosen); err != nil {
+		return err
+	}
 
 	reports := make([]chan error, len(chosen))
 	schedules := make([]string, len(chosen))
@@ -117,38 +120,23 @@ func libraryRoot() (string, error) {
 // A lab builds and runs the library's tests.
 type lab struct {
 	root, scratch string
-	sound         sync.Map // from a package to a func() (string, error): its unchanged tests
+	texts         map[string]string // of the files that have bugs, by path
+	programs      sync.Map          // from a package to a func() (string, error): its tests
 }
 
 // plant returns the schedule under which b is caught.
 func (l *lab) plant(b bug) (schedule string, err error) {
-	file := filepath.Join(l.root, b.file)
 	pkg := l.packageOf(b)
-	source, err := os.ReadFile(file)
+	build, _ := l.programs.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return l.build(pkg) }))
+	program, err := build.(func() (string, error))()
 	if err != nil {
 		return "", err
-	}
-	text := strings.ReplaceAll(string(source), "\r\n", "\n")
-	if n := strings.Count(text, b.old); n != 1 {
-		return "", fmt.Errorf("%s has %q %d times, want once", b.file, b.old, n)
 	}
 	pattern := "^" + strings.ReplaceAll(b.test, "/", "$/^") + "$"
-
-	build, _ := l.sound.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return l.build(pkg, nil) }))
-	sound, err := build.(func() (string, error))()
-	if err != nil {
-		return "", err
-	}
-	if out, err := runTest(sound, pattern, ""); err != nil {
+	if out, err := runTest(program, "", pattern, ""); err != nil {
 		return "", fmt.Errorf("%s fails without the bug: %w\n%s", b.test, err, out)
 	}
-
-	faulty, err := l.build(pkg, map[string]string{file: strings.Replace(text, b.old, b.new, 1)})
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(faulty)
-	out, err := runTest(faulty, pattern, "")
+	out, err := runTest(program, b.name, pattern, "")
 	if err == nil {
 		return "", fmt.Errorf("%s passes, or does not exist", b.test)
 	}
@@ -156,7 +144,7 @@ func (l *lab) plant(b bug) (schedule string, err error) {
 	if !ok {
 		return "", fmt.Errorf("%s fails with no schedule: %w\n%s", b.test, err, out)
 	}
-	out, _ = runTest(faulty, first.pattern, first.schedule)
+	out, _ = runTest(program, b.name, first.pattern, first.schedule)
 	if again, _ := parseFailure(out); again.schedule != first.schedule {
 		return "", fmt.Errorf("schedule %s does not replay %q:\n%s", first.schedule, first.message, out)
 	}
@@ -178,10 +166,9 @@ func (l *lab) packageOf(b bug) string {
 	return filepath.Join(l.root, filepath.Dir(b.file))
 }
 
-// build compiles a package's tests with the given texts in place of some files,
-// and returns the program. It does without optimization, which would take longer
-// than the tests do.
-func (l *lab) build(pkg string, texts map[string]string) (string, error) {
+// build compiles a package's tests with the bugs, and returns the program. It does
+// without optimization, which would take longer than the tests do.
+func (l *lab) build(pkg string) (string, error) {
 	dir, err := os.MkdirTemp(l.scratch, "")
 	if err != nil {
 		return "", err
@@ -190,8 +177,8 @@ func (l *lab) build(pkg string, texts map[string]string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for file, text := range texts {
-		replace[file] = filepath.Join(dir, filepath.Base(file))
+	for file, text := range l.texts {
+		replace[file] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
 		if err := os.WriteFile(replace[file], []byte(text), 0o666); err != nil {
 			return "", err
 		}
@@ -225,12 +212,12 @@ func needless(pkg string) (map[string]string, error) {
 	return overlay, nil
 }
 
-// runTest runs the tests that match, under one schedule unless that is empty.
-func runTest(program, pattern, schedule string) (string, error) {
+// runTest runs the tests that match, with a bug and under one schedule unless those are empty.
+func runTest(program, bug, pattern, schedule string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "-test.run", pattern, "-test.failfast")
-	cmd.Env = append(os.Environ(), "OFFHEAP_SCHEDULE="+schedule)
+	cmd.Env = append(os.Environ(), bugVariable+"="+bug, "OFFHEAP_SCHEDULE="+schedule)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
