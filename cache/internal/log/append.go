@@ -44,7 +44,7 @@ func (l *Log) turn(w *writer, q policy.Queue, floor int64) bool {
 	if i := int(sh.serial) & (len(l.lanes) - 1); sh.serial-l.lanes[i].lastUsed > idle {
 		l.tryFlush(i)
 	}
-	w.patrol = w.patrol || l.member != nil && sh.serial%idle == 0
+	w.patrol = w.patrol || l.member != nil && l.member.patrolDue(idle)
 	l.noteTime(w)
 	l.rebalance()
 	return true

@@ -158,6 +158,7 @@ func (l *Log) extend(w *writer, c *change, last segmentID) (segmentID, error) {
 		}
 		if id := l.addChunk(w, c, last, floor); id != 0 {
 			l.unlock(w)
+			w.stalls = 0
 			return id, nil
 		}
 		err := l.makeRoom(w, floor)

@@ -235,7 +235,7 @@ func (l *Log) allow(w *writer, t *engine.Terms, found bool, e *entry) bool {
 			stamp.What = l.versionOf(e)
 		}
 	}
-	return t.Allow(stamp) && (t.Lease == 0 || l.Stands(t.Lease))
+	return t.Allow(stamp) && (t.Lease == 0 || l.redeem(t.Lease))
 }
 
 // outdate keeps out the loads of a key that has just been written or deleted.
