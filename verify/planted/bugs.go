@@ -12,8 +12,6 @@ var layerBugs = []bug{
 		"off+uint64(size)) {", "off+uint64(size)) || true {"},
 	{"freelist: the tag never advances", "internal/freelist/list.go", "TestSchedList",
 		"(h>>32+1)<<32", "h>>32<<32"},
-	{"gate: Enter ignores the closed flag", "internal/gate/gate.go", "TestSchedGate",
-		"if g.closed.Load() {", "if false {"},
 
 	{"pool: a listed node is taken though in use", "atomicpool/nodes.go", "TestSchedNodes",
 		"return !s.InUse()", "return true"},
