@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/load"
@@ -30,8 +31,11 @@ import (
 // The last handle to Close flushes the file and marks it clean. See docs/sharing.md.
 func Open(path string, o Options) (*Cache, error) {
 	c, err := open(path, o)
+	if named, ok := err.(*fs.PathError); ok {
+		err = named.Err
+	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return c, nil
 }

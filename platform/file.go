@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -50,6 +52,11 @@ type File interface {
 	// and unlocks them. They keep their contents, and stay shared.
 	Release(b []byte) error
 
+	// Detach puts private zeros in the place of a whole mapping, in one step, so that
+	// it no longer keeps the file in being. Where the system cannot, as on Windows,
+	// the error is errors.ErrUnsupported. After any error the mapping is as it was.
+	Detach(b []byte) error
+
 	// Unmap removes a whole mapping, given the slice that Map returned.
 	Unmap(b []byte) error
 
@@ -65,8 +72,8 @@ type File interface {
 	// Unlock frees lock n, which this File must hold.
 	Unlock(n int) error
 
-	// Close frees the File's locks and closes it. Its mappings stay as they are,
-	// and only Release and Unmap still work.
+	// Close frees the File's locks, lowest first, and closes it. Its mappings stay as
+	// they are, and only Release, Detach and Unmap still work.
 	Close() error
 }
 
@@ -197,6 +204,7 @@ func (s *sharedFile) Map(size int, o MapOptions) ([]byte, error) {
 }
 
 func (s *sharedFile) Release(b []byte) error { return onPages("release", sysReleaseFile, b) }
+func (s *sharedFile) Detach(b []byte) error  { return onPages("detach", sysDetach, b) }
 func (s *sharedFile) Unmap(b []byte) error   { return onPages("unmap", sysUnmapFile, b) }
 
 func (s *sharedFile) Flush(b []byte) error {
@@ -250,7 +258,7 @@ func (s *sharedFile) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	for n := range s.held {
+	for _, n := range slices.Sorted(maps.Keys(s.held)) {
 		err = errors.Join(err, s.unlock(n))
 	}
 	return errors.Join(err, s.file.Close())

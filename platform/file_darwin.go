@@ -1,5 +1,7 @@
 package platform
 
+import "errors"
+
 // setOpenFileLock is F_OFD_SETLK, which package unix does not name on macOS.
 const setOpenFileLock = 90
 
@@ -8,3 +10,5 @@ func sysReserve(fd uintptr, length, size int64) error { return appendZeros(fd, l
 func sysMapFile(fd uintptr, size int, _ HugePages, _ bool) ([]byte, error) {
 	return mmapFile(fd, nil, size, 0)
 }
+
+func sysDetach([]byte) error { return errors.ErrUnsupported }

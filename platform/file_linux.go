@@ -88,3 +88,17 @@ func mmapFileAligned(fd uintptr, size int) ([]byte, error) {
 	_ = sysUnmapFile(room[skip+len(b):])
 	return b, nil
 }
+
+// sysDetach moves the zeros into place once it has them. Mapping them there at once
+// could fail after the old pages had gone.
+func sysDetach(b []byte) error {
+	size := uintptr(len(b))
+	zeros, err := unix.MmapPtr(-1, 0, nil, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return err
+	}
+	if _, err = unix.MremapPtr(zeros, size, unsafe.Pointer(&b[0]), size, unix.MREMAP_MAYMOVE|unix.MREMAP_FIXED); err != nil {
+		_ = unix.MunmapPtr(zeros, size)
+	}
+	return err
+}

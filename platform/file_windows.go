@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -40,6 +41,8 @@ func sysReleaseFile(b []byte) error {
 	}
 	return nil
 }
+
+func sysDetach([]byte) error { return errors.ErrUnsupported }
 
 func sysUnmapFile(b []byte) error { return windows.UnmapViewOfFile(address(b)) }
 

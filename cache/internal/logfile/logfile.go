@@ -22,7 +22,8 @@ import (
 )
 
 // doorLock is held by a handle while it joins or leaves. The locks below it are the
-// members'.
+// members'. Being the highest, it is the last that closing a file frees, so the next
+// handle through the door never counts the one that has just left.
 const doorLock = log.MaxMembers
 
 // Options describe a handle.
@@ -169,6 +170,8 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	}
 	switch {
 	case err != nil:
+	case size == 0 && o.Settings.MaxBytes == 0: // its maker may be next at the door
+		err = fmt.Errorf("%w, or is empty", fs.ErrNotExist)
 	case size == 0 || hd.State == building && o.Settings.MaxBytes != 0 && o.Agree(hd.Settings) != nil:
 		if *hd, err = newHeader(o.Settings); err == nil {
 			err = hd.write(h.os) // so that a kill from now on leaves a file that is known as ours
@@ -179,7 +182,15 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	crowd, err := h.others(0)
+	// In any other state a member's lock can only be that of a process that was killed
+	// at the door, and whose locks are going one by one.
+	crowd := hd.State == inUse
+	if crowd {
+		crowd, err = h.others(0)
+	}
+	if err == nil && !crowd { // or they have seen to it
+		err = h.file.Reserve(hd.Plan.MappedBytes)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -211,9 +222,6 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 
 func (h *handle) mapFile(o arena.Options) (err error) {
 	size := h.header.Plan.MappedBytes
-	if err := h.file.Reserve(size); err != nil {
-		return err
-	}
 	if o.HugePages == arena.HugeAuto {
 		o.HugePages = engine.PagesFor(size, true)
 	}
@@ -272,24 +280,28 @@ func (h *handle) clock() (best expiry.Clock) {
 
 // leave gives up the handle's place. The last member to do so makes the file clean.
 func (h *handle) leave() error {
-	err := h.lockDoor()
+	_, err := h.arena.Alloc(h.arena.Size()-h.arena.Used(), 1)
+	all := h.arena.Bytes(0, h.arena.Size())
+	if err == nil {
+		err = h.lockDoor()
+	}
 	if err == nil {
 		var crowd bool
 		if crowd, err = h.others(1); !crowd {
-			err = h.makeClean()
+			err = h.makeClean(all)
 		}
 	}
+	// Late calls may read the mapping until the Log is collected. If it cannot be
+	// detached, it keeps the file in being for that long.
+	_ = h.file.Detach(all)
 	if err = errors.Join(err, h.file.Close()); err != nil {
 		return fmt.Errorf("cache: closing %s: %w", h.os.Name(), err)
 	}
 	return nil
 }
 
-func (h *handle) makeClean() error {
-	if _, err := h.arena.Alloc(h.arena.Size()-h.arena.Used(), 1); err != nil {
-		return err
-	}
-	if err := h.file.Flush(h.arena.Bytes(0, h.arena.Size())); err != nil {
+func (h *handle) makeClean(mapping []byte) error {
+	if err := h.file.Flush(mapping); err != nil {
 		return err
 	}
 	hd := h.header
