@@ -1,33 +1,10 @@
 package cache_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/offheap/offheap/cache"
 )
-
-func cachePath(t testing.TB) string { return filepath.Join(t.TempDir(), "cache") }
-
-// openFile opens a handle that is closed with the test, if not before.
-func openFile(t testing.TB, path string, o cache.Options) *cache.Cache {
-	t.Helper()
-	c, err := cache.Open(path, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { c.Close() })
-	return c
-}
-
-func noError(t testing.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func TestOpenSharesAndKeepsEntries(t *testing.T) {
 	path, large := cachePath(t), randomBytes(1, 100_000)

@@ -1,0 +1,167 @@
+package cache_test
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/platform"
+)
+
+// cachePath returns a name for a cache's file. Windows removes no file that is mapped, and
+// a closed handle's mapping lasts until it is collected.
+func cachePath(t testing.TB) string {
+	path := filepath.Join(t.TempDir(), "cache")
+	t.Cleanup(func() {
+		for tries := 0; os.RemoveAll(filepath.Dir(path)) != nil && tries < 1000; tries++ {
+			runtime.GC()
+			time.Sleep(time.Millisecond)
+		}
+	})
+	return path
+}
+
+// openFile opens a handle that is closed with the test, if not before.
+func openFile(t testing.TB, path string, o cache.Options) *cache.Cache {
+	t.Helper()
+	c, err := cache.Open(path, o)
+	noError(t, err)
+	t.Cleanup(func() { c.Close() })
+	return c
+}
+
+func noError(t testing.TB, errs ...error) {
+	t.Helper()
+	for _, err := range errs {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func fileBytes(t testing.TB, path string) []byte {
+	t.Helper()
+	b, err := os.ReadFile(path)
+	noError(t, err)
+	return b
+}
+
+// fileWith returns the path of a new file that has the given bytes.
+func fileWith(t testing.TB, b []byte) string {
+	t.Helper()
+	path := cachePath(t)
+	noError(t, os.WriteFile(path, b, 0o600))
+	return path
+}
+
+func headerOf(t testing.TB, b []byte) (h layout1.Header) {
+	t.Helper()
+	_, err := binary.Decode(b, binary.LittleEndian, &h)
+	noError(t, err)
+	return h
+}
+
+// withHeader returns a file's bytes with another header, whose checksum is right.
+func withHeader(t testing.TB, b []byte, edit func(*layout1.Header)) []byte {
+	t.Helper()
+	h := headerOf(t, b)
+	edit(&h)
+	head, err := binary.Append(nil, binary.LittleEndian, h)
+	noError(t, err)
+	head = head[:len(head)-4]
+	head = binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
+	return append(head, b[len(head):]...)
+}
+
+// A mockHost is the real system with a boot and an uptime of the test's choosing.
+type mockHost struct {
+	platform.SharingSystem
+	boot  byte
+	ahead time.Duration // of the real uptime
+	// before, if set, is told the name of each call that is about to be made on a file,
+	// and may fail it.
+	before func(call string) error
+
+	mu      sync.Mutex
+	mapping []byte // the latest
+	files   []platform.File
+}
+
+func newHost(boot byte) *mockHost {
+	return &mockHost{SharingSystem: platform.Default().(platform.SharingSystem), boot: boot}
+}
+
+// on returns o for a handle on this host.
+func (h *mockHost) on(o cache.Options) cache.Options {
+	o.Memory = arena.Options{System: h}
+	return o
+}
+
+func (h *mockHost) BootID() ([16]byte, error) { return [16]byte{h.boot}, h.call("BootID") }
+func (h *mockHost) Uptime() time.Duration     { return h.SharingSystem.Uptime() + h.ahead }
+
+func (h *mockHost) call(name string) error {
+	if h.before == nil {
+		return nil
+	}
+	return h.before(name)
+}
+
+func (h *mockHost) Share(f *os.File) (platform.File, error) {
+	if err := h.call("Share"); err != nil {
+		return nil, err
+	}
+	file, err := h.SharingSystem.Share(f)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.files = append(h.files, file)
+	return mockFile{file, h}, err
+}
+
+// kill does to the host's handles, which are at rest, what the death of their process would.
+func (h *mockHost) kill() {
+	for _, f := range h.files {
+		f.Close()
+	}
+}
+
+type mockFile struct {
+	platform.File
+	host *mockHost
+}
+
+func (f mockFile) Reserve(size int64) error {
+	if err := f.host.call("Reserve"); err != nil {
+		return err
+	}
+	return f.File.Reserve(size)
+}
+
+func (f mockFile) Map(size int, o platform.MapOptions) ([]byte, error) {
+	if err := f.host.call("Map"); err != nil {
+		return nil, err
+	}
+	b, err := f.File.Map(size, o)
+	f.host.mu.Lock()
+	defer f.host.mu.Unlock()
+	f.host.mapping = b
+	return b, err
+}
+
+// Flush skips the disk, since no test loses its power for real.
+func (f mockFile) Flush([]byte) error { return f.host.call("Flush") }
+
+func (f mockFile) TryLock(n int) (bool, error) {
+	if err := f.host.call("TryLock"); err != nil {
+		return false, err
+	}
+	return f.File.TryLock(n)
+}
