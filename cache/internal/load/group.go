@@ -39,6 +39,9 @@ type Leases[K comparable] interface {
 	// Stands reports whether no write has revoked the lease. It may be called after
 	// the lease's release.
 	Stands(lease uint64) bool
+	// Withdrawn returns the lease that stands in place of one that was taken away
+	// with no write of its key.
+	Withdrawn(lease uint64) uint64
 }
 
 // A Store is the cache that a Group fills.

@@ -21,6 +21,7 @@ type sharedMap struct {
 
 func (m *sharedMap) Hash(key int) uint64             { return uint64(key) }
 func (m *sharedMap) Remove(int, *engine.Terms) error { return errors.ErrUnsupported }
+func (m *sharedMap) Withdrawn(lease uint64) uint64   { return ^lease }
 func (m *sharedMap) Stands(lease uint64) bool        { return m.stands[lease] }
 
 func (m *sharedMap) Look(key int) (int, engine.Stamp, expiry.Deadline) {

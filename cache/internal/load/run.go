@@ -231,11 +231,17 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 		when.If = engine.Always // the old value may expire or be evicted meanwhile
 		g.overtake(f)
 	}
+	var stored bool
 	if ttl > 0 {
 		g.holdIfShort(f.key, ttl)
-		_, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
+		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
 	} else if replaces {
 		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
+	}
+	if !stored && f.err == nil && r.purpose == refresh && when.Lease != 0 {
+		// So it is if another process's DeletePrefix, of other keys, kept the new one out.
+		when.Lease = g.leases.Withdrawn(when.Lease)
+		f.err = r.store.Remove(f.key, &when)
 	}
 }
 
