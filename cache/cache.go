@@ -314,11 +314,12 @@ func (c *Cache) Stats() Stats {
 // entries do not all fit, those with the fewest hits are evicted, oldest first. The
 // others keep their TTLs. With no EntryBytes in the Options, the new index is planned
 // for the mean size of the entries, so a Resize to the same budget tunes the cache.
+// MaxEntryBytes changes too, and entries that are over the new limit are evicted.
 //
 // Entries move one at a time, and the old pages are given back as they empty. So
-// unless Prefault or Lock is set, RSS rises by little more than the new index. After
-// an error in the size or the mapping, nothing has changed. A shared cache returns
-// errors.ErrUnsupported.
+// unless Prefault or Lock is set, RSS rises by little more than the new index, and
+// has fallen when Resize returns. After an error in the size (ErrInvalid) or the
+// mapping, nothing has changed. A shared cache returns errors.ErrUnsupported.
 func (c *Cache) Resize(maxBytes int64) error {
 	return c.log.Resize(func(l *log.Log) error {
 		if l.Shared() {
@@ -331,7 +332,8 @@ func (c *Cache) Resize(maxBytes int64) error {
 }
 
 // Reset empties the cache in one step and gives its pages back to the OS. It calls
-// no OnRemove, and keeps out the loads under way. The statistics go on counting.
+// no OnRemove, and keeps out the loads under way. The statistics go on counting. If
+// it cannot map the new memory, it changes nothing.
 //
 // A shared cache is emptied one entry at a time, as by Clear, and keeps its pages.
 func (c *Cache) Reset() error {
@@ -357,7 +359,7 @@ func (c *Cache) Reset() error {
 // Close waits for the writes in progress and gives the cache's memory back to
 // the OS, without calling OnRemove. Other calls may overlap or follow it: reads
 // miss, and writes, loads and a second Close return ErrClosed. What a Reader or a
-// SetFrom is still using is given back when that ends.
+// SetFrom is still using is given back when the last of them ends.
 //
 // The address space is freed when the Cache is collected. So is the memory of
 // one that was never closed, but mapped memory does nothing to bring that about.

@@ -10,42 +10,50 @@
 //	err = c.SetTTL("user:1", profile, time.Minute)
 //	buf, ok := c.Get(buf[:0], "user:1")
 //
+// Either can load what it lacks ([Cache.GetOrLoad]), change its size while in use
+// ([Cache.Resize]) and be saved to a file ([Cache.SaveFile]). A Cache can also stream
+// large values ([Cache.SetFrom], [Cache.NewReader]), and live in a file that
+// processes share ([Open]).
+//
 // # Layout
 //
-// Both look a key up in an index of cache-line buckets, whose slot leads to the
-// entry. A Table's entry is a node of a pool. A Cache's is a record in a log of
-// segments, which are the nodes of its pool.
+// A key's hash picks a bucket. A Cache's bucket is one cache line of slots, which
+// lead to records in a log of equal segments. A Table's holds the entries
+// themselves, unless they are large.
 //
-//	hash -> | bucket: 7 slots | -> | node or record |
-//	               |
-//	           skip list, for what the slots cannot hold
+//	Cache  hash -> | 7 slots, latch | -> | record | in a segment of the log
+//	Table  hash -> | tags, latch | 8 entries |
+//
+// What a bucket cannot hold is found through a skip list, so no key is lost to a
+// collision.
 //
 // # Ownership
 //
-// Keys and values are copied in and out, so nothing refers to the cache's memory
-// after a call returns. Close gives that memory back at once; a cache that is
-// dropped without Close gives it back when it is collected. Nothing runs in the
-// background: writers do the evicting, a few entries at a time.
+// Keys and values are copied in and out. Only a [Reader] refers to the cache's
+// memory after a call returns. Close and Reset give that memory back at once; a
+// cache that is dropped without Close gives it back when it is collected. Nothing
+// runs in the background but a load that a call has started: writers do the
+// evicting, a few entries at a time.
 //
 // # Guarantees
 //
 // Operations on one key are linearizable, except that an entry may be evicted at
 // any time. A read returns a whole value that was stored under that key, and
-// never one that has expired.
+// never one that has expired. All of this holds during a Resize.
 //
-// Reads are lock-free. They copy an entry and then check that its memory was not
-// reused meanwhile. Writes are blocking: a writer holds a flag in its key's
-// bucket, and one of several lanes of the policy. Others wait only for that
-// bucket, or when every lane is taken.
+// Get, Peek, Has and their like are lock-free. They copy an entry and then check
+// that its memory was not reused meanwhile. Writes are blocking: a writer holds
+// the latch of its key's bucket, and one of several lanes, in which it makes room.
 //
 // Loaders, update functions, readers, callbacks and loop bodies run with nothing
 // held. They may use the cache, and may panic.
 //
 // # Costs
 //
-// Reads, batches, Set and Delete allocate nothing, given room in dst and no
-// OnRemove. Only entries with a TTL read the clock. See docs/cache.md for memory
-// and docs/guarantees.md for the tests behind these claims.
+// Get, GetBatch, Set and Delete allocate nothing, given room in dst and no
+// OnRemove. Only entries with a TTL make them read the clock. See docs/cache.md for
+// memory, and docs/guarantees.md for who waits for whom and for the tests behind
+// these claims.
 //
 // # Sources
 //

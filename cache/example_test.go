@@ -5,7 +5,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
+	"strconv"
 	"strings"
 	"time"
 
@@ -102,6 +105,55 @@ func ExampleCache_GetRange() {
 		fmt.Printf("%s to %s, of %d bytes\n", start, end, first.Size)
 	}
 	// Output: frame to frame, of 3000000 bytes
+}
+
+// However slow the client, it gets one whole value, or the range that it asks for.
+func ExampleCache_NewReader() {
+	c, err := cache.New(cache.Options{MaxBytes: 64 << 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	if err := c.Set("/video", bytes.Repeat([]byte("frame "), 500_000)); err != nil {
+		log.Fatal(err)
+	}
+
+	serve := func(w http.ResponseWriter, req *http.Request) {
+		body, ok := c.NewReader(req.URL.Path)
+		if !ok {
+			http.NotFound(w, req)
+			return
+		}
+		defer body.Close()
+		http.ServeContent(w, req, req.URL.Path, time.Time{}, body)
+	}
+	w, req := httptest.NewRecorder(), httptest.NewRequest("GET", "/video", nil)
+	req.Header.Set("Range", "bytes=600-604")
+	serve(w, req)
+	fmt.Println(w.Header().Get("Content-Range"), w.Body)
+	// Output: bytes 600-604/3000000 frame
+}
+
+// Shrinking keeps the entries that have been read.
+func ExampleCache_Resize() {
+	c, err := cache.New(cache.Options{MaxBytes: 4 << 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	value := make([]byte, 100)
+	c.Set("hot", value)
+	c.Set("cold", value)
+	for i := range 20_000 {
+		c.Set(strconv.Itoa(i), value)
+		c.Get(value[:0], "hot")
+	}
+	if err := c.Resize(1 << 20); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(c.Has("hot"), c.Has("cold"), c.Stats().BytesMapped)
+	// Output: true false 1048576
 }
 
 func ExampleCache_Save() {

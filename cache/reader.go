@@ -36,9 +36,7 @@ type Reader struct {
 // A value that is larger than a segment stays in the cache's memory, which cannot be
 // reused meanwhile. Readers may hold back an eighth of MaxBytes in that way. Beyond
 // that a Reader gets a copy on the Go heap, so slow clients never stall a write. With
-// SingleOwner, every Reader does.
-//
-// NewReader can wait for a writer of a nearby key, as Set does.
+// SingleOwner, every Reader does. For a large value, NewReader can wait as Set does.
 func (c *Cache) NewReader(key string) (*Reader, bool) {
 	parts, pin, ok := c.log.Load().Open(key)
 	if !ok {
@@ -150,9 +148,9 @@ func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 	return offset, nil
 }
 
-// WriteTo implements io.WriterTo. It hands w the cache's own memory, which stays as
-// it is until that Write returns, even through a Close or a Reset. As io.Writer
-// requires, w must neither change the bytes nor keep them.
+// WriteTo implements io.WriterTo. It hands w a large value in the cache's own memory,
+// which stays as it is until that Write returns, even through a Close or a Reset. As
+// io.Writer requires, w must neither change the bytes nor keep them.
 func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
 	if err := r.begin(); err != nil {
 		return 0, err
