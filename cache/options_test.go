@@ -60,7 +60,7 @@ func TestBadOptions(t *testing.T) {
 	for _, o := range []options{{}, {MaxEntries: -1}, {MaxEntries: 1, Policy: 9}} {
 		wantIs(t, tableError(o), cache.ErrInvalid)
 	}
-	wantError(t, tableError(cache.TableOptions[int, [1 << 28]byte]{MaxEntries: 1 << 24}), "cache: ")
+	wantError(t, tableError(cache.TableOptions[uint8, [1<<20 + 5]byte]{MaxEntries: math.MaxInt32}), "cache: ")
 }
 
 func TestTypesWithPointers(t *testing.T) {
