@@ -226,10 +226,13 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 // An entry keeps its deadline; ttl is for one that Update creates, and for Renew.
 // The result is dst with the key's value after the update appended.
 func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []byte, found bool) ([]byte, Action)) ([]byte, error) {
-	buf := dst
+	buf, reads := dst, 0
 	value, err := update(&c.clock, updater[[]byte]{
 		closed: c.log.Closed,
 		read: func() (_ []byte, seen engine.Stamp, due expiry.Deadline) {
+			if reads++; reads > 1 {
+				c.log.Load().NoteRetry(key, reads)
+			}
 			buf, seen, due = c.lookAt(buf[:len(dst)], key)
 			return buf[len(dst):], seen, due
 		},
@@ -263,7 +266,7 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 // Touch, it does not keep out a Refresh or a reload of the key, unless ttl is zero or
 // less, which deletes it.
 func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, bool) {
-	for access := engine.Request; ; access = engine.Look {
+	for access, retries := engine.Request, 0; ; access, retries = engine.Look, retries+1 {
 		var v log.Value
 		longer := c.log.Load().Read(dst, key, log.WholeVersioned, access, &v)
 		if v.Left <= 0 && ttl > 0 {
@@ -281,6 +284,7 @@ func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, 
 		} else if err != nil {
 			return dst, false
 		}
+		c.log.Load().NoteRetry(key, retries)
 	}
 }
 
