@@ -42,7 +42,7 @@ var cacheBugs = []bug{
 	{"Cache: a read ignores Close", logDir + "read.go", "TestSchedCache/closeAndRange",
 		"if v.Left > 0 && l.state.Load() != retired && !l.Closed() {", "if v.Left > 0 {"},
 	{"Cache: Close waits for no writer", logDir + "log.go", "TestSchedCache/closeAndWrite",
-		"l.lanes[i].flag.Load() == l.token; {", "false; {"},
+		"l.lanes[i].flag.Load() == l.token; {", "i < 0; {"},
 	{"Cache: a load ignores a write", logDir + "set.go", "TestSchedLoad/Cache/set",
 		"if l.env.Loads.Outdate(q.key, q.hash); l.member", "if l.member"},
 }
