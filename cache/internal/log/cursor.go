@@ -208,6 +208,9 @@ func (l *Log) passChain(w *writer, c *cursor, v verdict) outcome {
 			l.bury(w, e.slot.location(), &e.header)
 			w.lane.owed = min(0, w.lane.owed)
 		}
+	} else if l.member != nil { // it has just left, unless its slot is damaged
+		l.unqueueChain(w, chain)
+		r = gone
 	}
 	w.unlatch()
 	return r

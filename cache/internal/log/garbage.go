@@ -166,7 +166,7 @@ func (l *Log) choose(now expiry.Deadline, deadWillDo bool) (id segmentID, due bo
 			if d := s.due.Load(); d < firstDue {
 				soonest, firstDue = sh.scanned, d
 			}
-			if dead := s.dead.Load(); deadWillDo && dead > mostDead {
+			if dead := s.dead.Load(); deadWillDo && dead > mostDead && s.kind == closed {
 				deadest, mostDead = sh.scanned, dead
 			}
 		}

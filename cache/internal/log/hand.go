@@ -65,7 +65,8 @@ func (l *Log) makeCell(w *writer) error {
 }
 
 func (l *Log) reclaimUntil(w *writer, need need, enough func() bool) error {
-	for steps := l.plan.SegmentBytes; steps > 0 && !enough(); steps-- {
+	steps := l.plan.SegmentBytes
+	for ; steps > 0 && !enough(); steps-- {
 		switch l.reclaim(w, need) {
 		case blocked:
 			l.stepAround(w)
@@ -77,7 +78,7 @@ func (l *Log) reclaimUntil(w *writer, need need, enough func() bool) error {
 		}
 	}
 	if l.member != nil {
-		if err := l.noteStall(w); err != nil {
+		if err := l.noteShortage(w, steps == 0); err != nil {
 			return err
 		}
 	}

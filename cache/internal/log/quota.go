@@ -118,7 +118,19 @@ func (l *Log) releaseQuota(q *quota, bytes int64) {
 // A claim is a member's part of a quota, under the queues' flag.
 type claim struct {
 	used, wanted int64
-	ticket       uint64 // its place in the line of members that want more
+	ticket       uint32 // its place in the line of members that want more; it wraps
+	// check is a hash of the rest. Without it, others would wait for good on a damaged
+	// claim of an idle member.
+	check uint32
+}
+
+func (c *claim) sum(place int, kind quotaKind) uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	sum := uint64(2*place) + uint64(kind)
+	for _, word := range [...]uint64{uint64(c.ticket), uint64(c.used), uint64(c.wanted)} {
+		sum = (sum ^ sum>>32 + word + 1) * odd
+	}
+	return uint32(sum >> 32)
 }
 
 // updateClaim tells the other members, if there are any, of this one's use of a
@@ -133,21 +145,25 @@ func (l *Log) updateClaim(q *quota, wanted, released int64) (granted bool) {
 	l.lockQueues(&w)
 	defer l.unlockQueues()
 	own := &l.member.rows[l.place()].claims[q.kind]
+	if own.check != own.sum(l.place(), q.kind) {
+		*own = claim{}
+	}
+	defer func() { own.check = own.sum(l.place(), q.kind) }()
 	if own.used = q.used.Load(); released > 0 {
 		return false
 	}
 	if own.wanted == 0 {
 		l.shared.serial++
-		own.ticket = l.shared.serial
+		own.ticket = uint32(l.shared.serial)
 	}
 	own.wanted = wanted
-	total := wanted
+	total := wanted + q.used.Load()
 	for i := range l.member.rows {
 		c := &l.member.rows[i].claims[q.kind]
-		if uint64(c.used) <= uint64(q.limit) {
-			total += c.used
+		if c == own || c.used|c.wanted == 0 || c.check != c.sum(i, q.kind) {
+			continue
 		}
-		if c.ticket < own.ticket && uint64(c.wanted) <= uint64(q.limit) {
+		if total += c.used; int32(c.ticket-own.ticket) < 0 {
 			total += c.wanted
 		}
 	}
