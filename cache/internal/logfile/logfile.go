@@ -52,10 +52,10 @@ type handle struct {
 func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 	h := &handle{system: o.System}
 	created, err := h.enter(path, o)
-	if err != nil {
-		return nil, false, err
+	var info fs.FileInfo
+	if err == nil {
+		info, err = h.os.Stat()
 	}
-	info, err := h.os.Stat()
 	if err == nil {
 		l, err = h.join(info.Size(), o)
 	}
@@ -66,6 +66,9 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 		}
 		return nil, false, errors.Join(err, l.Retire(nil))
 	}
+	if h.os == nil {
+		return nil, false, err
+	}
 	if h.arena != nil {
 		err = errors.Join(err, h.arena.Close())
 	}
@@ -74,11 +77,22 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 	}
 	// Unix lets the name go while the lock is held, and Windows only once the file is
 	// closed, if nobody else has it open.
+	info, _ = h.os.Stat()
 	created = created && info != nil && info.Size() == 0 && os.Remove(path) != nil
-	if err = errors.Join(err, h.file.Close()); created {
+	if err = errors.Join(err, h.closeFile()); created {
 		_ = os.Remove(path)
 	}
 	return nil, false, err
+}
+
+func (h *handle) closeFile() (err error) {
+	if h.file != nil {
+		err = h.file.Close()
+	} else {
+		err = h.os.Close()
+	}
+	h.os, h.file = nil, nil
+	return err
 }
 
 // drop is for a handle that has been collected. If it was never closed, it is now
@@ -88,7 +102,8 @@ func (h *handle) drop() {
 	h.arena.Close()
 }
 
-// enter opens the file, or makes an empty one, and takes the door lock.
+// enter opens the file, or makes an empty one, and takes the door lock. After an error
+// the caller closes the file, if it is open.
 func (h *handle) enter(path string, o Options) (created bool, err error) {
 	for {
 		info, err := os.Stat(path)
@@ -106,17 +121,17 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 			return false, err
 		}
 		if h.file, err = h.system.Share(h.os); err != nil {
-			return false, errors.Join(err, h.os.Close())
+			return created, err
 		}
 		if err := h.lockDoor(); err != nil {
-			return false, errors.Join(err, h.file.Close())
+			return created, err
 		}
 		// One who failed to make the file may have removed it meanwhile.
 		own, err := h.os.Stat()
 		if named, _ := os.Stat(path); err == nil && os.SameFile(own, named) {
 			return created, nil
 		}
-		if err = errors.Join(err, h.file.Close()); err != nil {
+		if err = errors.Join(err, h.closeFile()); err != nil {
 			return false, err
 		}
 	}
