@@ -49,10 +49,10 @@ func TestSchedCache(t *testing.T) {
 		{"updates", roomy, "set0", threads("swap0", "swap0")},
 		{"updateAndDrop", roomy, "set0", threads("swap0", "drop0")},
 
-		{"reuse", fifo, two, threads("get0", "set2/300")},
-		{"reuseByRange", fifo, two, threads("range0/100", "set2/300")},
-		{"reuseByAll", fifo, two, threads("all", "set2/300")},
-		{"sameKeyReuse", tiny{segments: 2, policy: FIFO, keys: oneHash}, two, threads("get0 get0", "del0 set0/300")},
+		{"reuse", fifo, two, threads("get0", "set2-4/300")},
+		{"reuseByRange", fifo, two, threads("range0/100", "set2-4/300")},
+		{"reuseByAll", fifo, two, threads("all", "set2-4/300")},
+		{"sameKeyReuse", tiny{segments: 2, policy: FIFO, keys: oneHash}, two, threads("get0 get0", "del0 set0/300 set0/290")},
 		{"evictAdaptive", tiny{segments: 4}, "set1-3/300 set0/300", threads("get0", "set4-6/300")},
 		{"quickEvict", quickly(twoLanes(FIFO)), "set0-9/130", threads("set10-11/130", "set2/130 get2 del3")},
 		{"twoHands", twoLanes(FIFO), "set0-5/300", threads("set6-7/300", "set8-9/300")},
@@ -67,7 +67,7 @@ func TestSchedCache(t *testing.T) {
 		{"compactAndBury", twoLanes(FIFO), "set0/340 set2/300 set4/300 del2", threads("set1/300 set3/300", "del0")},
 
 		{"split", tiny{segments: 3, policy: FIFO}, "set1/160 set0/300 set2/300", threads("get0", "set3-4/300")},
-		{"fragmentMoved", tiny{segments: 4, policy: FIFO}, "set1/220 set0/300 set2/300 set3/300 set4/300 del2 del4", threads("get0", "set5-7/300")},
+		{"fragmentMoved", tiny{segments: 4, policy: FIFO}, "set1/220 set0/300 set2/300 set3/300 set4/300 del2 del4", threads("get0", "set5-6/300")},
 		{"chunks", roomy, "set0/1000", threads("get0", "del0 set1/1000")},
 		{"chunksOverwritten", roomy, "set0/600", threads("range0/600 range0/600", "set0/600")},
 		{"chunksEvicted", tiny{segments: 3, policy: FIFO}, "set0/1000", threads("get0", "set1/400")},
@@ -101,6 +101,26 @@ func TestSchedCache(t *testing.T) {
 		{"closeAndQuickWrite", quickly(scribbled), "set0", threads("set0 set1", "close")},
 		{"closeAndStream", scribbled, "", threads("stream0/600", "close")},
 		{"closeAndReader", scribbled, "set0/1000", threads("read0", "close")},
+	})
+}
+
+// A Set on the short path keeps out a load, even if its own entry has expired by then.
+func TestSchedShortSetOutdatesALoad(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 10}, func(r *sched.Run) {
+		w := newWorld(r, tiny{segments: 8, silent: true})
+		w.prepare(script("set1").parse()) // which opens a segment
+		source := item{1, 8}
+		r.Go(func() { w.getOrLoad(0, func() item { return source }) })
+		r.Go(func() {
+			source.id = 2
+			w.setTTL(0, source, 1)
+			w.now++
+		})
+		r.Check(func() {
+			if id, _ := w.getTTL(0); id == 1 {
+				r.Failf("the key has the value from before the Set")
+			}
+		})
 	})
 }
 

@@ -79,6 +79,9 @@ func (c *Cache) Load(r io.Reader) error {
 // SaveFile is Save to a file, which it replaces atomically: if it fails or the
 // process is killed, any earlier file is left whole. A new file is private to
 // its owner. A killed process can leave a file named path.*.tmp behind.
+//
+// If path is a symbolic link, the file that it points to is replaced, and the link
+// stays. Anything but a regular file is refused.
 func (c *Cache) SaveFile(path string) error { return snapshot.WriteFile(path, c.Save) }
 
 // LoadFile is Load from a file. On a first start, the error is fs.ErrNotExist.

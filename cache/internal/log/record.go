@@ -168,6 +168,7 @@ func (l *Log) nextPiece(p *pieceWalk, inLog int) bool {
 	}
 	p.link = &l.headAt(p.at).next
 	p.at = location(p.link.Load())
+	atomics.Yield()
 	p.payload = l.bytesAt(p.at+pieceHeaderBytes, l.shapeAt(p.at).pieceBytes()-pieceHeaderBytes)
 	return len(p.payload) > 0
 }
