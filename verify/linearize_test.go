@@ -32,10 +32,20 @@ const (
 	swap
 	touch
 	remove
-	numKinds
+	has
+	stream
+	getAndTouch
+	loadBatch // which is recorded as gets, and as a beginLoad and an endLoad for each load
 
+	// These are rare, since they take so long.
+	purge // recorded once for each time that it deleted its key
+	resize
+	reset
+
+	beginLoad
+	endLoad
 	// evict is no call of the test's: the cache reported it from within one.
-	evict = numKinds
+	evict
 )
 
 type call struct {
@@ -55,73 +65,112 @@ type spec struct {
 	forgets  bool // it may lose an entry without an evict
 }
 
-type state [maxKeys]uint64
+type state struct {
+	values [maxKeys]uint64
+	// loading is the value of each key's load, until a write keeps it out.
+	loading [maxKeys]uint64
+}
 
 // apply returns what a call does to a map that forgets nothing.
 func (p spec) apply(s state, c call) (state, result) {
-	old, used := s[c.key], 0
-	for _, v := range s {
+	old, used := s.values[c.key], 0
+	for _, v := range s.values {
 		used += int(min(v, 1))
 	}
 	switch {
-	case c.kind == get:
+	case c.kind == get, c.kind == stream, c.kind == getAndTouch:
 		return s, result{value: old}
-	case c.kind == touch:
+	case c.kind == has, c.kind == touch:
+		return s, result{ok: old != 0}
+	case c.kind == reset:
+		s.values = [maxKeys]uint64{}
+		return s, result{}
+	case c.kind == beginLoad:
+		s.loading[c.key] = c.value
+		return s, result{}
+	case c.kind == endLoad:
+		if old == 0 && s.loading[c.key] == c.value && (p.capacity == 0 || used < p.capacity) {
+			s.values[c.key] = c.value
+		}
+		return s, result{}
+	case c.kind == purge:
+		s.values[c.key] = 0
 		return s, result{ok: old != 0}
 	case c.kind == remove:
-		s[c.key] = 0
+		s.values[c.key], s.loading[c.key] = 0, 0
 		return s, result{ok: old != 0}
 	case c.kind == setIfAbsent && old != 0:
 		return s, result{}
 	case old == 0 && p.capacity > 0 && used == p.capacity:
 		return s, result{full: true}
 	}
-	if s[c.key] = c.value; c.kind == swap {
+	if s.values[c.key], s.loading[c.key] = c.value, 0; c.kind == swap {
 		return s, result{value: old, ok: true}
 	}
 	return s, result{ok: true}
 }
 
+// step returns the states that can follow a call with a result.
+func (p spec) step(s state, c call, got result) []any {
+	forgotten := s
+	forgotten.values[c.key] = 0
+	if c.kind == evict {
+		if s.values[c.key] != c.value {
+			return nil
+		}
+		return []any{forgotten}
+	}
+	next, want := p.apply(s, c)
+	// Forgetting can be put off until a result shows it, or a load needs it.
+	if p.forgets && (want != got || c.kind == endLoad) {
+		next, want = p.apply(forgotten, c)
+	}
+	switch {
+	case want != got:
+		return nil
+	case c.kind == endLoad && next != s: // the caller is not told whether it was stored
+		return []any{s, next}
+	}
+	return []any{next}
+}
+
 func (p spec) model() porcupine.Model {
-	m := porcupine.Model{
-		Init: func() any { return state{} },
-		Step: func(before, in, out any) (bool, any) {
-			s, c := before.(state), in.(call)
-			if c.kind == evict {
-				held := s[c.key]
-				s[c.key] = 0
-				return held == c.value, s
-			}
-			next, want := p.apply(s, c)
-			// Forgetting can be put off until a result shows it.
-			if want != out && p.forgets {
-				s[c.key] = 0
-				next, want = p.apply(s, c)
-			}
-			return want == out, next
-		},
+	m := porcupine.NondeterministicModel{
+		Init: func() []any { return []any{state{}} },
+		Step: func(s, in, out any) []any { return p.step(s.(state), in.(call), out.(result)) },
 	}
 	if p.capacity == 0 { // then keys are independent
 		m.Partition = func(history []porcupine.Operation) [][]porcupine.Operation {
 			byKey := make([][]porcupine.Operation, maxKeys)
 			for _, op := range history {
-				key := op.Input.(call).key
-				byKey[key] = append(byKey[key], op)
+				for key := range byKey {
+					if c := op.Input.(call); c.key == uint64(key) || c.kind == reset {
+						byKey[key] = append(byKey[key], op)
+					}
+				}
 			}
 			return byKey
 		}
 	}
-	return m
+	return m.ToModel()
 }
 
 // perform makes a call on a real cache. Its keys all have one PrefixHash.
 func perform(t *testing.T, s subject.Subject, c call, peek bool) (r result) {
 	var err error
 	switch key := 64 * c.key; {
-	case c.kind == get && peek:
+	case c.kind == has:
+		r.ok = s.Has(key)
+	case c.kind == stream:
+		r.value = s.Stream(key)
+	case c.kind == reset:
+		err = s.Reset()
+	case (c.kind == get || c.kind == getAndTouch) && peek:
 		r.value = s.Peek(key)
 	case c.kind == get:
 		r.value = s.Get(key)
+	case c.kind == getAndTouch:
+		r.value = s.GetAndTouch(key, cache.Forever)
 	case c.kind == touch:
 		r.ok = s.Touch(key, cache.Forever)
 	case c.kind == remove:
@@ -192,8 +241,69 @@ func (r *recorder) evicted(key, value uint64) {
 	r.add(porcupine.Operation{ClientId: threads, Input: call{evict, key / 64, value}, Call: begin, Output: result{}, Return: r.clock.Add(1)})
 }
 
+// loaded marks the values that loaders return.
+const loaded = 1 << 62
+
+// drawKind returns the kind of a random call.
+func drawKind(random *rand.Rand) kind {
+	if rare := purge + kind(random.IntN(240)); rare <= reset {
+		return rare
+	}
+	return kind(random.IntN(int(purge)+2) % int(purge))
+}
+
+// do makes a call, and appends what it did to a thread's history.
+func (r *recorder) do(t *testing.T, s subject.Subject, ops []porcupine.Operation, id int, c call, p spec, peek bool) []porcupine.Operation {
+	note := func(c call, out result, begin, end int64) {
+		ops = append(ops, porcupine.Operation{ClientId: id, Input: c, Call: begin, Output: out, Return: end})
+	}
+	begin := r.clock.Add(1)
+	r.began[id].Store(begin)
+	switch c.kind {
+	case resize: // which the map does not notice, but for its evictions
+		percent := 100
+		if p.capacity == 0 {
+			percent += int(c.key % 3 * 50)
+		}
+		if err := s.Rescale(percent); err != nil {
+			t.Error(err)
+		}
+	case purge:
+		n := s.Purge(64 * c.key)
+		for range max(1, n) {
+			note(c, result{ok: n > 0}, begin, r.clock.Add(1))
+		}
+	case loadBatch:
+		var loads []porcupine.Operation
+		keys := []uint64{64 * c.key, 64 * (c.key ^ 1)}
+		values, err := s.LoadBatch(keys, func(key uint64) uint64 {
+			value := loaded | uint64(len(loads))<<32 | c.value
+			loads = append(loads, porcupine.Operation{Input: call{beginLoad, key / 64, value}, Return: r.clock.Add(1)})
+			return value
+		})
+		end := r.clock.Add(1)
+		if err != nil {
+			t.Error(err)
+		}
+		for _, op := range loads {
+			c := op.Input.(call)
+			note(c, result{}, begin, op.Return)
+			note(call{endLoad, c.key, c.value}, result{}, op.Return+1, end)
+		}
+		for i, value := range values {
+			if value&loaded == 0 { // or it may be from a load that was shared, and never stored
+				note(call{get, keys[i] / 64, 0}, result{value: value}, begin, end)
+			}
+		}
+	default:
+		out := perform(t, s, c, peek)
+		note(c, out, begin, r.clock.Add(1))
+	}
+	return ops
+}
+
 // record runs threads against s, and returns their history.
-func record(t *testing.T, s subject.Subject, seed uint64, peek bool) []porcupine.Operation {
+func record(t *testing.T, s subject.Subject, seed uint64, p spec, peek bool) []porcupine.Operation {
 	r := &recorder{deadline: time.Now().Add(5 * time.Second)}
 	s.OnEvict(r.evicted)
 	var wg sync.WaitGroup
@@ -206,15 +316,12 @@ func record(t *testing.T, s subject.Subject, seed uint64, peek bool) []porcupine
 			defer wg.Done()
 			spread(int(seed) + id)
 			random := rand.New(rand.NewPCG(seed, uint64(id)))
-			ops := make([]porcupine.Operation, 0, calls+burst)
+			ops, value := make([]porcupine.Operation, 0, calls+burst), uint64(id)
 			for r.awaitCompany(); r.drawn.Add(burst) < calls+burst; r.awaitCompany() {
 				for range burst {
-					value := uint64(len(ops)*threads + id + 1) // no two are the same
-					c := call{kind(random.IntN(int(numKinds)+2) % int(numKinds)), random.Uint64N(1 + random.Uint64N(maxKeys)), value}
-					begin := r.clock.Add(1)
-					r.began[id].Store(begin)
-					out := perform(t, s, c, peek)
-					ops = append(ops, porcupine.Operation{ClientId: id, Input: c, Call: begin, Output: out, Return: r.clock.Add(1)})
+					value += threads // no two are the same
+					c := call{drawKind(random), random.Uint64N(1 + random.Uint64N(maxKeys)), value}
+					ops = r.do(t, s, ops, id, c, p, peek)
 				}
 				r.began[id].Store(math.MaxInt64)
 			}
@@ -232,7 +339,7 @@ func overlaps(history []porcupine.Operation) (all, sameKey int) {
 	ops := slices.DeleteFunc(slices.Clone(history), func(op porcupine.Operation) bool { return op.Input.(call).kind == evict })
 	slices.SortFunc(ops, func(a, b porcupine.Operation) int { return cmp.Compare(a.Call, b.Call) })
 	for i, op := range ops[1:] {
-		if before := ops[i]; op.Call < before.Return {
+		if before := ops[i]; op.Call < before.Return && op.ClientId != before.ClientId {
 			all++
 			if op.Input.(call).key == before.Input.(call).key {
 				sameKey++
@@ -293,7 +400,7 @@ func TestLinearizable(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				history, evicted := record(t, s, seed, c.peek), s.Stats().Evictions
+				history, evicted := record(t, s, seed, c.spec, c.peek), s.Stats().Evictions
 				s.Close()
 				if evicted > 0 && !onRemove && c.name == "Cache/compacting" {
 					continue // a Cache this small may evict, and did not say what
@@ -343,6 +450,9 @@ func TestTheSpecsRejectFaults(t *testing.T) {
 		{spec{}, []step{stored, {call{evict, 1, 7}, result{}}, {call{set, 1, 8}, result{ok: true}}, {call{get, 1, 0}, result{}}}},
 		{spec{}, []step{stored, {call{evict, 1, 7}, result{}}, {call{get, 1, 0}, result{value: 7}}}},
 		{spec{}, []step{stored, {call{evict, 1, 6}, result{}}}},
+		{spec{}, []step{stored, {call{reset, 0, 0}, result{}}, {call{has, 1, 0}, result{ok: true}}}},
+		{spec{}, []step{{call{beginLoad, 1, 7}, result{}}, {call{remove, 1, 0}, result{}}, {call{endLoad, 1, 7}, result{}}, {call{get, 1, 0}, result{value: 7}}}},
+		{spec{}, []step{stored, {call{beginLoad, 1, 8}, result{}}, {call{endLoad, 1, 8}, result{}}, {call{stream, 1, 0}, result{value: 8}}}},
 		{spec{capacity: 2}, []step{stored, {call{set, 2, 8}, result{full: true}}}},
 		{spec{capacity: 1}, []step{stored, {call{set, 2, 8}, result{ok: true}}}},
 	} {

@@ -71,7 +71,12 @@ func soak(w io.Writer, ops int64, seed uint64) error {
 				fmt.Fprintf(w, "GOMAXPROCS %2d, %5d goroutines: %13d operations, RSS %.1f MiB\n", procs, n, total, float64(rss)/(1<<20))
 			}
 		}
-		if lap == 0 {
+		for _, t := range targets { // or RSS would depend on the last Resize and Reset
+			if err := errors.Join(t.Reset(), t.Rescale(100)); err != nil {
+				return err
+			}
+		}
+		if rss = residentBytes(); lap == 0 {
 			settled = rss
 		}
 	}
@@ -135,7 +140,7 @@ func phase(targets []target, n int, ops int64, seed uint64) (int64, error) {
 			for <-start; begun.Add(batch)-batch < ops; done.Add(batch) {
 				t := &targets[r.IntN(len(targets))]
 				for range batch {
-					if err := operate(t, r); err != nil && err != cache.ErrFull {
+					if err := operate(t, r); err != nil && !errors.Is(err, cache.ErrFull) {
 						failed <- fmt.Errorf("%s: %w", t.name, err)
 						return
 					}
@@ -178,8 +183,18 @@ func operate(t *target, r *rand.Rand) (err error) {
 	key, value := (x&0xffff)*(x>>16&0xffff)*t.keys>>32, x|1<<63 // low keys are the hottest
 	ttl := time.Duration(1 + x>>40)
 	switch op := x >> 32 % 256; {
-	case op < 150:
+	case op < 138:
 		t.Get(key)
+	case op < 141:
+		t.Has(key)
+	case op < 145:
+		t.Stream(key)
+	case op < 148:
+		t.GetAndTouch(key, ttl)
+	case op < 149:
+		err = t.Refresh(key, value)
+	case op < 150:
+		_, err = t.LoadBatch([]uint64{key, key + 1, key / 2}, func(uint64) uint64 { return value })
 	case op < 195:
 		err = t.SetTTL(key, value, cache.Forever)
 	case op < 215:
@@ -198,6 +213,12 @@ func operate(t *target, r *rand.Rand) (err error) {
 		_, err = t.GetOrLoad(context.Background(), key, value)
 	case r.IntN(1000) == 0:
 		t.DeleteExpired()
+	case r.IntN(1000) == 0:
+		t.Purge(key)
+	case r.IntN(500) == 0: // never below the first size, which the values may need
+		err = t.Rescale(100 + r.IntN(100))
+	case r.IntN(5000) == 0:
+		err = t.Reset()
 	case r.IntN(10) == 0:
 		t.Scan(50)
 	default:

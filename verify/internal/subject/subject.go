@@ -8,6 +8,8 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,7 +20,14 @@ import (
 type Subject interface {
 	Get(key uint64) uint64
 	Peek(key uint64) uint64
+	Has(key uint64) bool
+	// Stream is a Get, through a Reader if the subject has them.
+	Stream(key uint64) uint64
+	GetAndTouch(key uint64, ttl time.Duration) uint64
 	GetBatch(keys *[4]uint64)
+	// LoadBatch is GetOrLoadBatch, with a loader that asks load for each missing key.
+	LoadBatch(keys []uint64, load func(key uint64) uint64) ([]uint64, error)
+	Refresh(key, value uint64) error
 	GetOrLoad(ctx context.Context, key, value uint64) (uint64, error)
 	SetTTL(key, value uint64, ttl time.Duration) error
 	SetIfAbsent(key, value uint64) (bool, error)
@@ -26,6 +35,11 @@ type Subject interface {
 	Swap(key, value uint64) (uint64, error)
 	Touch(key uint64, ttl time.Duration) bool
 	Delete(key uint64) bool
+	// Purge is a DeletePrefix or a DeleteFunc that matches one key.
+	Purge(key uint64) int
+	// Rescale is a Resize to a percentage of the first size.
+	Rescale(percent int) error
+	Reset() error
 	// Scan reads up to n entries by iteration.
 	Scan(n int)
 	DeleteExpired() int
@@ -77,6 +91,7 @@ func (v Value) check(key uint64, found bool) uint64 {
 type table struct {
 	*cache.Table[Key, Value]
 	*watcher
+	entries int
 }
 
 // NewTable returns a Table as a Subject.
@@ -86,7 +101,7 @@ func NewTable(o cache.TableOptions[Key, Value], checkRemovals bool) (Subject, er
 		o.OnRemove = func(k Key, v Value, cause cache.Cause) { w.removed(k[3], v.check(k[3], true), cause) }
 	}
 	t, err := cache.NewTable(o)
-	return table{t, w}, err
+	return table{t, w, o.MaxEntries}, err
 }
 
 func (t table) Get(key uint64) uint64 {
@@ -138,6 +153,40 @@ func (t table) Swap(key, value uint64) (old uint64, err error) {
 func (t table) Touch(key uint64, ttl time.Duration) bool { return t.Table.Touch(keyOf(key), ttl) }
 func (t table) Delete(key uint64) bool                   { return t.Table.Delete(keyOf(key)) }
 
+func (t table) Has(key uint64) bool       { return t.Table.Has(keyOf(key)) }
+func (t table) Stream(key uint64) uint64  { return t.Get(key) }
+func (t table) Rescale(percent int) error { return t.Resize(t.entries * percent / 100) }
+
+func (t table) Purge(key uint64) int { return t.DeleteFunc(func(k Key) bool { return k[3] == key }) }
+
+func (t table) GetAndTouch(key uint64, ttl time.Duration) uint64 {
+	v, ok := t.Table.GetAndTouch(keyOf(key), ttl)
+	return v.check(key, ok)
+}
+
+func (t table) Refresh(key, value uint64) error {
+	return t.Table.Refresh(context.Background(), keyOf(key), func(context.Context, Key) (Value, time.Duration, error) {
+		return valueOf(key, value), cache.Forever, nil
+	})
+}
+
+func (t table) LoadBatch(keys []uint64, load func(uint64) uint64) (got []uint64, err error) {
+	wide, values, found := make([]Key, len(keys)), make([]Value, len(keys)), make([]bool, len(keys))
+	for i, key := range keys {
+		wide[i] = keyOf(key)
+	}
+	err = t.GetOrLoadBatch(context.Background(), wide, values, found, func(_ context.Context, missing []Key, found func(Key, Value, time.Duration)) error {
+		for _, k := range missing {
+			found(k, valueOf(k[3], load(k[3])), cache.Forever)
+		}
+		return nil
+	})
+	for i, key := range keys {
+		got = append(got, values[i].check(key, found[i]))
+	}
+	return got, err
+}
+
 func (t table) Scan(n int) {
 	for k, v := range t.All() {
 		if v.check(k[3], true); n == 0 {
@@ -150,13 +199,14 @@ func (t table) Scan(n int) {
 type byteCache struct {
 	*cache.Cache
 	watcher
-	size func(random uint64) int
+	size   func(random uint64) int
+	budget int64
 }
 
 // NewCache returns a Cache as a Subject. Its values have 8 bytes more than size
 // says.
 func NewCache(o cache.Options, size func(random uint64) int, checkRemovals bool) (Subject, error) {
-	c := &byteCache{size: size}
+	c := &byteCache{size: size, budget: o.MaxBytes}
 	if checkRemovals {
 		o.OnRemove = func(k string, v []byte, cause cache.Cause) {
 			c.removed(numberOf(k), c.check(numberOf(k), v, true), cause)
@@ -285,6 +335,65 @@ func (c *byteCache) Touch(key uint64, ttl time.Duration) bool {
 func (c *byteCache) Delete(key uint64) bool {
 	n := nameOf(key)
 	return c.Cache.Delete(n.key())
+}
+
+func (c *byteCache) Rescale(percent int) error { return c.Resize(c.budget * int64(percent) / 100) }
+
+func (c *byteCache) Has(key uint64) bool {
+	n := nameOf(key)
+	return c.Cache.Has(n.key())
+}
+
+func (c *byteCache) Purge(key uint64) int {
+	n := nameOf(key)
+	return c.DeletePrefix(n.key())
+}
+
+func (c *byteCache) Stream(key uint64) uint64 {
+	n, b := nameOf(key), borrow()
+	defer buffers.Put(b)
+	r, ok := c.NewReader(n.key())
+	if !ok {
+		return 0
+	}
+	defer r.Close()
+	*b = slices.Grow(*b, int(r.Size()))[:r.Size()]
+	if _, err := io.ReadFull(r, *b); err != nil {
+		panic(fmt.Sprintf("reading key %d: %v", key, err))
+	}
+	return c.check(key, *b, true)
+}
+
+func (c *byteCache) GetAndTouch(key uint64, ttl time.Duration) uint64 {
+	n, b, ok := nameOf(key), borrow(), false
+	defer buffers.Put(b)
+	*b, ok = c.Cache.GetAndTouch(*b, n.key(), ttl)
+	return c.check(key, *b, ok)
+}
+
+func (c *byteCache) Refresh(key, value uint64) error {
+	n := nameOf(key)
+	return c.Cache.Refresh(context.Background(), n.key(), func(context.Context, string) ([]byte, time.Duration, error) {
+		return c.encode(nil, key, value), cache.Forever, nil
+	})
+}
+
+func (c *byteCache) LoadBatch(keys []uint64, load func(uint64) uint64) (got []uint64, err error) {
+	texts, values := make([]string, len(keys)), make([][]byte, len(keys))
+	for i, key := range keys {
+		n := nameOf(key)
+		texts[i] = string(n[:])
+	}
+	_, err = c.GetOrLoadBatch(context.Background(), nil, texts, values, func(_ context.Context, missing []string, found func(string, []byte, time.Duration)) error {
+		for _, k := range missing {
+			found(k, c.encode(nil, numberOf(k), load(numberOf(k))), cache.Forever)
+		}
+		return nil
+	})
+	for i, key := range keys {
+		got = append(got, c.check(key, values[i], values[i] != nil))
+	}
+	return got, err
 }
 
 func (c *byteCache) Scan(n int) {
