@@ -327,11 +327,16 @@ func TestCacheGivesMemoryBackAsItShrinks(t *testing.T) {
 		empty := quietRSS(t)
 		c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: rssWatch{platform.Default(), t, &peak}}})
 		pour(t, c, budget, value, fixed(size))
-		full := settledRSS(t) - empty
-		must(t, c.Resize(budget/4))
-		rise, shrunk := peak-empty-full, testenv.RSS(t)-empty
-		must(t, c.Reset())
-		reset := testenv.RSS(t) - empty
+		var full, rise, shrunk, reset int64
+		for range c.Keys() { // which keeps the collector from unmapping the old engines
+			full = settledRSS(t) - empty
+			must(t, c.Resize(budget/4))
+			shrunk = settledRSS(t) - empty
+			rise = peak - empty - full
+			must(t, c.Reset())
+			reset = settledRSS(t) - empty
+			break
+		}
 		t.Logf("%d bytes, in MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", size, full>>20, rise>>20, shrunk>>20, reset>>20)
 		if newIndex := int64(budget / 4 / 5); rise > newIndex+slack || shrunk > budget/4+slack || reset > slack {
 			t.Error("want little more than the new index, a quarter, and nothing")
