@@ -67,7 +67,7 @@ func TestSchedCache(t *testing.T) {
 		{"compactAndBury", twoLanes(FIFO), "set0/340 set2/300 set4/300 del2", threads("set1/300 set3/300", "del0")},
 
 		{"split", tiny{segments: 3, policy: FIFO}, "set1/160 set0/300 set2/300", threads("get0", "set3-4/300")},
-		{"fragmentMoved", tiny{segments: 4, policy: FIFO}, "set1/220 set0/300 set2/300 set3/300 set4/300 del2 del4", threads("get0", "set5-6/300")},
+		{"fragmentMoved", tiny{segments: 4, policy: FIFO}, "set1/220 set0/300 set2/300 set3/300 set4/300 del2-4", threads("get0", "set5-6/300")},
 		{"chunks", roomy, "set0/1000", threads("get0", "del0 set1/1000")},
 		{"chunksOverwritten", roomy, "set0/600", threads("range0/600 range0/600", "set0/600")},
 		{"chunksEvicted", tiny{segments: 3, policy: FIFO}, "set0/1000", threads("get0", "set1/400")},
