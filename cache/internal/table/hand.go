@@ -31,7 +31,7 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 	if full && e.due.earliest() != expiry.Never {
 		expired, someExpired = e.due.find(e.now(w), w.hash)
 	}
-	l := e.lanes.turn(w.seat)
+	l := e.lanes.of(w.seat)
 	if !l.tryTake(e.Env.Mode) {
 		if l = e.lanes.take(e.Env.Mode, w.seat); l == nil {
 			return busy
@@ -46,8 +46,7 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 		toWindow = false
 	case toWindow && l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
 	case !e.force(w, l):
-		l.release()
-		e.lanes.skip(w.seat)
+		l.pass(w.seat)
 		return busy
 	}
 	if s, unqueued := e.place(w, 0); unqueued && toWindow {
@@ -58,7 +57,7 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 	if e.Env.Rules.Kind == policy.Adaptive && l.tally.Due(e.capacity) {
 		e.lanes.settle(l, e.balance)
 	}
-	l.release()
+	e.lanes.leave(l, w.seat)
 	return done
 }
 

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"math"
 	"math/bits"
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
@@ -37,28 +38,32 @@ type lane struct {
 	_                         [stripe.Bytes]byte
 }
 
-// lanes lets writers evict at the same time. They take the lanes in turn, which gives
-// each a fair sample of the keys even when there is only one writer.
+// lanes lets writers evict at the same time. They take turns at the lanes, and each lane
+// has one turn in a round. So each gets a fair sample of the keys, and keeps a new one
+// for about as long as a single queue would, however many writers there are.
 type lanes struct {
-	all       []lane // a power of two of them
-	turnShift uint8  // a seat moves on after 2^turnShift new keys
-	capacity  int    // of all together
+	all []lane // a power of two of them
+	// turns has a word for each lane: | turns so far:56 | the seat that had the last:8 |.
+	// It is a hint, and an update may be lost.
+	turns    []atomics.Uint64
+	turnKeys uint32 // how many new keys make a turn
+	capacity int    // of all together
 }
 
 // newLanes returns n lanes, or for zero as many as suit the capacity.
 func newLanes(capacity, n int, mode atomics.Mode) lanes {
 	// On fewer entries than this, the policy does worse.
 	const leastEntries, perProcessor = 1024, 4
-	l := lanes{capacity: capacity}
-	if n == 0 && mode.IsOwned() {
-		n = 1
-	} else if n == 0 {
+	l := lanes{capacity: capacity, turnKeys: 1}
+	if n == 0 {
 		n = 1 << (bits.Len(uint(max(1, min(capacity/leastEntries, perProcessor*runtime.GOMAXPROCS(0))))) - 1)
-		// Short turns keep the lanes alike, and long ones keep a lane's state in one
-		// processor's cache.
-		l.turnShift = uint8(bits.Len(uint(min(max(capacity/n/64, 16), 1024))) - 1)
+		// A turn is no longer than the Window is at first, or it would evict its own keys.
+		l.turnKeys = uint32(min(max(capacity/n/64, 16), 1024))
 	}
-	l.all = make([]lane, n)
+	if n == 1 || mode.IsOwned() {
+		n, l.turnKeys = 1, math.MaxUint32
+	}
+	l.all, l.turns = make([]lane, n), make([]atomics.Uint64, n)
 	for i := range l.all {
 		l.all[i].oldest = main
 		l.aim(&l.all[i], new(policy.Balance))
@@ -66,28 +71,53 @@ func newLanes(capacity, n int, mode atomics.Mode) lanes {
 	return l
 }
 
-// turn returns the lane that a seat should try first.
-func (ls *lanes) turn(s *seat) *lane {
-	return &ls.all[(uint(s.number)+uint(s.turn>>(ls.turnShift&31)))&uint(len(ls.all)-1)]
+// of returns the lane at which a seat has its turn.
+func (ls *lanes) of(s *seat) *lane { return &ls.all[uint(s.lane)&uint(len(ls.all)-1)] }
+
+// endTurn moves a seat on to one of the next lanes that has had the fewest turns. It
+// prefers one that it had last, whose victims are still in its processor's cache.
+func (ls *lanes) endTurn(s *seat) {
+	const choices = 8
+	from, mask, least := s.lane, uint32(len(ls.all)-1), uint64(math.MaxUint64)
+	for i := range min(choices, mask+1) {
+		i = (from + 1 + i) & mask
+		word := ls.turns[i].Load()
+		if rank := word&^0xff | uint64(min(1, uint8(word)^s.number)); rank < least {
+			s.lane, least = i, rank
+		}
+	}
+	atomics.StoreRelease(&ls.turns[s.lane], (least>>8+1)<<8|uint64(s.number))
+	s.newKeys = 0
 }
 
 func (l *lane) tryTake(m atomics.Mode) bool {
 	return l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1)
 }
 
-// take returns the lane whose turn it is, or else the next free one, or nil.
+// take returns the seat's lane, or else the next free one, or nil.
 func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
 	for range ls.all {
-		if l := ls.turn(s); l.tryTake(m) {
+		if l := ls.of(s); l.tryTake(m) {
 			return l
 		}
-		ls.skip(s) // for good, or the two writers would meet again next time
+		s.lane++ // for good, or the two writers would meet again next time
 	}
 	return nil
 }
 
-// skip moves a seat on to the next lane.
-func (ls *lanes) skip(s *seat) { s.turn += 1 << (ls.turnShift & 31) }
+// leave gives back the lane in which a seat has put a new key.
+func (ls *lanes) leave(l *lane, s *seat) {
+	l.release()
+	if s.newKeys++; s.newKeys >= ls.turnKeys {
+		ls.endTurn(s)
+	}
+}
+
+// pass gives back a lane that had no victim, so that the seat tries another next.
+func (l *lane) pass(s *seat) {
+	l.release()
+	s.lane++
+}
 
 func (l *lane) release() { atomics.StoreRelease(&l.flag, 0) }
 

@@ -296,13 +296,13 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
 	if l == nil {
 		return false
 	}
-	defer l.release()
 	if !e.census.take(e.Env.Mode, e.capacity) && !e.force(w, l) {
-		e.lanes.skip(w.seat)
+		l.pass(w.seat)
 		return false
 	}
 	if s, unqueued := e.place(w, hits(max(1, h.count())-1)); unqueued {
 		l.toMain(&e.blocks, h.age(), s)
 	}
+	e.lanes.leave(l, w.seat)
 	return true
 }

@@ -21,9 +21,10 @@ type seat struct {
 	//	odd -> even  the holder  Store
 	visits atomics.Uint64
 	counts [engine.NumCounters]atomics.Uint64
-	turn   uint32 // counts new keys, which go to the lanes in turn
-	number uint8
-	_      [stripe.Bytes - 8*(1+engine.NumCounters) - 5]byte
+	// The seat has a turn at this lane, modulo their number, and has put so many keys there.
+	lane, newKeys uint32
+	number        uint8
+	_             [stripe.Bytes - 8*(1+engine.NumCounters) - 9]byte
 }
 
 type seats []seat
@@ -44,7 +45,7 @@ func newSeats(mode atomics.Mode) seats {
 	}
 	all := make(seats, n)
 	for i := range all {
-		all[i].number = uint8(i)
+		all[i].number, all[i].lane = uint8(i), uint32(i)
 	}
 	return all
 }

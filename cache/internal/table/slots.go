@@ -53,7 +53,6 @@ func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
 // whether its slot has yet to join a queue. It cannot fail.
 func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	mode := e.Env.Mode
-	w.seat.turn++
 	b, t := w.home, homeTag(w.hash)
 	i, was, ok := b.claim(mode)
 	if s = slotOf(w.n, i); !ok {
