@@ -71,6 +71,13 @@ func (l *Latch) Signal(holder uint8) {
 	asm.StoreFence()
 }
 
+// Publish is a Signal with which a write takes effect. Every reader can see it before the
+// holder goes on to load anything, which is not so for the other stores.
+func (l *Latch) Publish(holder uint8) {
+	l.word.Store(uint64(l.Load()&^holderMask+Reach*oneVersion) | uint64(holder))
+	asm.StoreFence()
+}
+
 // SetFilter is for the holder.
 func (l *Latch) SetFilter(filter uint8) {
 	atomics.StoreRelease(&l.word, uint64(l.Load()&^filterMask|State(filter)<<8))

@@ -52,7 +52,7 @@ func TestAViewOutlastsWritersThatWarnOfNothing(t *testing.T) {
 }
 
 func TestAWarningEndsEveryEarlierView(t *testing.T) {
-	for _, warn := range []func(*Latch){(*Latch).Invalidate, func(l *Latch) { l.Signal(1) }} {
+	for _, warn := range []func(*Latch){(*Latch).Invalidate, func(l *Latch) { l.Signal(1) }, func(l *Latch) { l.Publish(1) }} {
 		forVersions(t, func(l *Latch) {
 			free := l.View()
 			l.TryLock(atomics.Shared, 255)

@@ -137,9 +137,10 @@ func isWord[V any](value *V) bool {
 	return unsafe.Sizeof(*value) == 8 && unsafe.Alignof(*value) == 8 && unsafe.Sizeof(value) == 8
 }
 
-// storeWord replaces a value that isWord.
-func storeWord[V any](to, from *V) {
-	atomics.StoreRelease((*atomics.Uint64)(unsafe.Pointer(to)), *(*uint64)(unsafe.Pointer(from)))
+// storeWord replaces a value that isWord. A mere release would not do: the writer's next
+// read could come before it.
+func storeWord[V any](m atomics.Mode, to, from *V) {
+	m.Store((*atomics.Uint64)(unsafe.Pointer(to)), *(*uint64)(unsafe.Pointer(from)))
 }
 
 // valueOf copies a value that may be changing. One that isWord is never torn.

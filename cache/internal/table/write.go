@@ -243,7 +243,7 @@ func (e *Engine[K, V]) apply(w *write[K, V]) (o outcome) {
 		}
 		w.seat.count(engine.Sets)
 		if isWord(w.value) && w.due == due {
-			storeWord(&e.entry(b, s.index()).value, w.value)
+			storeWord(e.Env.Mode, &e.entry(b, s.index()).value, w.value)
 			b.hits[s.index()].raise(e.Env.Rules.MaxHits)
 		} else {
 			e.rewrite(w, b, s, w.value)
@@ -340,7 +340,7 @@ func (e *Engine[K, V]) rewrite(w *write[K, V], b *bucket, s slot, value *V) {
 		spare.key, spare.due = *w.key, w.due
 		atomics.Yield()
 		spare.value = *value
-		w.home.latch.Signal(firstSpare + w.seat.number)
+		w.home.latch.Publish(firstSpare + w.seat.number)
 	}
 	atomics.Yield()
 	e.entry(b, s.index()).value = *value
