@@ -25,10 +25,18 @@ func (s source) queue() policy.Queue { return policy.Queue(s) }
 
 // admit is insert for a table that evicts.
 func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
+	// The lines that the new entry will need come while a victim is found.
+	if empty := w.home.match(free); empty != 0 {
+		if e.inline() && !e.Env.Mode.IsOwned() {
+			own(e.entry(w.home, empty.first()))
+		}
+	} else if e.large || !e.Env.Mode.IsOwned() {
+		e.foreseeAway(w.n)
+	}
 	var expired slot
 	var someExpired bool
 	full := e.census.taken() == e.capacity
-	if full && e.due.earliest() != expiry.Never {
+	if full && e.due.inUse() && e.due.earliest() != expiry.Never {
 		expired, someExpired = e.due.find(e.now(w), w.hash)
 	}
 	l := e.lanes.of(w.seat)
@@ -37,14 +45,14 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 			return busy
 		}
 	}
-	toWindow, ghosts := e.Env.Rules.Kind == policy.Adaptive, w.home.ghosts.of(w.hash)
-	returning := ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
+	adaptive, ghosts := e.Env.Rules.Kind == policy.Adaptive, w.home.ghosts.of(w.hash)
+	toWindow, returning := adaptive, ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
 	switch {
 	case !full && e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
 		e.tidy(l)
 	case returning && e.sweep(w, l, false):
 		toWindow = false
-	case toWindow && l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
+	case adaptive && l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
 	case !e.force(w, l):
 		l.pass(w.seat)
 		return busy
@@ -54,11 +62,37 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 	} else if unqueued {
 		l.toMain(&e.blocks, main, s)
 	}
-	if e.Env.Rules.Kind == policy.Adaptive && l.tally.Due(e.capacity) {
+	if adaptive && l.tally.Due(e.capacity) {
 		e.lanes.settle(l, e.balance)
+	}
+	// This comes after the last locked instruction, so that it overlaps the next call's miss.
+	if adaptive && e.large && l.inWindow() > 0 {
+		e.foresee(l.queues[window].head)
+		prefetch(e.bucket(e.blocks.ahead(l.burst).bucket()))
 	}
 	e.lanes.leave(l, w.seat)
 	return done
+}
+
+// foreseeAway starts to load the buckets that take what does not fit in home n.
+func (e *Engine[K, V]) foreseeAway(n uint) {
+	own(e.bucket(n + 1))
+	if e.large {
+		prefetch(e.bucket(n + 2))
+		e.bucket(n + 1).prefetchAll(e.bucketBytes())
+	}
+}
+
+// foresee starts to load a slot that comes soon after a place of a queue, as a likely victim.
+func (e *Engine[K, V]) foresee(at uint) {
+	s := e.blocks.ahead(at)
+	b := e.bucket(s.bucket())
+	if own(b); e.inline() {
+		prefetch(&e.entry(b, s.index()).key)
+	} else {
+		prefetch(b.node(0))
+	}
+	prefetch(e.bucket(max(1, s.bucket()) - 1)) // its home, if it is away
 }
 
 // force makes room in any way that it can. It fails if the lane has no entry whose
@@ -67,19 +101,13 @@ func (e *Engine[K, V]) force(w *write[K, V], l *lane) bool {
 	return e.sweep(w, l, true) || e.leaveWindow(w, l)
 }
 
-// pop takes the oldest slot from a queue that is not empty.
-func (e *Engine[K, V]) pop(q *queue) (*bucket, slot) {
-	if e.large { // the slots ahead are likely victims
-		s := e.blocks.ahead(q.head)
-		b := e.bucket(s.bucket())
-		if prefetch(b); e.inline() {
-			prefetch(&e.entry(b, s.index()).key)
-		} else {
-			prefetch(b.node(0))
-		}
+// popMain takes the oldest slot from Main, which is not empty.
+func (e *Engine[K, V]) popMain(l *lane) slot {
+	q := l.mainHead()
+	if l.inMain--; e.large {
+		e.foresee(q.head)
 	}
-	s := e.blocks.pop(q)
-	return e.bucket(s.bucket()), s
+	return e.blocks.pop(q)
 }
 
 // drop frees a slot that has been popped, if it is vacated.
@@ -110,8 +138,9 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 	}
 	steps, sentBack := rules.SweepSteps(l.inMain), 0
 	for l.inMain > 0 && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)) {
-		b, s := e.pop(l.mainHead())
-		if l.inMain--; b.tag(s.index()) == vacated && e.drop(b, s) {
+		s := e.popMain(l)
+		b := e.bucket(s.bucket())
+		if b.tag(s.index()) == vacated && e.drop(b, s) {
 			continue
 		}
 		h := &b.hits[s.index()]
@@ -139,7 +168,8 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 // leaveWindow makes room by ending the probation of the Window's oldest entry.
 func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 	for sentBack := 0; l.inWindow() > 0; {
-		b, s := e.pop(&l.queues[window])
+		s := e.blocks.pop(&l.queues[window])
+		b := e.bucket(s.bucket())
 		if b.tag(s.index()) == vacated && e.drop(b, s) {
 			continue
 		}
@@ -175,9 +205,6 @@ func (e *Engine[K, V]) enterWindow(l *lane, s slot) {
 	}
 	// Two at most, so that a target which has fallen is reached by and by.
 	for i := 0; i < 2 && l.inBurst > l.burstTarget && l.burstTarget > 0; i++ {
-		if e.large {
-			prefetch(e.bucket(e.blocks.ahead(l.burst).bucket()))
-		}
 		s = e.blocks.places[l.burst]
 		if h := &e.bucket(s.bucket()).hits[s.index()]; h.count() != 0 {
 			*h &= misplaced
@@ -199,8 +226,7 @@ func (e *Engine[K, V]) tidy(l *lane) {
 		if !dropped && b.hits[s.index()]&misplaced == 0 {
 			return
 		}
-		e.pop(l.mainHead())
-		if l.inMain--; !dropped {
+		if e.popMain(l); !dropped {
 			e.sendBack(l, b, s)
 		}
 	}

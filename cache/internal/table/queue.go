@@ -91,7 +91,7 @@ func (x *blocks) shorten(q *queue) {
 // ahead returns a slot that comes soon after a place of a queue. Near the end of the
 // queue or of a block, it may be any slot.
 func (x *blocks) ahead(at uint) slot {
-	const lead = 4
+	const lead = 2
 	return x.places[min(at+lead, at|blockMask)]
 }
 

@@ -105,6 +105,9 @@ func (b *bucket) touch(bucketBytes uintptr) {
 // prefetch starts to load *p. It reads nothing that the program can see.
 func prefetch[T any](p *T) { asm.Prefetch(unsafe.Pointer(p)) }
 
+// own starts to load *p for a write.
+func own[T any](p *T) { prefetchToWrite(unsafe.Pointer(p)) }
+
 // prefetchAll starts to load a whole bucket.
 func (b *bucket) prefetchAll(bucketBytes uintptr) {
 	for at := uintptr(0); at < bucketBytes; at += 64 {

@@ -183,28 +183,30 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	} else if w.hash = e.Hash(w.key); !e.plain && w.verb == put && !equalsItself(*w.key) {
 		return unequal
 	}
-	// The processor's own seat is most likely to be free, and in its cache.
-	own := 0
-	if !e.Env.Mode.IsOwned() {
-		own = stripe.Pin()
+	w.n = e.home(w.hash)
+	home, mine := e.bucket(w.n), 0
+	// The home is on its way while the seat is taken. The processor's own seat is most
+	// likely to be free, and in its cache.
+	if w.home = home; !e.Env.Mode.IsOwned() {
+		own(home)
+		mine = stripe.Pin()
 		stripe.Unpin()
 	}
-	if uint(own) < uint(len(e.seats)) && e.seats[own].tryTake(e.Env.Mode) {
-		w.seat = &e.seats[own]
+	if e.large {
+		home.touch(e.bucketBytes())
+	}
+	if all := e.seats; uint(mine) < uint(len(all)) && all[mine].tryTake(e.Env.Mode) {
+		w.seat = &all[mine]
 	} else {
-		w.seat = e.seats.take(e.Env.Mode, own)
+		w.seat = all.take(e.Env.Mode, mine)
 	}
 	if o = sealed; e.phase.open() {
-		w.n = e.home(w.hash)
-		if w.home = e.bucket(w.n); e.large {
-			w.home.touch(e.bucketBytes())
-		}
-		if o = busy; w.home.latch.TryLock(e.Env.Mode, writing) {
+		if o = busy; home.latch.TryLock(e.Env.Mode, writing) {
 			// A writer that came later may have gone by to the successor.
 			if o = sealed; e.phase.open() {
 				o = e.apply(w)
 			}
-			w.home.latch.Unlock()
+			home.latch.Unlock()
 		}
 	}
 	e.Env.Observe()
@@ -214,51 +216,56 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 }
 
 // apply makes the write, under the home's latch.
-func (e *Engine[K, V]) apply(w *write[K, V]) (o outcome) {
-	// The first two cases are short cuts.
+func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	var b *bucket
 	var s slot
-	switch m := w.home.match(homeTag(w.hash)); {
-	case m == 0 && !w.home.mayBeAway(w.hash) && w.home.latch.Load().Filter() == 0:
-	case m != 0 && *w.key == e.entry(w.home, m.first()).key:
-		b, s = w.home, slotOf(w.n, m.first())
-	default:
+	if home, m := w.home, w.home.match(homeTag(w.hash)); m != 0 {
+		if b, s = home, slotOf(w.n, m.first()); *w.key != e.entry(b, m.first()).key {
+			b, s = e.find(w)
+		}
+	} else if home.mayBeAway(w.hash) || home.latch.Load().Filter() != 0 {
 		b, s = e.find(w)
 	}
-	live, due := b != nil, expiry.Never
-	if live && e.due.inUse() {
-		due = e.due.at(s)
-		live = due == expiry.Never || due > e.now(w)
-	}
-	switch {
-	case w.terms != nil && !e.allows(w.terms, b, s, live):
-		return refused
-	case w.verb != put:
-		if !e.alter(w, b, s, live) {
+	o := done
+	if b == nil && w.verb == put {
+		if w.terms != nil && !w.terms.Allow(engine.Stamp{}) {
 			return refused
 		}
-	case b != nil:
-		if !live || e.OnRemove != nil {
-			e.record(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
-		}
-		w.seat.count(engine.Sets)
-		if isWord(w.value) && w.due == due {
-			storeWord(e.Env.Mode, &e.entry(b, s.index()).value, w.value)
-			b.hits[s.index()].raise(e.Env.Rules.MaxHits)
-		} else {
-			e.rewrite(w, b, s, w.value)
-		}
-	default:
 		if e.NoEvict {
 			o = e.insert(w)
 		} else {
 			o = e.admit(w)
 		}
-		if o == done {
-			w.seat.count(engine.Sets)
-		} else if o != full { // a value that has no room is still newer than any load's
+		if o != done && o != full { // a value that has no room is still newer than any load's
 			return o
 		}
+	} else {
+		live, due := b != nil, expiry.Never
+		if live && e.due.inUse() {
+			due = e.due.at(s)
+			live = due == expiry.Never || due > e.now(w)
+		}
+		switch {
+		case w.terms != nil && !e.allows(w.terms, b, s, live):
+			return refused
+		case w.verb != put:
+			if !e.alter(w, b, s, live) {
+				return refused
+			}
+		default:
+			if !live || e.OnRemove != nil {
+				e.record(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
+			}
+			if isWord(w.value) && w.due == due {
+				b.hits[s.index()].raise(e.Env.Rules.MaxHits)
+				storeWord(e.Env.Mode, &e.entry(b, s.index()).value, w.value)
+			} else {
+				e.rewrite(w, b, s, w.value)
+			}
+		}
+	}
+	if o == done && w.verb == put {
+		w.seat.count(engine.Sets)
 	}
 	if w.terms == nil || w.terms.Outdates() {
 		e.Loads.Outdate(*w.key, w.hash)

@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package table
+
+import (
+	"unsafe"
+
+	"github.com/offheap/offheap/asm"
+)
+
+func prefetchToWrite(p unsafe.Pointer) { asm.Prefetch(p) }
