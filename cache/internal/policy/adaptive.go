@@ -20,7 +20,8 @@ import (
 //     Main. Otherwise its oldest entry moves to Main if it has hits and a sweep
 //     succeeds, and is evicted if not. An excess spills into Main.
 //  6. Hits on the Window's youngest entries are a burst, and do not count.
-//  7. A new key in a full bucket replaces the ghost of the highest Rank.
+//  7. In a full bucket a Stale ghost gives way, or else the newest. While the hand
+//     stands still, old ghosts thus last until any loop comes round.
 //  8. A ghost that only just left lengthens its own queue by one entry.
 //  9. The Window grows when the room it lacks would earn three times what Main's
 //     does. No surplus is kept as credit: that locks it at its largest.
@@ -71,21 +72,9 @@ func (t Time) Stale(g Ghost) bool { return t.age(g) >= stale }
 // never has: on a loop, that would evict each key just before its turn.
 func (t Time) Admits(g Ghost) bool { return g.queue() == Window && t.age(g) < stale }
 
-// MaxRank is above the Rank of every ghost.
-const MaxRank = 4096 + 256
-
-// Rank is highest for the stalest ghost, and among fresh ones for the newest.
-// While the hand stands still, old ghosts thus last until any loop comes round.
-func (t Time) Rank(g Ghost) int {
-	if age := t.age(g); age >= stale {
-		return 4096 + age
-	}
-	return 4095 - t.depth(g)
-}
-
-// Horizon is a quick form of Rank, for an engine that has room for a whole Ghost. The
-// ghost g for which Horizon()+^g is least, in GhostBits, gives way: a stale one, or else
-// the newest. It reads every tick as the Window's.
+// Horizon puts rule 7 as a sum, for an engine whose ghosts are in no order. The ghost g
+// for which Horizon()+^g is least, in GhostBits, gives way. It reads every tick as the
+// Window's.
 func (t Time) Horizon() Ghost { return (t.Ghost(Window) + 4 - stale<<14) & (1<<GhostBits - 1) }
 
 // A Tally is what one hand has seen since it last called Settle.

@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -65,20 +67,22 @@ func TestOnlyAFreshGhostOfTheWindowAdmits(t *testing.T) {
 	}
 }
 
-func TestRankPrefersTheStalestAndThenTheNewest(t *testing.T) {
+func TestHorizonGivesUpAStaleGhostOrElseTheNewest(t *testing.T) {
 	b := settled(15)
 	var ghosts []Ghost // from oldest to newest
-	for range 4 {
-		ghosts = append(ghosts, b.Now().Ghost(Window))
+	for range 100 {    // which takes the laps round twice
+		ghosts = append(ghosts[max(0, len(ghosts)-3):], b.Now().Ghost(Window))
 		b.Settle(&Tally{Evicted: [2]int32{entries / 8}, Passed: inMain * 6 / 16}, entries, inMain)
-	}
-	last := MaxRank
-	for _, i := range []int{0, 1, 3, 2} {
-		rank := b.Now().Rank(ghosts[i])
-		if rank >= last {
-			t.Errorf("ghost %d has rank %d, after %d", i, rank, last)
+		now := b.Now()
+		for first := range ghosts {
+			set := ghosts[first:]
+			got := slices.MinFunc(set, func(x, y Ghost) int {
+				return cmp.Compare((now.Horizon()+^x)%(1<<GhostBits), (now.Horizon()+^y)%(1<<GhostBits))
+			})
+			if stale := now.Stale(set[0]); stale && !now.Stale(got) || !stale && got != set[len(set)-1] {
+				t.Fatalf("at %#x, %#x gives way among %#x", now, got, set)
+			}
 		}
-		last = rank
 	}
 }
 
