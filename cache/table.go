@@ -87,13 +87,15 @@ func (t *Table[K, V]) GetBatch(keys []K, values []V, found []bool) {
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all
 // writes, it can wait for another whose key has the same bucket.
-func (t *Table[K, V]) Set(key K, value V) error { return t.current.Load().Set(&key, &value, Forever) }
+func (t *Table[K, V]) Set(key K, value V) error {
+	return table.Set(&t.current.Pointer, &key, &value, Forever)
+}
 
 // SetTTL is like Set for a value that expires after ttl. A ttl of zero or less
 // returns ErrExpired and removes the key's old value, which would be stale.
 func (t *Table[K, V]) SetTTL(key K, value V, ttl time.Duration) error {
 	if ttl > 0 {
-		return t.current.Load().Set(&key, &value, ttl)
+		return table.Set(&t.current.Pointer, &key, &value, ttl)
 	}
 	if _, _, err := t.current.Load().Remove(&key, nil); err != nil {
 		return err

@@ -35,6 +35,9 @@ type bucket struct {
 // A slot is numbered by its bucket and its place there.
 type slot uint32
 
+// noSlot is beyond the slots of any engine.
+const noSlot = ^slot(0)
+
 func slotOf(bucket, i uint) slot { return slot(bucket*bucketSlots + i) }
 func (s slot) bucket() uint      { return uint(s / bucketSlots) }
 func (s slot) index() uint       { return uint(s % bucketSlots) }

@@ -186,6 +186,9 @@ func (e *Engine[K, V]) allocate() (err error) {
 	}
 	e.homes, e.annex = uint64(homes), slot(annex)
 	e.large = homes*stride >= largeFromBytes && !atomics.Explored
+	if e.coldBytes = headerBytes; e.large {
+		e.coldBytes = e.bucketBytes()
+	}
 
 	m := &e.memory
 	m.dense, err = e.Env.Map(nodes*nodeBytes+headerBytes+buckets*stride+dueTreeBytes(buckets*bucketSlots),

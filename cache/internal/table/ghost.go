@@ -43,13 +43,18 @@ func (s *ghostSet) returned(hash uint64, b *policy.Balance) int {
 	return -1
 }
 
-// add leaves the ghost of a key that leaves q now. It replaces the ghost of the highest
-// Rank, which the set's order gives away: the oldest if that is stale, or else the newest.
-func (s *ghostSet) add(hash uint64, now policy.Time, q policy.Queue) {
+// ghostOf returns the ghost of a key that leaves q now.
+func ghostOf(hash uint64, now policy.Time, q policy.Queue) ghost {
+	return fingerprint(hash)&^ghostMask | ghost(now.Ghost(q))
+}
+
+// add keeps a new ghost. In a full set it replaces the oldest if that is stale, or else
+// the newest, as the policy's rule 7 says.
+func (s *ghostSet) add(g ghost, now policy.Time) {
 	if s[0] == 0 || now.Stale(s[0].past()) {
 		s[0], s[1] = s[1], s[2]
 	}
-	s[2] = fingerprint(hash)&^ghostMask | ghost(now.Ghost(q))
+	s[2] = g
 }
 
 // take removes the ghost of a key that is being stored, and reports whether it has

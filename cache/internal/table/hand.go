@@ -1,6 +1,7 @@
 package table
 
 import (
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/policy"
 )
@@ -25,19 +26,15 @@ func (s source) queue() policy.Queue { return policy.Queue(s) }
 
 // admit is insert for a table that evicts.
 func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
-	// The lines that the new entry will need come while a victim is found.
-	if empty := w.home.match(free); empty != 0 {
-		if e.inline() && !e.Env.Mode.IsOwned() {
-			own(e.entry(w.home, empty.first()))
-		}
-	} else if e.large || !e.Env.Mode.IsOwned() {
-		e.foreseeAway(w.n)
+	// The new entry's place is on its way while a victim is found.
+	if empty := w.home.match(free); empty == 0 {
+		e.prefetchForWrite(e.bucket(w.n + 1))
+	} else if !e.Env.Mode.IsOwned() {
+		prefetchToWrite(e.endOf(w.home, empty.first()), 1)
 	}
-	var expired slot
-	var someExpired bool
-	full := e.census.taken() == e.capacity
-	if full && e.due.inUse() && e.due.earliest() != expiry.Never {
-		expired, someExpired = e.due.find(e.now(w), w.hash)
+	expired := noSlot
+	if e.due.inUse() {
+		expired = e.expiredVictim(w)
 	}
 	l := e.lanes.of(w.seat)
 	if !l.tryTake(e.Env.Mode) {
@@ -45,54 +42,59 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 			return busy
 		}
 	}
-	adaptive, ghosts := e.Env.Rules.Kind == policy.Adaptive, w.home.ghosts.of(w.hash)
-	toWindow, returning := adaptive, ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
-	switch {
-	case !full && e.census.take(e.Env.Mode, e.capacity) || someExpired && e.evict(w, expired, onlyExpired):
-		e.tidy(l)
-	case returning && e.sweep(w, l, false):
-		toWindow = false
-	case adaptive && l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
-	case !e.force(w, l):
-		l.pass(w.seat)
-		return busy
+	to := policy.Window
+	if l.inWindow() < l.windowTarget || e.due.inUse() || w.home.ghosts.of(w.hash).has(w.hash) || !e.evictUnread(w, l) {
+		var ok bool
+		if to, ok = e.makeRoom(w, l, expired); !ok {
+			l.pass(w.seat)
+			return busy
+		}
 	}
-	if s, unqueued := e.place(w, 0); unqueued && toWindow {
+	if s, unqueued := e.place(w, 0); unqueued && to == policy.Window {
 		e.enterWindow(l, s)
 	} else if unqueued {
 		l.toMain(&e.blocks, main, s)
 	}
-	if adaptive && l.tally.Due(e.capacity) {
-		e.lanes.settle(l, e.balance)
+	if e.Env.Rules.Kind == policy.Adaptive {
+		if l.tally.Due(e.capacity) {
+			e.lanes.settle(l, e.balance)
+		}
+		if e.large { // after the last locked instruction, to overlap the next call's miss
+			e.prefetchVictim(e.blocks.ahead(l.queues[window].head), e.blocks.ahead(l.burst))
+		}
 	}
-	// This comes after the last locked instruction, so that it overlaps the next call's miss.
-	if adaptive && e.large && l.inWindow() > 0 {
-		e.foresee(l.queues[window].head)
-		prefetch(e.bucket(e.blocks.ahead(l.burst).bucket()))
-	}
-	e.lanes.leave(l, w.seat)
+	l.release()
+	e.lanes.count(w.seat)
 	return done
 }
 
-// foreseeAway starts to load the buckets that take what does not fit in home n.
-func (e *Engine[K, V]) foreseeAway(n uint) {
-	own(e.bucket(n + 1))
-	if e.large {
-		prefetch(e.bucket(n + 2))
-		e.bucket(n + 1).prefetchAll(e.bucketBytes())
+// expiredVictim returns the slot of an expired entry if the table is full, or else noSlot.
+func (e *Engine[K, V]) expiredVictim(w *write[K, V]) slot {
+	if e.census.taken() == e.capacity && e.due.earliest() != expiry.Never {
+		if s, ok := e.due.find(e.now(w), w.hash); ok {
+			return s
+		}
 	}
+	return noSlot
 }
 
-// foresee starts to load a slot that comes soon after a place of a queue, as a likely victim.
-func (e *Engine[K, V]) foresee(at uint) {
-	s := e.blocks.ahead(at)
-	b := e.bucket(s.bucket())
-	if own(b); e.inline() {
-		prefetch(&e.entry(b, s.index()).key)
-	} else {
-		prefetch(b.node(0))
+// makeRoom finds room for the write's key, and returns the queue that it should enter.
+func (e *Engine[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to policy.Queue, ok bool) {
+	if to = policy.Main; e.Env.Rules.Kind == policy.Adaptive {
+		to = policy.Window
 	}
-	prefetch(e.bucket(max(1, s.bucket()) - 1)) // its home, if it is away
+	ghosts := w.home.ghosts.of(w.hash)
+	returning := ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
+	switch {
+	case e.census.take(e.Env.Mode, e.capacity) || expired != noSlot && e.evict(w, expired, onlyExpired):
+		e.tidy(l)
+		return to, true
+	case returning && e.sweep(w, l, false):
+		return policy.Main, true
+	case l.inWindow() >= l.windowTarget && e.leaveWindow(w, l):
+		return to, true
+	}
+	return to, e.force(w, l)
 }
 
 // force makes room in any way that it can. It fails if the lane has no entry whose
@@ -105,7 +107,8 @@ func (e *Engine[K, V]) force(w *write[K, V], l *lane) bool {
 func (e *Engine[K, V]) popMain(l *lane) slot {
 	q := l.mainHead()
 	if l.inMain--; e.large {
-		e.foresee(q.head)
+		s := e.blocks.ahead(q.head)
+		e.prefetchVictim(s, s)
 	}
 	return e.blocks.pop(q)
 }
@@ -163,6 +166,54 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 		l.toMain(&e.blocks, main, s)
 	}
 	return false
+}
+
+// evictUnread is a short cut for the commonest way to make room: a full table has no
+// deadlines, and the Window's oldest entry has had no hit and is not listed. It does what
+// leaveWindow, evict and unlink would, or else nothing.
+func (e *Engine[K, V]) evictUnread(w *write[K, V], l *lane) bool {
+	s := e.blocks.first(&l.queues[window])
+	b, i, mode := e.bucket(s.bucket()), s.index(), e.Env.Mode
+	t, home := b.tag(i), b
+	if !t.atHome() {
+		if t <= listed {
+			return false
+		}
+		home = e.bucket(s.bucket() - t.distance())
+	}
+	if b.hits[i] != 0 || e.census.taken() != e.capacity || !home.latch.TryLock(mode, writing) {
+		return false
+	}
+	if b.tag(i) != t || e.due.inUse() {
+		home.latch.Unlock()
+		return false
+	}
+	p := e.entry(b, i)
+	var hash uint64
+	if isWordy(&p.key) && e.byWords {
+		hash = e.Env.Hasher.Few(wordsOf(&p.key))
+	} else {
+		hash = e.Hash(&p.key)
+	}
+	now := e.balance.Now()
+	home.ghosts.of(hash).add(ghostOf(hash, now, policy.Window), now)
+	if w.cause = engine.Evicted; e.OnRemove != nil {
+		w.removed = *p
+	}
+	if !e.inline() {
+		w.node = *b.node(i) + 1
+	}
+	b.retag(mode, i, t, claimed)
+	home.latch.Invalidate()
+	b.retag(mode, i, claimed, free)
+	if b != home && b.match(t) == 0 {
+		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
+	}
+	home.latch.Unlock()
+	w.seat.count(engine.Evictions)
+	l.tally.Evicted[policy.Window]++
+	e.blocks.shift(&l.queues[window])
+	return true
 }
 
 // leaveWindow makes room by ending the probation of the Window's oldest entry.

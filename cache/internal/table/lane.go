@@ -105,9 +105,8 @@ func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
 	return nil
 }
 
-// leave gives back the lane in which a seat has put a new key.
-func (ls *lanes) leave(l *lane, s *seat) {
-	l.release()
+// count is told of each new key that a seat has put in its lane.
+func (ls *lanes) count(s *seat) {
 	if s.newKeys++; s.newKeys >= ls.turnKeys {
 		ls.endTurn(s)
 	}

@@ -4,8 +4,22 @@ package table
 
 import "unsafe"
 
-// prefetchToWrite starts to take the cache line at p from the other processors. A load and
-// then a store would each wait for them. It never faults, whatever p is.
+// These start to load cache lines. They read nothing that the program can see, and never
+// fault. Unlike loads, they hold up no locked instruction that follows. A line that is
+// fetched to be written is taken from the other processors at once; a load and then a
+// store would each wait for them.
+
+// prefetchToRead fetches the bytes at p, which are at most seven lines.
 //
 //go:noescape
-func prefetchToWrite(p unsafe.Pointer)
+func prefetchToRead(p unsafe.Pointer, bytes uintptr)
+
+// prefetchToWrite fetches the line at p to be written, and the rest of the bytes to be read.
+//
+//go:noescape
+func prefetchToWrite(p unsafe.Pointer, bytes uintptr)
+
+// prefetchEach fetches one line to be written, and three to be read.
+//
+//go:noescape
+func prefetchEach(toWrite, p, q, r unsafe.Pointer)

@@ -64,13 +64,18 @@ func (x *blocks) extend(q *queue) {
 // first returns the oldest slot of a queue that is not empty.
 func (x *blocks) first(q *queue) slot { return x.places[q.head] }
 
-// pop removes and returns it.
-func (x *blocks) pop(q *queue) slot {
-	s := x.places[q.head]
+// shift removes it.
+func (x *blocks) shift(q *queue) {
 	q.len--
 	if q.head++; q.head&blockMask == 0 {
 		x.shorten(q)
 	}
+}
+
+// pop removes and returns it.
+func (x *blocks) pop(q *queue) slot {
+	s := x.first(q)
+	x.shift(q)
 	return s
 }
 

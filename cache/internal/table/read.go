@@ -31,45 +31,48 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 	n := e.home(hash)
 	home := e.bucket(n)
 	if e.large {
-		home.touch(e.bucketBytes())
+		e.prefetchBucket(home)
 	}
 	seen := home.latch.Load()
-	var b *bucket
-	var s slot
+	b, s := home, slot(0)
 	if m := home.match(homeTag(hash)); m != 0 {
-		if b, s = home, slotOf(n, m.first()); *key != e.entry(b, m.first()).key {
+		if s = slotOf(n, m.first()); *key != e.entry(b, m.first()).key {
 			b, s = e.findNear(home, n, key, hash)
 		}
-	} else if home.mayBeAway(hash) {
+	} else if b = nil; home.mayBeAway(hash) {
 		b, s = e.findAway(home, n, key, hash)
 	}
-	counter := engine.Hits
-	if b != nil {
-		atomics.Yield()
-		value = valueOf(&e.entry(b, s.index()).value)
-		if e.due.inUse() && e.Env.Clock.Passed(e.due.at(s)) {
+	if b == nil {
+		if seen.Filter() != 0 {
+			if skiplist.MayHold(seen, e.order(key, hash)) {
+				return e.request(key)
+			}
+		}
+		if !e.phase.open() {
 			return e.request(key)
 		}
-		asm.LoadFence()
-		if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
-			return e.request(key)
+		if ghosts := home.ghosts.of(hash); ghosts.has(hash) {
+			ghosts.returned(hash, e.balance)
 		}
-		b.hits[s.index()].raise(e.Env.Rules.MaxHits)
-	} else {
-		if seen.Filter() != 0 && skiplist.MayHold(seen, e.order(key, hash)) || !e.phase.open() {
-			return e.request(key)
-		}
-		if counter = engine.Misses; home.ghosts.of(hash).has(hash) {
-			home.ghosts.of(hash).returned(hash, e.balance)
-		}
-	}
-	if e.Env.Observe(); e.Env.Mode.IsOwned() {
-		e.Env.Counters.Add(counter, 1)
-	} else { // the same, without a call
-		e.Env.Counters.AddPinned(stripe.Pin(), counter, 1)
+		e.Env.Observe()
+		e.Env.Counters.AddPinned(stripe.Pin(), engine.Misses, 1) // Add, without a call
 		stripe.Unpin()
+		return value, false
 	}
-	return value, counter == engine.Hits
+	atomics.Yield()
+	value = valueOf(&e.entry(b, s.index()).value)
+	if e.due.inUse() && e.Env.Clock.Passed(e.due.at(s)) {
+		return e.request(key)
+	}
+	asm.LoadFence()
+	if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
+		return e.request(key)
+	}
+	b.hits[s.index()].raise(e.Env.Rules.MaxHits)
+	e.Env.Observe()
+	e.Env.Counters.AddPinned(stripe.Pin(), engine.Hits, 1)
+	stripe.Unpin()
+	return value, true
 }
 
 func (e *Engine[K, V]) request(key *K) (value V, ok bool) {
@@ -131,7 +134,7 @@ func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Sta
 func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine.Stamp) (Life, *hits) {
 	home := e.bucket(n)
 	if e.large {
-		home.touch(e.bucketBytes())
+		e.prefetchBucket(home)
 	}
 	for {
 		probe := skiplist.Probe{View: home.latch.View()}
@@ -191,7 +194,7 @@ func (e *Engine[K, V]) findAway(home *bucket, n uint, key *K, hash uint64) (*buc
 		}
 		b := e.bucket(n + distance)
 		if e.large {
-			b.touch(e.bucketBytes())
+			e.prefetchBucket(b)
 		}
 		for m := b.match(t); m != 0; m = m.rest() {
 			if e.entry(b, m.first()).key == *key {
@@ -225,7 +228,7 @@ func (e *Engine[K, V]) findListed(home *bucket, n uint, key *K, hash uint64, pro
 // Prefetch starts to load the key's home.
 func (e *Engine[K, V]) Prefetch(key *K) {
 	if e != nil && e.large {
-		e.bucket(e.home(e.Hash(key))).prefetchAll(e.bucketBytes())
+		e.prefetchBucket(e.bucket(e.home(e.Hash(key))))
 	}
 }
 

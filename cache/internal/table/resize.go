@@ -303,6 +303,7 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
 	if s, unqueued := e.place(w, hits(max(1, h.count())-1)); unqueued {
 		l.toMain(&e.blocks, h.age(), s)
 	}
-	e.lanes.leave(l, w.seat)
+	l.release()
+	e.lanes.count(w.seat)
 	return true
 }

@@ -54,9 +54,10 @@ func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
 func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	mode := e.Env.Mode
 	b, t := w.home, homeTag(w.hash)
-	i, was, ok := b.claim(mode)
-	if s = slotOf(w.n, i); !ok {
-		s, t, was = e.claimElsewhere(w)
+	tags, was := uint64(b.tags.Load()), free
+	i := zeros(tags).first() // most often the home has a free slot
+	if s = slotOf(w.n, i); zeros(tags) == 0 || !mode.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed)<<(8*i)) {
+		s, t, was = e.claimAny(w)
 		b, i = e.bucket(s.bucket()), s.index()
 	}
 	asm.StoreFence()
@@ -84,10 +85,13 @@ func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	return s, was == free
 }
 
-// claimElsewhere claims a slot for a key whose home is full, and shows readers the
+// claimAny claims the slot that is nearest to the write's home, and shows readers the
 // way to it. It returns the tag that the entry will have, and that the slot had.
-func (e *Engine[K, V]) claimElsewhere(w *write[K, V]) (s slot, t, was tag) {
+func (e *Engine[K, V]) claimAny(w *write[K, V]) (s slot, t, was tag) {
 	mode := e.Env.Mode
+	if i, was, ok := w.home.claim(mode); ok {
+		return slotOf(w.n, i), homeTag(w.hash), was
+	}
 	for distance := uint(1); distance <= farthest; distance++ {
 		if i, was, ok := e.bucket(w.n + distance).claim(mode); ok {
 			t = awayTag(w.hash, distance)
@@ -203,7 +207,8 @@ func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
 			} else {
 				hash = e.Hash(&p.key)
 			}
-			home.ghosts.of(hash).add(hash, e.balance.Now(), from.queue())
+			now := e.balance.Now()
+			home.ghosts.of(hash).add(ghostOf(hash, now, from.queue()), now)
 		}
 		e.unlink(w, home, n, b, s, after)
 	}

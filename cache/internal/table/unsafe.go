@@ -1,7 +1,7 @@
 package table
 
 import (
-	"sync/atomic"
+	_ "sync/atomic" // lets the seam's operations inline
 	"unsafe"
 
 	"github.com/offheap/offheap/asm"
@@ -41,6 +41,8 @@ type grid[K comparable, V any] struct {
 	nodes   []entry[K, V] // empty if the entries lie in their slots
 	// large is set if the buckets are unlikely to be in the processor's cache.
 	large bool
+	// coldBytes is how much of a bucket is worth fetching: all if large, or else the header.
+	coldBytes uintptr
 }
 
 func (g *grid[K, V]) setBuckets(b []byte) { g.buckets = unsafe.Pointer(unsafe.SliceData(b)) }
@@ -77,42 +79,29 @@ func (g *grid[K, V]) entry(b *bucket, i uint) *entry[K, V] {
 	return (*entry[K, V])(unsafe.Add(unsafe.Pointer(b), headerBytes+uintptr(i)*unsafe.Sizeof(g.nodes[0])))
 }
 
-// touch loads each line of a bucket's slots, so that their cache misses overlap the
-// header's. The loads are atomic only so that the compiler keeps them.
-func (b *bucket) touch(bucketBytes uintptr) {
-	lines := (*[1 + mostInlineBytes/8][16]uint32)(unsafe.Pointer(b))
-	switch bucketBytes / 64 {
-	case 7:
-		atomic.LoadUint32(&lines[6][0])
-		fallthrough
-	case 6:
-		atomic.LoadUint32(&lines[5][0])
-		fallthrough
-	case 5:
-		atomic.LoadUint32(&lines[4][0])
-		fallthrough
-	case 4:
-		atomic.LoadUint32(&lines[3][0])
-		fallthrough
-	case 3:
-		atomic.LoadUint32(&lines[2][0])
-		fallthrough
-	case 2:
-		atomic.LoadUint32(&lines[1][0])
-	}
-}
-
 // prefetch starts to load *p. It reads nothing that the program can see.
 func prefetch[T any](p *T) { asm.Prefetch(unsafe.Pointer(p)) }
 
-// own starts to load *p for a write.
-func own[T any](p *T) { prefetchToWrite(unsafe.Pointer(p)) }
+// prefetchBucket starts to load a bucket's slots with its header, so that their cache
+// misses overlap.
+func (g *grid[K, V]) prefetchBucket(b *bucket) { prefetchToRead(unsafe.Pointer(b), g.coldBytes) }
 
-// prefetchAll starts to load a whole bucket.
-func (b *bucket) prefetchAll(bucketBytes uintptr) {
-	for at := uintptr(0); at < bucketBytes; at += 64 {
-		asm.Prefetch(unsafe.Add(unsafe.Pointer(b), at))
+// prefetchForWrite starts to load a bucket whose header will be written, and its slots too
+// unless they are likely to be in some processor's cache.
+func (g *grid[K, V]) prefetchForWrite(b *bucket) { prefetchToWrite(unsafe.Pointer(b), g.coldBytes) }
+
+// prefetchVictim starts to load what the eviction of a slot needs, and one more header.
+func (g *grid[K, V]) prefetchVictim(s, other slot) {
+	b, likelyHome := g.bucket(s.bucket()), g.bucket(max(1, s.bucket())-1) // if it is away
+	prefetchEach(unsafe.Pointer(b), g.endOf(b, s.index()), unsafe.Pointer(g.bucket(other.bucket())), unsafe.Pointer(likelyHome))
+}
+
+// endOf returns an address in the last line of a slot, which has its key or its node's number.
+func (g *grid[K, V]) endOf(b *bucket, i uint) unsafe.Pointer {
+	if unsafe.Sizeof(g.nodes[0]) > mostInlineBytes {
+		return unsafe.Add(unsafe.Pointer(b), headerBytes)
 	}
+	return unsafe.Add(unsafe.Pointer(b), headerBytes+uintptr(i+1)*unsafe.Sizeof(g.nodes[0])-1)
 }
 
 // wordy reports whether a key of n bytes is one to four words. Such a key is hashed

@@ -59,8 +59,9 @@ type write[K comparable, V any] struct {
 	removed entry[K, V] // is set only for OnRemove
 }
 
-// Set stores an entry. Its TTL is positive.
-func (e *Engine[K, V]) Set(key *K, value *V, ttl time.Duration) error {
+// Set stores an entry. Its TTL is positive. Like Get, it loads the engine itself.
+func Set[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K, value *V, ttl time.Duration) error {
+	e := current.Load()
 	if e == nil {
 		return engine.ErrClosed
 	}
@@ -188,12 +189,11 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	// The home is on its way while the seat is taken. The processor's own seat is most
 	// likely to be free, and in its cache.
 	if w.home = home; !e.Env.Mode.IsOwned() {
-		own(home)
+		e.prefetchForWrite(home)
 		mine = stripe.Pin()
 		stripe.Unpin()
-	}
-	if e.large {
-		home.touch(e.bucketBytes())
+	} else if e.large {
+		e.prefetchForWrite(home)
 	}
 	if all := e.seats; uint(mine) < uint(len(all)) && all[mine].tryTake(e.Env.Mode) {
 		w.seat = &all[mine]
