@@ -146,7 +146,8 @@ func (t *Table[K, V]) Touch(key K, ttl time.Duration) bool {
 }
 
 // GetAndTouch is Get and Touch in one atomic step, for entries that should last
-// until they go unused. Unlike Get, it is a write, and can wait as Set does.
+// until they go unused. Unlike Get, it can wait as Set does. Unlike Touch, it does not
+// keep out a reload of the key, unless its ttl removes the entry.
 func (t *Table[K, V]) GetAndTouch(key K, ttl time.Duration) (value V, ok bool) {
 	if ttl <= 0 {
 		ok = t.current.Load().Take(&key, &value)

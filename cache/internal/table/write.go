@@ -267,7 +267,8 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	if o == done && w.verb == put {
 		w.seat.count(engine.Sets)
 	}
-	if w.terms == nil || w.terms.Outdates() {
+	// A touch that copies the value out is a read, which must not starve a Refresh.
+	if (w.terms == nil || w.terms.Outdates()) && (w.verb != touch || w.value == nil) {
 		e.Loads.Outdate(*w.key, w.hash)
 	}
 	return o
