@@ -26,6 +26,7 @@ func TestSchedTable(t *testing.T) {
 		{"overwriteAtWrap", tiny{entries: 1, nearWrap: true}, "set0", threads("get0 get0", "set0")},
 		{"overwriters", exact(1), "set0", threads("set0 get0", "set0")},
 		{"sharedSpare", tiny{entries: 5, keys: twoBuckets}, "set0-1", threads("set0", "get0", "set1")},
+		{"spareReused", tiny{entries: 5, keys: twoBuckets}, "set0-1", threads("get0", "set0 set1")},
 		{"reuse", exact(1), "set0", threads("get0", "del0 set1")},
 		// A batch takes Get's short cut, which GetTTL does not.
 		{"shortCutReuse", exact(1), "set0", threads("batch0", "del0 set1")},
@@ -75,6 +76,13 @@ func TestSchedTable(t *testing.T) {
 		{"victimChangesHome", tiny{entries: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set1 set0", threads("set3", "del1 set2 set2")},
 		{"vacatedSlot", tiny{entries: 2, lanes: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set0-1 del1", threads("set2 set4", "set3")},
 
+		// Under Adaptive, a victim with no hits takes evictUnread's short cut.
+		{"unreadEvicted", tiny{entries: 1, slots: 1, keys: twoBuckets}, "set1", threads("has1 get1", "set0 set3")},
+		{"unreadOverwritten", tiny{entries: 1, keys: twoBuckets}, "set1", threads("set1", "set0")},
+		{"unreadDeleted", tiny{entries: 1, keys: twoBuckets}, "set1", threads("del1", "set0")},
+		{"unreadAway", tiny{entries: 2, slots: 1, keys: twoBuckets}, "set0 set2", threads("get2 batch2", "set1 set3")},
+		{"unreadNode", tiny{entries: 1, layout: inNodes, keys: twoBuckets}, "set1", threads("batch0", "set0")},
+
 		{"wordOverwrite", tiny{entries: 1, layout: oneWord}, "set0", threads("batch0 get0", "set0 set0")},
 		{"wordDeadline", tiny{entries: 1, layout: oneWord}, "set0@1", threads("get0", "set0@5")},
 		{"wordUpdates", tiny{entries: 1, layout: oneWord}, "set0", threads("swap0", "swap0")},
@@ -88,5 +96,51 @@ func TestSchedTable(t *testing.T) {
 		{"closeAndRead", exact(2), "set0-1", threads("get0 all", "close")},
 		{"closeAndWrite", tiny{entries: 1}, "set0", threads("set1 swap1", "close")},
 		{"closes", exact(1), "set0", threads("close get0", "close")},
+	})
+}
+
+func TestSchedTableResize(t *testing.T) {
+	y := tiny{entries: 2, scribble: true}
+	exact := tiny{entries: 3, noEvict: true, scribble: true}
+	list := tiny{entries: 6, noEvict: true, slots: 1, keys: oneHash}
+	nodes := tiny{entries: 2, layout: inNodes, scribble: true}
+	exploreWith(t, 1, []scenario{
+		{"get", y, "set0-1", threads("get0 has1 batch0", "resize3")},
+		{"all", exact, "set0-2", threads("all", "resize9")},
+		{"list", list, "set0-4", threads("get4 del3 batch3 all", "resize7")},
+		{"nodes", nodes, "set0-1", threads("batch0 set0 get1", "resize3")},
+		{"shrink", tiny{entries: 4, lanes: 2, keys: twoBuckets}, "set0-3 get1", threads("get1 set4 slide1@5", "resize2")},
+		{"expired", exact, "set0@1 set1-2 tick", threads("set3 reap", "resize4")},
+		{"twice", y, "set0-1", threads("resize3 get0", "resize4 get1")},
+		{"close", y, "set0-1", threads("resize3", "close get0 set1")},
+		{"reset", y, "set0-1", threads("resize3", "reset")},
+		{"purge", exact, "set0-1", threads("purge0 get0", "resize4")},
+	})
+	exploreWith(t, 2, []scenario{
+		{"set", y, "set0", threads("resize3", "set0")},
+		{"add", y, "set0", threads("resize3", "add0")},
+		{"delete", y, "set0", threads("resize3", "del0")},
+		{"insert", y, "", threads("add0", "resize3 add0")},
+		{"batch", y, "set0", threads("resize3", "batch0")},
+		{"lateWriter", tiny{entries: 2, policy: FIFO}, "set0-1", threads("set2", "resize1")},
+		{"evictMoved", tiny{entries: 2, policy: FIFO, keys: twoBuckets}, "set0", threads("resize1", "set1 get0")},
+		{"resetAndGet", y, "set0", threads("get0 batch0", "reset set0")},
+		{"resetAndSet", y, "set0", threads("set1", "reset")},
+		{"resetAndUpdate", y, "set0", threads("swap0", "reset")},
+	})
+}
+
+// Reads complete wherever a Resize or a Reset stops, and neither waits for a stopped read.
+func TestFreezeTableResize(t *testing.T) {
+	const reads = "get0 has1 batch0 all"
+	y := tiny{entries: 2, scribble: true}
+	freeze(t, 0, []scenario{
+		{"grow", y, "set0-1", threads("resize9", reads)},
+		{"shrink", y, "set0-1", threads("resize1", reads)},
+		{"list", tiny{entries: 6, slots: 1, keys: oneHash}, "set0-4", threads("resize7", "get4 batch3 all")},
+		{"nodes", tiny{entries: 2, layout: inNodes}, "set0-1", threads("resize3", reads)},
+		{"reset", y, "set0-1", threads("reset", reads)},
+		{"evictUnread", tiny{entries: 1, keys: twoBuckets}, "set1", threads("set0", "has0 has1 batch0 all")},
+		{"reader", y, "set0-1", threads(reads, "resize3 set0 reset")},
 	})
 }

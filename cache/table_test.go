@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
@@ -185,23 +187,74 @@ func TestTableQueuesStayBoundedUnderDeletes(t *testing.T) {
 	}
 }
 
+// The Window grows from the misses of the first few capacities of keys.
 func TestTableHitsKeysThatAreReadOnce(t *testing.T) {
-	const n = 10_000
-	for _, distance := range []uint64{n / 50, n / 8, n / 2} {
-		for _, deleted := range []bool{false, true} {
-			s, misses := openNumbers(t, config{entries: n}), 0
-			for key := range uint64(16 * n) {
-				must(t, s.Set(key, 0))
-				if _, ok := s.Get(key - distance); !ok && key >= 10*n {
-					misses++
+	for _, c := range []struct {
+		n, distance uint64
+		writers     int
+		deletes     bool
+	}{
+		{10_000, 200, 1, false}, {10_000, 1250, 1, true}, {10_000, 5000, 1, false}, {10_000, 5000, 1, true},
+		{10_000, 200, 2, false}, {10_000, 5000, 2, true}, {5000, 2500, 4, false}, {1000, 500, 1, false},
+	} {
+		s := openNumbers(t, config{entries: int(c.n)})
+		var next, misses atomic.Uint64
+		var wg sync.WaitGroup
+		for range c.writers {
+			wg.Add(1)
+			go func() {
+				defer wg.Done()
+				for key := next.Add(1); key < 12*c.n; key = next.Add(1) {
+					s.Set(key, 0)
+					if _, ok := s.Get(key - c.distance); !ok && key >= 6*c.n {
+						misses.Add(1)
+					}
+					if c.deletes && key%3 == 0 {
+						s.Delete(key - c.distance)
+					}
 				}
-				if deleted && key%3 == 0 {
-					s.Delete(key - distance)
+			}()
+		}
+		wg.Wait()
+		if t.Logf("%+v: %d of %d reads missed", c, misses.Load(), 6*c.n); misses.Load() > 6*c.n/200 {
+			t.Error("want at most one in 200")
+		}
+	}
+}
+
+// A call that removes many entries tells of each as it goes, so a panic loses none.
+func TestTableReportsEveryRemovalDespiteAPanic(t *testing.T) {
+	type numbers = cache.Table[int, int]
+	for name, call := range map[string]func(*numbers){
+		"Set":           func(s *numbers) { s.Set(0, 0); s.Set(-1, 0); s.Set(-2, 0) },
+		"Clear":         (*numbers).Clear,
+		"DeleteExpired": func(s *numbers) { s.DeleteExpired() },
+		"DeleteFunc":    func(s *numbers) { s.DeleteFunc(func(int) bool { return true }) },
+	} {
+		const n = 759
+		now, reported := time.Duration(0), 0
+		s := newTable(t, cache.TableOptions[int, int]{
+			MaxEntries: n, Clock: func() time.Duration { return now },
+			OnRemove: func(int, int, cache.Cause) {
+				if reported++; reported == 3 {
+					panic("OnRemove")
 				}
-			}
-			if misses > 6*n/200 {
-				t.Errorf("%d writes later, with deleted %v: %d of %d reads missed", distance, deleted, misses, 6*n)
-			}
+			},
+		})
+		for key := range n {
+			must(t, s.SetTTL(key, key, 1))
+		}
+		now++
+		func() {
+			defer func() {
+				if r := recover(); r != "OnRemove" {
+					t.Errorf("%s: recovered %v", name, r)
+				}
+			}()
+			call(s)
+		}()
+		if must(t, s.Audit()); reported != int(s.Stats().Sets)-s.Len() {
+			t.Errorf("%s: %d removals are reported, with %+v", name, reported, s.Stats())
 		}
 	}
 }

@@ -30,6 +30,8 @@ type tinyTable[V tinyValue] struct {
 	keys spread
 }
 
+var _ resizable = tinyTable[[1]uint64]{}
+
 func (y tiny) openTable(s settings, removed func(int, Cause)) subject {
 	switch y.layout {
 	case inNodes:

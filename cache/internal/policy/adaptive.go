@@ -87,7 +87,9 @@ type Tally struct {
 }
 
 // Due reports whether it is time to Settle, in a cache of so many entries.
-func (t *Tally) Due(entries int) bool { return uint(t.Evicted[Window]+t.Passed) > uint(entries)/(4*ticks) }
+func (t *Tally) Due(entries int) bool {
+	return uint(t.Evicted[Window]+t.Passed) > uint(entries)/(4*ticks)
+}
 
 // A Balance is the state of Adaptive that all hands share. It holds no pointers,
 // and the zero Balance is ready. Its methods are wait-free: an update that races
