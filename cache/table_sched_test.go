@@ -25,7 +25,8 @@ func TestSchedTable(t *testing.T) {
 		{"overwrite", exact(1), "set0", threads("get0", "set0 set0")},
 		{"overwriteAtWrap", tiny{entries: 1, nearWrap: true}, "set0", threads("get0 get0", "set0")},
 		{"overwriters", exact(1), "set0", threads("set0 get0", "set0")},
-		{"sharedSpare", tiny{entries: 5, keys: twoBuckets}, "set0-1", threads("set0", "get0", "set1")},
+		// The third thread and the fourth try the same seat first.
+		{"sharedSpare", tiny{entries: 5, keys: twoBuckets}, "set0-1", threads(" ", "get0", "set0", "set1")},
 		{"spareReused", tiny{entries: 5, keys: twoBuckets}, "set0-1", threads("get0", "set0 set1")},
 		{"reuse", exact(1), "set0", threads("get0", "del0 set1")},
 		// A batch takes Get's short cut, which GetTTL does not.
@@ -33,7 +34,8 @@ func TestSchedTable(t *testing.T) {
 		{"shortCutOverwrite", exact(1), "set0", threads("batch0", "set0 set0")},
 		{"shortCutSpare", exact(1), "set0", threads("get0 batch0", "set0")},
 		{"shortCutEvict", tiny{entries: 1, policy: FIFO}, "set0", threads("batch0", "set1 set0")},
-		{"shortCutClose", exact(1), "set0", threads("batch0", "close")},
+		// The version is 0 after one write, as it is in a released page.
+		{"shortCutClose", tiny{entries: 1, nearWrap: true}, "set0", threads("batch0 get0", "close")},
 		{"shortCutRenew", exact(1), "set0@1", threads("batch0", "set0@5 tick")},
 		{"reinsert", exact(1), "set0", threads("get0", "del0 set0")},
 		{"firstInserts", exact(2), "", threads("set0 del0", "set0")},
@@ -73,7 +75,7 @@ func TestSchedTable(t *testing.T) {
 		{"awayReuseSlowly", crowded, "set0 set2", threads("get2", "del2", "set1")},
 		{"awayFilter", tiny{entries: 6, slots: 2, keys: twoBuckets}, "set0 set2 set4 set6", threads("get4", "del6")},
 		{"oneSlotTwoHomes", crowded, "set0", threads("set2", "set1")},
-		{"victimChangesHome", tiny{entries: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set1 set0", threads("set3", "del1 set2 set2")},
+		{"victimReplaced", tiny{entries: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set0-1", threads("set3", "del0 set2 set2")},
 		{"vacatedSlot", tiny{entries: 2, lanes: 2, policy: FIFO, slots: 1, keys: twoBuckets}, "set0-1 del1", threads("set2 set4", "set3")},
 
 		// Under Adaptive, a victim with no hits takes evictUnread's short cut.

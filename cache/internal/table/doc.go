@@ -20,6 +20,7 @@
 //	        comes with counters and a spare.
 //	spare   Where readers find an entry while its slot is being rewritten.
 //	lane    A copy of the policy's queues, which one writer uses at a time.
+//	turn    A run of new keys that one seat puts in one lane.
 //	hand    The code that takes slots from the heads of a lane's queues.
 //	census  The count of entries, which holds them to the capacity.
 //
@@ -36,6 +37,18 @@
 // A write takes a seat, its home's latch and, for a new key, a lane and its victim's
 // latch. It only ever tries for them: if one is taken, it lets go of the others and
 // starts again. Nobody waits, or tells the user of a removal, while holding anything.
+//
+// A write takes effect with an atomic operation. A plain store would not do even on
+// amd64, where the writer's next read could come before it.
+//
+// # Files
+//
+//	engine, key, bucket, unsafe  the memory, and how a key finds its bucket
+//	read, scan                   lookups and iteration
+//	write, seat, slots           writes, and how entries get and lose slots
+//	hand, lane, queue, ghost     eviction
+//	due, census, pool            deadlines, the count, and free numbers
+//	resize                       replacing an engine
 //
 // # Costs
 //

@@ -63,8 +63,10 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 			e.prefetchVictim(e.blocks.ahead(l.queues[window].head), e.blocks.ahead(l.burst))
 		}
 	}
+	if w.seat.newKeys++; w.seat.newKeys >= l.turnKeys {
+		e.lanes.pace(l, w.seat, w.cause == engine.Evicted)
+	}
 	l.release()
-	e.lanes.count(w.seat)
 	return done
 }
 

@@ -33,6 +33,7 @@ type lane struct {
 	burst   uint
 	// The lengths that the Window and its burst should have.
 	windowTarget, burstTarget int
+	turnKeys                  uint32 // how many new keys make a turn here
 	tally                     policy.Tally
 	queues                    [numQueues]queue
 	_                         [stripe.Bytes]byte
@@ -46,7 +47,7 @@ type lanes struct {
 	// turns has a word for each lane: | turns so far:56 | the seat that had the last:8 |.
 	// It is a hint, and an update may be lost.
 	turns    []atomics.Uint64
-	turnKeys uint32 // how many new keys make a turn
+	turnKeys uint32 // of a lane of the mean length
 	capacity int    // of all together
 }
 
@@ -61,11 +62,11 @@ func newLanes(capacity, n int, mode atomics.Mode) lanes {
 		l.turnKeys = uint32(min(max(capacity/n/64, 16), 1024))
 	}
 	if n == 1 || mode.IsOwned() {
-		n, l.turnKeys = 1, math.MaxUint32
+		n, l.turnKeys = 1, 1<<30
 	}
 	l.all, l.turns = make([]lane, n), make([]atomics.Uint64, n)
 	for i := range l.all {
-		l.all[i].oldest = main
+		l.all[i].oldest, l.all[i].turnKeys = main, l.turnKeys
 		l.aim(&l.all[i], new(policy.Balance))
 	}
 	return l
@@ -94,22 +95,29 @@ func (l *lane) tryTake(m atomics.Mode) bool {
 	return l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1)
 }
 
-// take returns the seat's lane, or else the next free one, or nil.
+// take returns the seat's lane, or else any free one, or nil.
 func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
-	for range ls.all {
+	for i := range len(ls.all) + 1 {
 		if l := ls.of(s); l.tryTake(m) {
 			return l
+		} else if i == 0 {
+			ls.endTurn(s) // so that all the others share the keys of a lane whose holder has stalled
+		} else {
+			s.lane++
 		}
-		s.lane++ // for good, or the two writers would meet again next time
 	}
 	return nil
 }
 
-// count is told of each new key that a seat has put in its lane.
-func (ls *lanes) count(s *seat) {
-	if s.newKeys++; s.newKeys >= ls.turnKeys {
-		ls.endTurn(s)
+// pace ends a seat's turn at a lane that it still holds. Deletes can leave the lanes of
+// unequal lengths, which evictions do not change. So once the table evicts, a longer lane
+// gets longer turns, and keeps its entries no longer than the others do.
+func (ls *lanes) pace(l *lane, s *seat, evicting bool) {
+	if l.turnKeys = ls.turnKeys; evicting {
+		share := float64(l.inMain+l.inWindow()) * float64(len(ls.all)) / float64(ls.capacity)
+		l.turnKeys = uint32(float64(ls.turnKeys)*min(share, 2) + 0.5)
 	}
+	ls.endTurn(s)
 }
 
 // pass gives back a lane that had no victim, so that the seat tries another next.

@@ -21,7 +21,7 @@ func TestLanesHaveTheirTurnsEvenly(t *testing.T) {
 			had, last, early := make([]int, n), slices.Repeat([]int{-n}, n), 0
 			for turn := range turns {
 				s := &all[paces[r.IntN(len(paces))]]
-				ls.count(s)
+				ls.endTurn(s)
 				if had[s.lane]++; turn-last[s.lane] < n/4 {
 					early++
 				}
@@ -39,7 +39,7 @@ func TestWritersAtOnePaceKeepTheirLanes(t *testing.T) {
 	var user [8]uint8
 	for turn := range 800 {
 		s := &all[(turn+turn/2)%2] // each overtakes the other again and again
-		if ls.count(s); turn >= 16 && user[s.lane] != s.number {
+		if ls.endTurn(s); turn >= 16 && user[s.lane] != s.number {
 			t.Fatalf("in turn %d, seat %d takes the other's lane %d", turn, s.number, s.lane)
 		}
 		user[s.lane] = s.number

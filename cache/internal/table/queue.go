@@ -46,6 +46,7 @@ func (x *blocks) push(q *queue, s slot) {
 		x.extend(q)
 	}
 	x.places[q.tail] = s
+	atomics.Yield()
 	q.tail++
 	q.len++
 }

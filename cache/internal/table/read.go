@@ -43,7 +43,7 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 		b, s = e.findAway(home, n, key, hash)
 	}
 	if b == nil {
-		if seen.Filter() != 0 {
+		if seen.Filter() != 0 { // as one condition, these compile to more instructions
 			if skiplist.MayHold(seen, e.order(key, hash)) {
 				return e.request(key)
 			}

@@ -303,7 +303,9 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
 	if s, unqueued := e.place(w, hits(max(1, h.count())-1)); unqueued {
 		l.toMain(&e.blocks, h.age(), s)
 	}
+	if w.seat.newKeys++; w.seat.newKeys >= l.turnKeys {
+		e.lanes.endTurn(w.seat)
+	}
 	l.release()
-	e.lanes.count(w.seat)
 	return true
 }

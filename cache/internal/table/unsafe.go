@@ -104,9 +104,9 @@ func (g *grid[K, V]) endOf(b *bucket, i uint) unsafe.Pointer {
 	return unsafe.Add(unsafe.Pointer(b), headerBytes+uintptr(i+1)*unsafe.Sizeof(g.nodes[0])-1)
 }
 
-// wordy reports whether a key of n bytes is one to four words. Such a key is hashed
-// in registers. Each processor that we support can load a word from any address.
-func wordy(n uintptr) bool { return n%8 == 0 && n-8 <= 24 }
+// isWordy reports whether a key is one to four words. Such a key is hashed in
+// registers. Each processor that we support can load a word from any address.
+func isWordy[K any](key *K) bool { return unsafe.Sizeof(*key)%8 == 0 && unsafe.Sizeof(*key)-1 < 32 }
 
 // wordsOf returns the words of a wordy key, and zero for those that it lacks.
 func wordsOf[K any](key *K) (a, b, c, d uint64) {
@@ -143,5 +143,3 @@ func valueOf[V any](value *V) V {
 	}
 	return *value
 }
-
-func isWordy[K any](key *K) bool { return wordy(unsafe.Sizeof(*key)) }
