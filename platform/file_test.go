@@ -238,3 +238,18 @@ func TestFileRefusesBadArguments(t *testing.T) {
 		t.Error("shared a directory")
 	}
 }
+
+func TestDetachLeavesTheFileAlone(t *testing.T) {
+	f := share(t, tempPath(t))
+	check(t, f.Reserve(1<<16))
+	a, b := mapFile(t, f, 1<<16, platform.MapOptions{}), mapFile(t, f, 1<<16, platform.MapOptions{})
+	a[0] = 1
+	if err := f.Detach(a); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	} else {
+		check(t, err)
+	}
+	if a[1] = 2; a[0] != 0 || b[0] != 1 || b[1] != 0 {
+		t.Errorf("the detached mapping has %v, and the file %v", a[:2], b[:2])
+	}
+}
