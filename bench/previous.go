@@ -9,7 +9,8 @@ import (
 )
 
 // buildPrevious builds this stand into dir, against the library in checkout, and
-// returns the program. So the stand may use only what that release had.
+// returns the program. So the stand may use only what that release had, except
+// in files that the tag "previous" leaves out.
 func buildPrevious(ctx context.Context, checkout, dir string) (string, error) {
 	stand, err := os.Getwd()
 	if err != nil {
@@ -23,7 +24,7 @@ func buildPrevious(ctx context.Context, checkout, dir string) (string, error) {
 	if err := os.WriteFile(work, []byte(text), 0o666); err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", program, ".")
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags", "previous", "-o", program, ".")
 	cmd.Env = append(os.Environ(), "GOWORK="+work)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the stand against %s: %w\n%s", checkout, err, out)

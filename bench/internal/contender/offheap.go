@@ -65,6 +65,10 @@ func expiring(c Contender) Contender {
 const ourMinimum = 64 << 10
 
 func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) {
+	return makeOurCache(s, o, ttl, cache.New)
+}
+
+func makeOurCache(s Spec, o cache.Options, ttl time.Duration, open func(cache.Options) (*cache.Cache, error)) (*ourCache, error) {
 	if s.Expiry {
 		ttl = LongTTL // a deadline takes room
 	}
@@ -76,7 +80,7 @@ func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) 
 			return new(ourCache), err
 		}
 	}
-	c, err := cache.New(o)
+	c, err := open(o)
 	return &ourCache{c, room, o.MaxBytes}, err
 }
 

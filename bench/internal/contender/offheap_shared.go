@@ -1,0 +1,30 @@
+//go:build !previous
+
+package contender
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/offheap/offheap/cache"
+)
+
+// The default Cache in a file, which is in RAM where the system has /dev/shm.
+func init() {
+	register(Contender{Name: "offheap-shared", Role: Variant, Batches: true, Cache: func(s Spec) (Cache, error) {
+		return makeOurCache(s, cache.Options{}, cache.Forever, openNameless)
+	}})
+}
+
+// openNameless makes a cache in a file that goes with its handle, except on Windows.
+func openNameless(o cache.Options) (*cache.Cache, error) {
+	dir, err := os.MkdirTemp("/dev/shm", "offheap-bench")
+	if err != nil {
+		if dir, err = os.MkdirTemp("", "offheap-bench"); err != nil {
+			return nil, err
+		}
+	}
+	defer os.RemoveAll(dir)
+	o.MaxBytes = max(o.MaxBytes, 128<<10) // the smallest file
+	return cache.Open(filepath.Join(dir, "cache"), o)
+}
