@@ -42,7 +42,8 @@ func (c Capacity) maxEntryBytes() int64 {
 	return c.Bytes / maxEntryShare
 }
 
-// MemoryBytes returns about how much RAM the fleets take once they are full.
+// MemoryBytes returns about how much RAM the fleets take once they are full. It
+// leaves out the rounding to huge pages, a few MiB for each large Table.
 func (c Config) MemoryBytes() (total float64) {
 	for _, capacity := range c.Capacities {
 		total += float64(capacity.Bytes) + float64(capacity.Entries)*tableEntryBytes

@@ -2,9 +2,11 @@ package replay
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"testing"
 
+	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cmd/offheap/internal/trace"
 	"github.com/offheap/offheap/internal/testenv"
@@ -39,17 +41,18 @@ func TestFootprintHoldsEveryKey(t *testing.T) {
 func TestMemoryBytesOfATable(t *testing.T) {
 	const entries = 1 << 17
 	config := Config{Nodes: 1, Capacities: []Capacity{{Entries: entries}}, Policies: []cache.Policy{cache.Adaptive}}
+	debug.FreeOSMemory()
 	before := testenv.RSS(t)
-	s, err := newStore(Result{Capacity: config.Capacities[0]}, nil, nil)
+	table, err := cache.NewTable(cache.TableOptions[digest, uint64]{MaxEntries: entries, Memory: arena.Options{HugePages: arena.HugeNever}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Close()
+	defer table.Close()
 	r := &request{Request: trace.Request{TTL: 1 << 50}}
 	for r.digest[0] = range 2 * uint64(entries) {
-		s.set(r)
+		tableStore{table}.set(r)
 	}
-	// The Go heap's own pages come and go meanwhile, so this catches only a gross error.
+	debug.FreeOSMemory()
 	if got, want := float64(testenv.RSS(t)-before), config.MemoryBytes(); got > want*1.5 || got < want/2 {
 		t.Errorf("an entry takes %.0f bytes, not about %.0f", got/entries, want/entries)
 	}
