@@ -1,4 +1,74 @@
 package main
 
-// tableBugs are the guards of the Table's engine.
-var tableBugs = []bug{}
+const (
+	tableDir    = "cache/internal/table/"
+	skiplistDir = "cache/internal/skiplist/"
+)
+
+// tableBugs are the guards of the Table's engine, and of the latch and the skip lists,
+// which the Cache's engine uses too.
+var tableBugs = []bug{
+	{"latch: writers ignore the flag", "cache/internal/latch/latch.go", "TestSchedTable/firstInserts",
+		"uint8(s) == 0 && ", ""},
+	{"skip list: a removal warns no reader", skiplistDir + "write.go", "TestSchedLookup/reuseElsewhere",
+		"l.latch.Invalidate()", ""},
+	{"skip list: a probe ignores the version", skiplistDir + "skiplist.go", "TestSchedLookup/reuseFurtherOn",
+		"if p.Lost = !p.View.Keep(); p.Lost {", "if false {"},
+	{"skip list: a walk keeps a lost run", skiplistDir + "walk.go", "TestSchedWalk",
+		"end(false)", "end(true)"},
+	{"skip list: a cell is linked before it leads on", skiplistDir + "write.go", "TestSchedLookup/insertBefore",
+		"l.mode.Store32(l.link(c, level), l.link(before[level], level).Load())",
+		"defer l.mode.Store32(l.link(c, level), l.link(before[level], level).Load())"},
+
+	{"Table: Get ignores the version", tableDir + "read.go", "TestSchedTable/shortCutReuse",
+		"!home.latch.Load().Near(seen) || ", ""},
+	{"Table: Get ignores a rewrite under way", tableDir + "read.go", "TestSchedTable/shortCutSpare",
+		"seen.Holder() >= firstSpare || ", ""},
+	{"Table: Get's hit ignores the phase", tableDir + "read.go", "TestSchedTable/shortCutClose",
+		">= firstSpare || !e.phase.open()", ">= firstSpare"},
+	{"Table: a read ignores the version", tableDir + "read.go", "TestSchedTable/reuse",
+		"if !probe.View.Keep() {", "if false {"},
+	{"Table: a read ignores the phase", tableDir + "read.go", "TestSchedTable/shortCutClose",
+		"life.Left > 0 && e.phase.holds(n) && !e.Closed()", "life.Left > 0"},
+	{"Table: no retry of a renewed entry", tableDir + "read.go", "TestSchedTable/renew",
+		"left > 0 || probe.View.Keep()", "true"},
+	{"Table: a seat is taken twice", tableDir + "seat.go", "TestSchedTable/sharedSpare",
+		"v&1 == 0 && m.CompareAndSwap(&s.visits, v, v+1)", "m.CompareAndSwap(&s.visits, v, v|1)"},
+	{"Table: a spare is reused unannounced", tableDir + "write.go", "TestSchedTable/spareReused",
+		"w.home.latch.Signal(writing)", ""},
+	{"Table: a slot is freed before readers are warned", tableDir + "slots.go", "TestSchedTable/awayReuse",
+		"home.latch.Invalidate()", "defer home.latch.Invalidate()"},
+	{"Table: two homes claim one slot", tableDir + "bucket.go", "TestSchedTable/oneSlotTwoHomes",
+		"uint64(claimed-was)<<(8*i)) {", "uint64(claimed-was)<<(8*i)) || true {"},
+	{"Table: a shared bit of the filter is cleared", tableDir + "slots.go", "TestSchedTable/awayFilter",
+		"b != home && b.match(t) == 0", "b != home"},
+	{"Table: eviction without the victim's latch", tableDir + "slots.go", "TestSchedTable/evictAndOverwrite",
+		"!home.latch.TryLock(e.Env.Mode, writing)", "false"},
+	{"Table: no second look at the victim", tableDir + "slots.go", "TestSchedTable/evictAndDelete",
+		"ok = b.tag(s.index()) == t && ", "ok = "},
+	{"Table: evictUnread takes no second look", tableDir + "hand.go", "TestSchedTable/unreadDeleted",
+		"b.tag(i) != t || ", ""},
+	{"Table: evictUnread warns no reader", tableDir + "hand.go", "TestSchedTable/unreadEvicted",
+		"home.latch.Invalidate()", ""},
+	{"Table: writers ignore a lane's flag", tableDir + "lane.go", "TestSchedTable/oneLane",
+		"l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1)", "true"},
+	{"Table: ErrFull while an entry comes or goes", tableDir + "slots.go", "TestSchedTable/fullAndDelete",
+		"wasFull && e.census.full() && ", "(wasFull || true) && "},
+	{"Table: no second look at a loosened bound", tableDir + "due.go", "TestSchedDueTree",
+		"t.tighten(level, i, earliest(children))", ""},
+	{"Table: Update ignores the value", tableDir + "key.go", "TestSchedTable/updates",
+		"s.What = e.Env.Hasher.Whole(b)", ""},
+	{"Table: a load ignores a write", tableDir + "write.go", "TestSchedLoad/Table/del",
+		"e.Loads.Outdate(*w.key, w.hash)", ""},
+
+	{"Table: Get's miss ignores a Resize", tableDir + "read.go", "TestSchedTableResize/batch",
+		"\t\tif !e.phase.open() {", "\t\tif false {"},
+	{"Table: a write ignores a seal under the latch", tableDir + "write.go", "TestSchedTableResize/lateInsert",
+		"if o = sealed; e.phase.open() {\n\t\t\t\to = ", "if true {\n\t\t\t\to = "},
+	{"Table: a write leaves its key in the old engine", tableDir + "write.go", "TestSchedTableResize/delete",
+		"removed = e.forward(removed, w.key, w.hash)", ""},
+	{"Table: Reset releases pages under a writer", tableDir + "resize.go", "TestSchedTableResize/resetAndSet",
+		"e.phase.retire()\n\te.seats.wait()", "e.phase.retire()"},
+	{"Table: a scan yields a moving key twice", tableDir + "scan.go", "TestSchedTableResize/all",
+		" || engines > 1 && yielded[s.key]", ""},
+}
