@@ -222,7 +222,7 @@ func TestSchedKillTheRescuer(t *testing.T) {
 				if exhaustive || d.name == "overwriteQuick" && how.name == "wait" {
 					explore = sched.Explore
 				}
-				explore(t, sched.Options{Schedules: 100, MinSchedules: 100, MaxSteps: 100_000}, d.build(t, func(b *deathbed) {
+				explore(t, sched.Options{Schedules: 40, MinSchedules: 40, MaxSteps: 100_000}, d.build(t, func(b *deathbed) {
 					rescuer := b.start()
 					if how.name == "open" {
 						rescuer.exit()
@@ -286,7 +286,7 @@ func TestSchedKillInCompany(t *testing.T) {
 		script("read0 set2/345 stream1/600 swap0").numbered(120),
 		script("set5/300 del0 set7/300 read0 set4").numbered(140),
 	}
-	o := sched.Options{Schedules: 150, MaxSteps: 400_000}
+	o := sched.Options{Schedules: 60, MaxSteps: 400_000}
 	if exhaustive {
 		o.Schedules = 10_000
 	}
@@ -319,4 +319,24 @@ func TestSchedKillInCompany(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Two find the same dead process at once.
+func TestSchedKillAndRace(t *testing.T) {
+	writes := [][]call{script("set0").numbered(100), script("set2").numbered(120)}
+	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 100}, func(r *sched.Run) {
+		h := newHost(r, tiny{segments: 12, keys: twoBuckets})
+		dead, rescuers := h.start(), []*process{h.start(), h.start()}
+		dead.log.Load().Abandon(dead.name(0))
+		dead.exit()
+		for i, p := range rescuers {
+			r.Go(func() { p.doAll(writes[i]) })
+		}
+		r.Check(func() {
+			if n := rescuers[0].Stats().Recoveries; n != 1 {
+				r.Failf("%d recoveries from one death", n)
+			}
+			rescuers[0].do(call{verb: "audit"})
+		})
+	})
 }

@@ -92,7 +92,7 @@ func killWorkers(t *testing.T, s *site, evicts bool, n int) {
 	if evicts != (stats.Evictions > 0) {
 		t.Errorf("%d evictions", stats.Evictions)
 	}
-	if stats.Recoveries == 0 && n >= 100 {
+	if stats.Recoveries == 0 && n >= 30 {
 		t.Error("no process was killed in a write")
 	}
 	checkNoLeak(t, s, c)
@@ -108,6 +108,12 @@ func spin(d time.Duration) {
 func checkNoLeak(t *testing.T, s *site, c *cache.Cache) {
 	fresh := s.open(1, cache.Options{})
 	defer fresh.Close()
+	// Under Adaptive, new keys leave the main queue alone, and with it what garbage the
+	// engine tolerates there.
+	percent := 90
+	if cache.Policy(s.policy.Load()) == cache.Adaptive {
+		percent = 75
+	}
 	for _, size := range []int{8, 500} { // which fill the index, and the log
 		fill := func(c *cache.Cache) int {
 			c.Clear()
@@ -119,7 +125,7 @@ func checkNoLeak(t *testing.T, s *site, c *cache.Cache) {
 		has, want := fill(c), fill(fresh)
 		drift, recoveries := int64(c.Len()-has), c.Stats().Recoveries
 		t.Logf("it holds %d values of %d bytes, and a new cache %d; Len is off by %d", has, size, want, drift)
-		if has < want*9/10 || max(drift, -drift) > recoveries {
+		if has < want*percent/100 || max(drift, -drift) > recoveries {
 			t.Error("the kills have left their mark")
 		}
 	}

@@ -46,9 +46,6 @@ func (l *Log) Audit() error {
 	return errors.Join(a.errs...)
 }
 
-// Patrol is the repair with which Audit begins.
-func (l *Log) Patrol() { l.patrol() }
-
 // roster checks that only live members hold chains, and that none has a claim or a lease.
 func (a *audit) roster() {
 	a.require(a.member.rows[a.place()].token.Load() == a.token, "this member has lost its place")

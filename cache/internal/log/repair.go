@@ -2,11 +2,9 @@ package log
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/cache/internal/snapshot"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/stripe"
 )
@@ -152,11 +150,6 @@ func (l *Log) takeSegments(w *writer) {
 			s.lane = 0
 		}
 	}
-	for i := range ln.cursors { // the search for garbage takes a chain's due while it looks
-		if c := ln.cursors[i].chain; c != 0 && chainID(l.segment(c.first()).chain.Load()) == c {
-			l.segment(c.first()).due.Store(0)
-		}
-	}
 	ln.open, ln.cursors, ln.owed = [2]openSegment{}, [3]cursor{}, 0
 }
 
@@ -241,27 +234,4 @@ func (l *Log) dropStrayChains(w *writer) {
 			}
 		}
 	}
-}
-
-var errDamaged = fmt.Errorf("%w: no room can be made in the cache's file", snapshot.ErrCorrupt)
-
-// noteStall is told each time that a write has had to stop and make room. With no
-// other writer at work, a few times are enough unless the memory is damaged.
-func (l *Log) noteStall(w *writer) error {
-	const rebuildAt, failAt = 8, 64
-	for i := range l.lanes {
-		if ln := &l.lanes[i]; ln != w.lane && ln.flag.Load() != 0 {
-			return nil
-		}
-	}
-	if w.stalls++; w.stalls == rebuildAt {
-		order := make([]segmentID, 0, l.plan.Segments)
-		l.lockQueues(w)
-		l.takeSegments(w)
-		l.rebuild(order)
-		l.unlockQueues()
-	} else if w.stalls >= failAt {
-		return errDamaged
-	}
-	return nil
 }

@@ -1,0 +1,104 @@
+//go:build sched
+
+package cache
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/sched"
+)
+
+// A load in one process must not put back what another process has made stale.
+func TestSchedLeases(t *testing.T) {
+	ctx := context.Background()
+	type loader = func(context.Context, string) ([]byte, time.Duration, error)
+	type action func(p *process, source loader) error
+	var getOrLoad, batch, refresh, set, del, purge, purgeOther, reset action
+	getOrLoad = func(p *process, source loader) error {
+		_, err := p.GetOrLoad(ctx, nil, p.name(0), source)
+		return err
+	}
+	batch = func(p *process, source loader) error {
+		_, err := p.GetOrLoadBatch(ctx, nil, []string{p.name(0)}, [][]byte{nil},
+			func(ctx context.Context, keys []string, found func(string, []byte, time.Duration)) error {
+				value, ttl, err := source(ctx, keys[0])
+				found(keys[0], value, ttl)
+				return err
+			})
+		return err
+	}
+	refresh = func(p *process, source loader) error { return p.Refresh(ctx, p.name(0), source) }
+	set = func(p *process, _ loader) error { return p.setTTL(0, item{3, 8}, Forever) }
+	del = func(p *process, _ loader) error { p.delete(0); return nil }
+	purge = func(p *process, _ loader) error { p.DeletePrefix(p.name(0)); return nil }
+	purgeOther = func(p *process, _ loader) error { p.DeletePrefix(p.name(1)); return nil }
+	reset = func(p *process, _ loader) error { return p.Reset() }
+
+	// The source has value 2, and then 3 from just before the second action.
+	for _, c := range []struct {
+		name          string
+		first, second action
+		cached        bool // the key begins with value 1
+		silent        bool
+		allowed       []int
+	}{
+		{"loadAndDelete", getOrLoad, del, false, false, []int{0, 3}},
+		{"batchAndDelete", batch, del, false, false, []int{0, 3}},
+		{"refreshAndDelete", refresh, del, true, false, []int{0, 3}},
+		{"refreshAndSet", refresh, set, true, false, []int{3}},
+		{"refreshAndQuickSet", refresh, set, true, true, []int{3}},
+		{"loadAndPurge", getOrLoad, purge, false, false, []int{0, 3}},
+		{"loadAndReset", getOrLoad, reset, false, false, []int{0, 3}},
+		{"twoRefreshes", refresh, refresh, true, false, []int{3}},
+		{"refreshAndOtherPurge", refresh, purgeOther, true, false, []int{0, 2, 3}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
+				h, truth := newHost(r, tiny{segments: 12, lanes: 2, silent: c.silent}), item{2, 8}
+				a, b := h.start(), h.start()
+				source := func(context.Context, string) ([]byte, time.Duration, error) {
+					atomics.Yield()
+					return itemBytes(0, truth), Forever, nil
+				}
+				if c.cached {
+					a.do(call{verb: "set", item: item{1, 8}, ttl: Forever})
+				}
+				var errs [2]error
+				r.Go(func() { errs[0] = c.first(a, source) })
+				r.Go(func() {
+					truth.id = 3
+					errs[1] = c.second(b, source)
+				})
+				r.Check(func() {
+					if id, _ := a.getTTL(0); !slices.Contains(c.allowed, id) || errs != [2]error{} {
+						r.Failf("the key has value %d, want one of %v; the errors are %v", id, c.allowed, errs)
+					}
+					a.do(call{verb: "audit"})
+				})
+			})
+		})
+	}
+}
+
+// Close frees all a handle's locks, even one with which it is probing a dead member's place.
+func TestSchedCloseDuringPatrol(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
+		h := newHost(r, tiny{segments: 12, lanes: 2})
+		dead, closer, witness := h.start(), h.start(), h.start()
+		dead.exit()
+		var heir *process
+		r.Go(func() { closer.log.Load().Patrol() })
+		r.Go(func() {
+			closer.do(call{verb: "close"})
+			heir = h.start()
+		})
+		r.Check(func() {
+			heir.do(call{verb: "audit"})
+			witness.do(call{verb: "audit"})
+		})
+	})
+}
