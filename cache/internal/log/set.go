@@ -29,6 +29,7 @@ type quickSet struct {
 	hash          uint64
 	deadline, now expiry.Deadline
 	id            uint8 // of its lane
+	ifAbsent      bool
 	processor     int
 }
 
@@ -90,7 +91,7 @@ func (l *Log) setShort(q *quickSet) (stored bool) {
 	case l.state.Load() != open:
 	case place == nil:
 		stored = l.insertShort(q, ln, b)
-	default:
+	case !q.ifAbsent:
 		stored = l.rewriteShort(q, ln, place)
 	}
 	if !stored {

@@ -68,6 +68,11 @@ func (l *Log) Put(key string, value []byte, deadline expiry.Deadline, terms *eng
 
 // Restore is Put for an entry of a snapshot, which replaces no live one.
 func (l *Log) Restore(key string, value []byte, deadline expiry.Deadline) error {
+	// The short path pays as a Set does, so it is only for a cache with room to spare.
+	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && l.shared.entries.Load() < l.plan.MaxEntries/16*15 &&
+		l.setShort(&quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, ifAbsent: true}) {
+		return nil
+	}
 	_, err := l.put(key, value, deadline, unread, &engine.IfAbsent, true)
 	return err
 }
