@@ -138,11 +138,11 @@ type mockFile struct {
 	host *mockHost
 }
 
-func (f mockFile) Reserve(size int64) error {
+func (f mockFile) Reserve(size int64, huge platform.HugePages) error {
 	if err := f.host.call("Reserve"); err != nil {
 		return err
 	}
-	return f.File.Reserve(size)
+	return f.File.Reserve(size, huge)
 }
 
 func (f mockFile) Map(size int, o platform.MapOptions) ([]byte, error) {

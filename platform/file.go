@@ -41,8 +41,9 @@ type File interface {
 	// in the file system, so that no store through a mapping faults for want of
 	// it. One that copies on write, such as Btrfs or ZFS, cannot promise that.
 	// It changes no byte, and after an error the file has its old length. The
-	// caller keeps others from changing the length meanwhile.
-	Reserve(size int64) error
+	// caller keeps others from changing the length meanwhile. For a file in RAM,
+	// huge is advice on the new pages.
+	Reserve(size int64, huge HugePages) error
 
 	// Map maps the first size bytes, which the file must have, and returns them
 	// as whole pages. A store past the file's end is not kept.
@@ -84,8 +85,7 @@ type sharedFile struct {
 	mu sync.Mutex
 	// held lists the locks of this file. Linux would grant one of them again
 	// and Windows would not, so neither is asked.
-	held  map[int]struct{}
-	grown bool // by Reserve, since the last Map
+	held map[int]struct{}
 }
 
 // firstLockOffset is the byte that stands for lock 0. It is beyond any file,
@@ -139,7 +139,7 @@ func (s *sharedFile) control(f func(fd uintptr) error) error {
 	return err
 }
 
-func (s *sharedFile) Reserve(size int64) error {
+func (s *sharedFile) Reserve(size int64, huge HugePages) error {
 	verb := fmt.Sprintf("reserve %d bytes for", size)
 	if size <= 0 || size > firstLockOffset {
 		return s.fail(verb, fs.ErrInvalid)
@@ -149,15 +149,12 @@ func (s *sharedFile) Reserve(size int64) error {
 		return s.fail(verb, err)
 	}
 	grows := size > info.Size()
-	if err := s.control(func(fd uintptr) error { return sysReserve(fd, info.Size(), size) }); err != nil {
+	if err := s.control(func(fd uintptr) error { return sysReserve(fd, info.Size(), size, huge) }); err != nil {
 		if grows {
 			err = errors.Join(err, s.file.Truncate(info.Size()))
 		}
 		return s.fail(verb, err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.grown = s.grown || grows
 	return nil
 }
 
@@ -175,14 +172,9 @@ func (s *sharedFile) Map(size int, o MapOptions) ([]byte, error) {
 	case int64(size) > info.Size():
 		return nil, s.fail(verb, fmt.Errorf("the file has only %d", info.Size()))
 	}
-	s.mu.Lock()
-	fresh := s.grown
-	s.grown = false
-	s.mu.Unlock()
-
 	var b []byte
 	err = s.control(func(fd uintptr) (err error) {
-		b, err = sysMapFile(fd, size, o.HugePages, fresh)
+		b, err = sysMapFile(fd, size, o.HugePages)
 		return err
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 const setOpenFileLock = unix.F_OFD_SETLK
 
-func sysReserve(fd uintptr, length, size int64) error {
+func sysReserve(fd uintptr, length, size int64, huge HugePages) error {
 	var file unix.Stat_t
 	var fs unix.Statfs_t
 	if err := errors.Join(unix.Fstat(int(fd), &file), unix.Fstatfs(int(fd), &fs)); err != nil {
@@ -27,6 +27,9 @@ func sysReserve(fd uintptr, length, size int64) error {
 	missing, free := size-file.Blocks*512, fs.Bfree*uint64(fs.Bsize)
 	if fs.Blocks > 0 && missing > 0 && uint64(missing) > free {
 		return fmt.Errorf("%w: %d bytes are free", unix.ENOSPC, free)
+	}
+	if fs.Type == unix.TMPFS_MAGIC && huge == HugeAlways && size > length && size <= math.MaxInt/2 {
+		reserveHugePages(fd, size)
 	}
 	// A signal makes tmpfs undo the call that it interrupts, so each is short.
 	const stepBytes = 8 << 20
@@ -44,28 +47,37 @@ func sysReserve(fd uintptr, length, size int64) error {
 	return nil
 }
 
-// sysMapFile maps a file, which is fresh if this process has just reserved it.
-func sysMapFile(fd uintptr, size int, huge HugePages, fresh bool) ([]byte, error) {
-	b, err := mmapFileAligned(fd, size)
-	if err != nil {
-		return nil, err
+// reserveHugePages grows a tmpfs file, and fills what it can with huge pages. By
+// default tmpfs makes none, but Linux 6.1 and later do on request, wherever there is a
+// small one already. Filling the file with small ones first would take ten times as long.
+func reserveHugePages(fd uintptr, size int64) {
+	if unix.Ftruncate(int(fd), size) != nil {
+		return
 	}
-	adviseHugePages(b, huge)
-	var fs unix.Statfs_t
-	if huge == HugeAlways && fresh && unix.Fstatfs(int(fd), &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
-		// Reserving gave the file small pages, and by default tmpfs ignores the
-		// advice. Linux 6.1 and later replace them on request. That
-		// copies them, so it is done once; those who map the file later benefit too.
+	for offset := int64(0); offset < size; offset += int64(hugePageBytes()) {
+		_ = unix.Fallocate(int(fd), 0, offset, 1)
+	}
+	if b, err := sysMapFile(fd, int(size), HugeAlways); err == nil {
 		_ = unix.Madvise(b, unix.MADV_COLLAPSE)
+		_ = sysUnmapFile(b)
 	}
-	return b, nil
 }
+
+func sysMapFile(fd uintptr, size int, huge HugePages) ([]byte, error) {
+	b, err := mmapFileAligned(fd, size)
+	if err == nil {
+		adviseHugePages(b, huge)
+	}
+	return b, err
+}
+
+// hugePageBytes returns what one page of 8-byte table entries covers.
+func hugePageBytes() int { return os.Getpagesize() / 8 * os.Getpagesize() }
 
 // mmapFileAligned maps a file at a multiple of the size of a huge page. At any
 // other address, the file's huge pages would be mapped as small ones.
 func mmapFileAligned(fd uintptr, size int) ([]byte, error) {
-	page := os.Getpagesize()
-	huge := page / 8 * page // what one page of 8-byte table entries covers
+	page, huge := os.Getpagesize(), hugePageBytes()
 	if size < huge || size > math.MaxInt-2*huge {
 		return mmapFile(fd, nil, size, 0)
 	}

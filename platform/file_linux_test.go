@@ -28,7 +28,7 @@ func TestReserveFillsHoles(t *testing.T) {
 	for _, path := range []string{tempPath(t), memoryPath(t)} {
 		f := share(t, path)
 		check(t, os.Truncate(path, size/2))
-		check(t, f.Reserve(size))
+		check(t, f.Reserve(size, platform.HugeAuto))
 		var file unix.Stat_t
 		check(t, unix.Stat(path, &file))
 		if file.Size != size || file.Blocks*512 < size {
@@ -44,7 +44,7 @@ func TestReserveBeyondTheFileSystem(t *testing.T) {
 	if check(t, unix.Statfs(path, &fs)); fs.Blocks == 0 {
 		t.Skip("the file system has no limit")
 	}
-	if err := f.Reserve(int64(fs.Blocks+1) * int64(fs.Bsize)); !errors.Is(err, unix.ENOSPC) {
+	if err := f.Reserve(int64(fs.Blocks+1)*int64(fs.Bsize), platform.HugeAuto); !errors.Is(err, unix.ENOSPC) {
 		t.Errorf("got %v, want ENOSPC", err)
 	}
 	if info, err := os.Stat(path); err != nil || info.Size() != 0 {

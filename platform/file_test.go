@@ -41,7 +41,7 @@ func share(t *testing.T, path string) platform.File {
 
 func mapFile(t *testing.T, f platform.File, size int, o platform.MapOptions) []byte {
 	t.Helper()
-	check(t, f.Reserve(int64(size)))
+	check(t, f.Reserve(int64(size), o.HugePages))
 	b, err := f.Map(size, o)
 	check(t, err)
 	t.Cleanup(func() { check(t, f.Unmap(b)) })
@@ -202,7 +202,7 @@ func TestMappingKeepsTheFilesBytes(t *testing.T) {
 			}
 			copy(b[page:], want[page:])
 			check(t, f.Release(b))
-			check(t, f.Reserve(1))
+			check(t, f.Reserve(1, platform.HugeAuto))
 			check(t, f.Flush(b))
 			if got, err := os.ReadFile(path); !bytes.Equal(got, want) || !bytes.HasPrefix(b, want) {
 				t.Errorf("the file or the mapping has changed: %v", err)
@@ -221,7 +221,7 @@ func TestFileRefusesBadArguments(t *testing.T) {
 		}
 	}
 	for _, size := range []int64{-1, 0, 1 << 61} {
-		if f.Reserve(size) == nil {
+		if f.Reserve(size, platform.HugeAuto) == nil {
 			t.Errorf("reserved %d bytes", size)
 		}
 	}
@@ -241,7 +241,7 @@ func TestFileRefusesBadArguments(t *testing.T) {
 
 func TestDetachLeavesTheFileAlone(t *testing.T) {
 	f := share(t, tempPath(t))
-	check(t, f.Reserve(1<<16))
+	check(t, f.Reserve(1<<16, platform.HugeAuto))
 	a, b := mapFile(t, f, 1<<16, platform.MapOptions{}), mapFile(t, f, 1<<16, platform.MapOptions{})
 	a[0] = 1
 	if err := f.Detach(a); errors.Is(err, errors.ErrUnsupported) {

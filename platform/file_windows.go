@@ -13,14 +13,14 @@ func sysKeepFromChildren(fd uintptr) error {
 
 // sysReserve only sets the length: NTFS then allocates every cluster, unless the
 // file is sparse or compressed.
-func sysReserve(fd uintptr, length, size int64) error {
+func sysReserve(fd uintptr, length, size int64, _ HugePages) error {
 	if length >= size {
 		return nil
 	}
 	return windows.Ftruncate(windows.Handle(fd), size)
 }
 
-func sysMapFile(fd uintptr, size int, _ HugePages, _ bool) ([]byte, error) {
+func sysMapFile(fd uintptr, size int, _ HugePages) ([]byte, error) {
 	section, err := windows.CreateFileMapping(windows.Handle(fd), nil, windows.PAGE_READWRITE, 0, 0, nil)
 	if err != nil {
 		return nil, err

@@ -203,13 +203,10 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	if crowd {
 		crowd, err = h.others(0)
 	}
-	if err == nil && !crowd { // or they have seen to it
-		err = h.file.Reserve(hd.Plan.MappedBytes)
-	}
 	if err != nil {
 		return nil, err
 	}
-	if err := h.mapFile(o.Config.Memory); err != nil {
+	if err := h.mapFile(o.Config.Memory, crowd); err != nil {
 		return nil, err
 	}
 	if !crowd {
@@ -235,10 +232,15 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	return l, err
 }
 
-func (h *handle) mapFile(o arena.Options) (err error) {
+func (h *handle) mapFile(o arena.Options, crowd bool) (err error) {
 	size := h.header.Plan.MappedBytes
 	if o.HugePages == arena.HugeAuto {
 		o.HugePages = engine.PagesFor(size, true)
+	}
+	if !crowd { // or they have seen to it
+		if err := h.file.Reserve(size, o.HugePages); err != nil {
+			return err
+		}
 	}
 	h.arena, err = arena.MapFile(h.file, int(size), o)
 	return err
