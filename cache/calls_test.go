@@ -86,8 +86,8 @@ func TestGetAndTouchNeedsRoomOnlyForAFirstTTL(t *testing.T) {
 
 // If it did, a key that is read all the time could never be refreshed.
 func TestGetAndTouchDoesNotKeepOutARefresh(t *testing.T) {
-	t.Run("Cache", func(t *testing.T) {
-		s := openCache(t, config{entries: 10}).(fullStore)
+	forBoth(t, func(t *testing.T, open opener) {
+		s := open(t, config{entries: 10}).(fullStore)
 		must(t, s.Set(1, 1))
 		must(t, s.refresh(t.Context(), 1, func(context.Context) (uint64, time.Duration, error) {
 			s.getAndTouch(1, time.Hour)
