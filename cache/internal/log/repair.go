@@ -77,7 +77,8 @@ func (l *Log) rescue(blocker uint64) bool {
 
 // rescueQueues is rescue for the queues' flag, by a writer that has a lane.
 func (l *Log) rescueQueues(w *writer) bool {
-	if l.rescueLanes() {
+	// If damage has made the flag name the writer's lane, a repair would wait for it for good.
+	if !l.names(l.shared.flag.Load(), w) && l.rescueLanes() {
 		return true
 	}
 	other := writer{lane: w.lane, id: w.id}
