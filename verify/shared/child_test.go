@@ -66,7 +66,7 @@ func visit(dir string) (*site, error) {
 	file := must(system.Share(f))
 	defer file.Close()
 	size := int(unsafe.Sizeof(board{}))
-	check(file.Reserve(int64(size)))
+	check(file.Reserve(int64(size), platform.HugeAuto))
 	b := must(file.Map(size, platform.MapOptions{}))
 	// The mapping is aligned and long enough, and a board holds no pointers.
 	return &site{dir, (*board)(unsafe.Pointer(&b[0])), func() { check(file.Unmap(b)) }}, nil
