@@ -127,14 +127,28 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 			return created, err
 		}
 		// One who failed to make the file may have removed it meanwhile.
-		own, err := h.os.Stat()
-		if named, _ := os.Stat(path); err == nil && os.SameFile(own, named) {
-			return created, nil
+		if same, err := h.isAt(path); same || err != nil {
+			return created, err
 		}
-		if err = errors.Join(err, h.closeFile()); err != nil {
+		if err := h.closeFile(); err != nil {
 			return false, err
 		}
 	}
+}
+
+// isAt reports whether path leads to the handle's file. It opens the path, since after
+// os.Stat, SameFile opens it with no sharing, which Wine refuses while it is mapped.
+func (h *handle) isAt(path string) (bool, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	named, namedErr := f.Stat()
+	own, err := h.os.Stat()
+	return os.SameFile(own, named), errors.Join(err, namedErr)
 }
 
 func (h *handle) lockDoor() error {
