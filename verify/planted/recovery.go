@@ -44,5 +44,5 @@ var recoveryBugs = []bug{
 	{"lease: an earlier Refresh overwrites a later", leaseFile, "TestSchedLeases/twoRefreshes",
 		"return leaseBefore(other, lease)", "return false"},
 	{"lease: a Refresh leaves a stale value", leaseFile, "TestSchedLeases/refreshAndOtherPurge",
-		"uint64 { return lease | withdrawn }", "uint64 { return lease }"},
+		"return lease | withdrawn", "return lease"},
 }
