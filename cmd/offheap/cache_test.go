@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,6 +25,13 @@ import (
 func liveCache(t *testing.T, entries map[string]string) (*cache.Cache, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "cache")
+	t.Cleanup(func() {
+		// Windows keeps a file until its closed handles have been collected.
+		for tries := 0; os.Remove(path) != nil && tries < 100; tries++ {
+			runtime.GC()
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
 	live, err := cache.Open(path, cache.Options{MaxBytes: 2 << 20, Policy: cache.FIFO})
 	if err != nil {
 		t.Fatal(err)

@@ -33,9 +33,10 @@ func startProcess(t *testing.T, shared string) *process {
 		Cmd:    exec.Command(os.Args[0], "-port", "0", "-admin-port", "0", "-shared", shared),
 		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}},
 	}
-	p.Env, p.Stderr = append(os.Environ(), beProxy+"=1"), os.Stderr
+	p.Env = append(os.Environ(), beProxy+"=1")
 	out, err := p.StdoutPipe()
 	if err == nil {
+		p.Stderr = p.Stdout
 		err = p.Start()
 	}
 	if err != nil {
@@ -45,8 +46,9 @@ func startProcess(t *testing.T, shared string) *process {
 		p.Process.Kill()
 		p.Wait()
 	})
-	if _, err := fmt.Fscanf(bufio.NewReader(out), "proxy %s\n", &p.url); err != nil {
-		t.Fatalf("the proxy did not start: %v", err)
+	line, _ := bufio.NewReader(out).ReadString('\n')
+	if _, err := fmt.Sscanf(line, "proxy %s", &p.url); err != nil {
+		t.Fatalf("the proxy did not start: %s", line)
 	}
 	return p
 }
