@@ -21,7 +21,7 @@ import (
 func cachePath(t testing.TB) string {
 	path := filepath.Join(t.TempDir(), "cache")
 	t.Cleanup(func() {
-		for tries := 0; os.RemoveAll(filepath.Dir(path)) != nil && tries < 1000; tries++ {
+		for tries := 0; os.RemoveAll(filepath.Dir(path)) != nil && tries < 200; tries++ {
 			runtime.GC()
 			time.Sleep(time.Millisecond)
 		}
@@ -34,7 +34,10 @@ func openFile(t testing.TB, path string, o cache.Options) *cache.Cache {
 	t.Helper()
 	c, err := cache.Open(path, o)
 	noError(t, err)
-	t.Cleanup(func() { c.Close() })
+	t.Cleanup(func() {
+		c.Close()
+		c = nil // since t keeps this function
+	})
 	return c
 }
 

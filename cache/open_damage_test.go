@@ -1,0 +1,229 @@
+package cache_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"runtime/debug"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cache/internal/layout1"
+)
+
+// damageOptions are of the files that get damaged. They have one lane or several, and
+// short skip lists or one long one.
+var damageOptions = []cache.Options{
+	{MaxBytes: 192 << 10, EntryBytes: 64},
+	{MaxBytes: 512 << 10, EntryBytes: 2000},
+	{MaxBytes: 512 << 10, Policy: cache.Popular, Hash: cache.PrefixHash},
+	{MaxBytes: 256 << 10, Policy: cache.FIFO},
+}
+
+var damageFiller = randomBytes(1, 64<<10)
+
+func damageKey(rng *rand.Rand) string {
+	switch n := rng.IntN(1200); {
+	case n < 5:
+		return string(damageFiller[:n*700])
+	case n%2 == 0:
+		return fmt.Sprint("keys with one long prefix collide ", n)
+	default:
+		return fmt.Sprint(n, " is a key")
+	}
+}
+
+// useAtRandom makes so many calls, of every kind. It may be given any bytes, but no error
+// that damage does not explain.
+func useAtRandom(t testing.TB, c *cache.Cache, rng *rand.Rand, calls int) {
+	var buf []byte
+	var readers []*cache.Reader
+	for range calls {
+		key := damageKey(rng)
+		size := rng.IntN([]int{30, 30, 100, 100, 100, 200, 200, 1000, 4000, 16000}[rng.IntN(10)])
+		if rng.IntN(3) == 0 {
+			size = 40 // so that some are rewritten where they lie
+		}
+		value := damageFiller[:size]
+		ttl := []time.Duration{cache.Forever, cache.Forever, time.Hour, 1}[rng.IntN(4)]
+		var err error
+		switch n := rng.IntN(1000); {
+		case n < 400:
+			err = c.SetTTL(key, value, ttl)
+		case n < 550:
+			buf, _ = c.Get(buf[:0], key)
+		case n < 580:
+			buf, _, _ = c.GetRange(buf[:0], key, size, size)
+		case n < 600:
+			buf = c.GetBatch(buf[:0], []string{key, damageKey(rng)}, make([][]byte, 2))
+		case n < 650:
+			c.Delete(key)
+		case n < 690:
+			c.Touch(key, ttl)
+		case n < 730:
+			buf, _ = c.GetAndTouch(buf[:0], key, ttl)
+		case n < 760:
+			_, err = c.SetIfAbsent(key, value, ttl)
+		case n < 810:
+			err = c.SetFrom(key, bytes.NewReader(value), size, ttl)
+		case n < 860:
+			action := cache.Action(rng.IntN(4))
+			buf, err = c.Update(buf[:0], key, ttl, func([]byte, bool) ([]byte, cache.Action) { return value, action })
+		case n < 890:
+			buf, err = c.GetOrLoad(context.Background(), buf[:0], key, func(context.Context, string) ([]byte, time.Duration, error) {
+				return value, ttl, nil
+			})
+		case n < 990:
+			if r, ok := c.NewReader(key); ok {
+				readers = append(readers, r)
+			}
+			if len(readers) > 8 {
+				_, err = io.Copy(io.Discard, readers[0])
+				err, readers = errors.Join(err, readers[0].Close()), readers[1:]
+			}
+		case n < 992:
+			for range c.All() {
+			}
+		case n < 994:
+			err = c.Save(io.Discard)
+		case n < 996:
+			c.DeleteExpired()
+		case n < 998:
+			c.DeletePrefix("11")
+		default:
+			c.Stats()
+		}
+		if err != nil && !errors.Is(err, cache.ErrCorrupt) {
+			t.Errorf("%.30q: %v", key, err)
+		}
+	}
+	for _, r := range readers {
+		r.Close()
+	}
+}
+
+// soundFiles returns the bytes of a full cache for each of damageOptions. They have fixed
+// secrets, so that a seed does much the same each time.
+func soundFiles(t testing.TB) (files [][]byte) {
+	for i, o := range damageOptions {
+		path, host := cachePath(t), newHost(1)
+		noError(t, openFile(t, path, host.on(o)).Close())
+		path = fileWith(t, withHeader(t, fileBytes(t, path), func(h *layout1.Header) {
+			_, err := binary.Decode(damageFiller, binary.LittleEndian, &h.Secrets)
+			noError(t, err)
+		}))
+		c := openFile(t, path, host.on(o))
+		useAtRandom(t, c, rand.New(rand.NewPCG(uint64(i), 0)), 3000)
+		noError(t, c.Audit(), c.Close())
+		files = append(files, fileBytes(t, path))
+	}
+	return files
+}
+
+// damage spoils a few places of a file, after its header. Each part is as likely as any
+// other, since the smallest ones matter most. Plausible words come from the sound file.
+func damage(t *testing.T, rng *rand.Rand, file, sound []byte) {
+	split := func(b []byte) [][]byte {
+		f, err := layout1.Parse(b)
+		noError(t, err)
+		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Lanes, f.Buckets, f.Roots, f.Cells}
+	}
+	parts, soundParts := split(file), split(sound)
+	for range 1 + rng.IntN(3) {
+		i := rng.IntN(len(parts))
+		part := parts[i]
+		for range 1 << rng.IntN(10) {
+			at := rng.IntN(len(part)/4) * 4
+			b := part[at:min(len(part), at+4<<rng.IntN(2))]
+			switch n := rng.IntN(50); {
+			case n < 20:
+				b[rng.IntN(len(b))] ^= 1 << rng.IntN(8)
+			case n < 30:
+				copy(b, binary.LittleEndian.AppendUint64(nil, rng.Uint64()>>rng.IntN(64)))
+			case n < 35:
+				copy(b, binary.LittleEndian.AppendUint64(nil, uint64(rng.IntN(8)-2)))
+			case n < 48: // a stale word, or its like from elsewhere
+				stride := []int{8, 16, 64, 96}[rng.IntN(4)]
+				copy(b, soundParts[i][(at+stride*rng.IntN(len(part)))%len(part):])
+			default: // a sector
+				b = part[at:min(len(part), at+512)]
+				copy(b, [][]byte{make([]byte, 512), bytes.Repeat([]byte{0xff}, 512), randomBytes(rng.Uint64(), 512)}[rng.IntN(3)])
+			}
+		}
+	}
+}
+
+// The times at which a file can be damaged.
+const (
+	whileClosed = iota
+	betweenCalls
+	duringCalls
+	damageTimes
+)
+
+// surviveDamage fails by a crash or a panic, if it does.
+func surviveDamage(t *testing.T, files [][]byte, seed uint64) {
+	defer time.AfterFunc(2*time.Minute, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprint("a call has not returned, after the damage of seed ", seed))
+	}).Stop()
+	rng := rand.New(rand.NewPCG(seed, 0))
+	sound, when := files[rng.IntN(len(files))], rng.IntN(damageTimes)
+	b := bytes.Clone(sound)
+	if when == whileClosed {
+		damage(t, rng, b, sound)
+	}
+	path, host := fileWith(t, b), newHost(1)
+	var o cache.Options
+	if o.Memory.System = (fencedHost{host}); rng.IntN(2) == 0 {
+		o.OnRemove = func(string, []byte, cache.Cause) {}
+	}
+	handles := []*cache.Cache{openFile(t, path, o), openFile(t, path, o)}
+	for range 3 {
+		var wg sync.WaitGroup
+		for _, c := range handles {
+			own := rand.New(rand.NewPCG(rng.Uint64(), 0))
+			if when == duringCalls {
+				wg.Go(func() { useAtRandom(t, c, own, 150) })
+			} else {
+				useAtRandom(t, c, own, 150)
+			}
+		}
+		if when != whileClosed {
+			damage(t, rng, host.mapping, sound)
+		}
+		wg.Wait()
+	}
+	handles = append(handles, openFile(t, path, o))
+	noError(t, handles[0].Reset())
+	for _, c := range handles {
+		useAtRandom(t, c, rng, 50)
+		noError(t, c.Close())
+	}
+}
+
+func TestDamageCausesNoCrashOrHang(t *testing.T) {
+	seeds := uint64(100)
+	if os.Getenv("OFFHEAP_LONG") != "" {
+		seeds = 3000
+	} else if testing.Short() {
+		seeds = 10
+	}
+	sound := soundFiles(t)
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { surviveDamage(t, sound, seed) })
+	}
+}
+
+func FuzzDamagedFile(f *testing.F) {
+	sound := soundFiles(f)
+	f.Add(uint64(1 << 32))
+	f.Fuzz(func(t *testing.T, seed uint64) { surviveDamage(t, sound, seed) })
+}
