@@ -36,7 +36,10 @@ func liveCache(t *testing.T, entries map[string]string) (*cache.Cache, string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { live.Close() })
+	t.Cleanup(func() {
+		live.Close()
+		live = nil // t keeps this function
+	})
 	for key, value := range entries {
 		if err := live.Set(key, []byte(value)); err != nil {
 			t.Fatal(err)
