@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,22 +23,18 @@ import (
 // liveCache returns a shared cache that is open, as a service has it, and its path.
 func liveCache(t *testing.T, entries map[string]string) (*cache.Cache, string) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "cache")
-	t.Cleanup(func() {
-		// Windows keeps a file until its closed handles have been collected.
-		for tries := 0; os.Remove(path) != nil && tries < 100; tries++ {
-			runtime.GC()
-			time.Sleep(10 * time.Millisecond)
-		}
-	})
+	// Windows keeps a file that is still mapped, which would fail TempDir's removal.
+	dir, err := os.MkdirTemp("", "offheap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	path := filepath.Join(dir, "cache")
 	live, err := cache.Open(path, cache.Options{MaxBytes: 2 << 20, Policy: cache.FIFO})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		live.Close()
-		live = nil // t keeps this function
-	})
+	t.Cleanup(func() { live.Close() })
 	for key, value := range entries {
 		if err := live.Set(key, []byte(value)); err != nil {
 			t.Fatal(err)
