@@ -25,7 +25,15 @@ func (c *Cache) Save(w io.Writer) error {
 		piece = c.log.Load().Read(piece[:0], Key(key), log.Span{Offset: offset, Length: snapshot.PieceBytes}, engine.Look, v)
 		return v.Left > 0
 	}
-	for key := range c.log.Load().Keys(log.Any) {
+	for item := range c.log.Load().Items() {
+		key := item.Key
+		if s.Err() != nil {
+			break
+		}
+		if item.Value != nil {
+			s.begin(key, item.Value, int64(len(item.Value)), item.Deadline)
+			continue
+		}
 		if !read(key, 0, &first) || !s.begin(key, piece, int64(first.Size), first.Deadline) {
 			continue
 		}
@@ -35,9 +43,6 @@ func (c *Cache) Save(w io.Writer) error {
 				break
 			}
 			s.Continue(piece)
-		}
-		if s.Err() != nil {
-			break
 		}
 	}
 	return s.finish(c.log.Closed())

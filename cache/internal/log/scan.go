@@ -40,26 +40,20 @@ func (l *Log) walk(i uint64, visit func(*entry) bool, e *entry, end func(stands 
 	}, end)
 }
 
-// A keyList is keys, one after another.
-type keyList struct {
-	bytes []byte
-	ends  []int
-	found entry // what collect is looking at, which would otherwise be allocated for each bucket
+// An Item is a copy of an entry, which may have expired.
+type Item struct {
+	Key      []byte
+	Value    []byte // nil unless it was asked for, and the entry is short
+	Deadline expiry.Deadline
 }
 
-func (k *keyList) key(i int) []byte {
-	if i == 0 {
-		return k.bytes[:k.ends[0]]
-	}
-	return k.bytes[k.ends[i-1]:k.ends[i]]
-}
-
-func (k *keyList) truncate(n int) {
-	if k.ends = k.ends[:n]; n == 0 {
-		k.bytes = k.bytes[:0]
-	} else {
-		k.bytes = k.bytes[:k.ends[n-1]]
-	}
+// A scan is the state of one pass through the index.
+type scan struct {
+	wanted     func(key []byte, deadline expiry.Deadline) bool
+	withValues bool
+	items      []Item // of one range of hashes
+	bytes      []byte // of those items
+	found      entry  // what collect is looking at
 }
 
 // hashRange returns the first and last hashes of bucket i.
@@ -74,71 +68,90 @@ func (l *Log) hashRange(i uint64) (first, last uint64) {
 	return start(i), start(i+1) - 1
 }
 
-// collect adds the wanted keys whose hashes are from first to last. If exact is set,
+// collect adds the wanted entries whose hashes are from first to last. If exact is set,
 // those are one bucket's.
-func (l *Log) collect(keys *keyList, first, last uint64, exact bool, wanted func([]byte, expiry.Deadline) bool) {
-	before := len(keys.ends)
-	standing := before
+func (l *Log) collect(s *scan, first, last uint64, exact bool) {
+	before := len(s.items)
+	standing, standingBytes := before, len(s.bytes)
 	for i := l.bucketOf(first); i <= l.bucketOf(last); i++ {
 		l.walk(i, func(e *entry) bool {
-			longer, ok := l.appendPayload(keys.bytes, e, 0, e.keyBytes)
-			key := longer[len(keys.bytes):]
-			keys.bytes = longer[:len(keys.bytes)]
-			if ok && (exact || l.env.Hasher.Hash(key)-first <= last-first) && wanted(key, e.deadline) {
-				keys.bytes, keys.ends = longer, append(keys.ends, len(longer))
+			whole, n := s.withValues && e.shape.isShort(), e.keyBytes
+			if whole {
+				n += e.valueBytes
 			}
-			return ok
-		}, &keys.found, func(stands bool) {
+			longer, ok := l.appendPayload(s.bytes, e, 0, n)
+			payload := longer[len(s.bytes):]
+			if s.bytes = longer; !ok {
+				return false
+			}
+			item := Item{Key: payload[:e.keyBytes], Deadline: e.deadline}
+			if whole {
+				item.Value = payload[e.keyBytes:]
+			}
+			if (exact || l.env.Hasher.Hash(item.Key)-first <= last-first) && s.wanted(item.Key, e.deadline) {
+				s.items = append(s.items, item)
+			} else {
+				s.bytes = longer[:len(longer)-n]
+			}
+			return true
+		}, &s.found, func(stands bool) {
 			if stands {
-				standing = len(keys.ends)
+				standing, standingBytes = len(s.items), len(s.bytes)
 			}
-			keys.truncate(standing)
+			s.items, s.bytes = s.items[:standing], s.bytes[:standingBytes]
 		})
 	}
 	if l.env.Observe(); l.state.Load() == retired {
-		keys.truncate(before)
+		s.items = s.items[:before]
 	}
 }
 
 // Any wants every key.
 func Any([]byte, expiry.Deadline) bool { return true }
 
-// Keys yields each key that is wanted, expired or not, in a buffer that it reuses.
-// It holds nothing. A key that is there throughout is yielded once, even if engines
-// replace each other, since it goes by ranges of the hash.
+// Keys yields each key that is wanted, as Items does.
 func (l *Log) Keys(wanted func(key []byte, deadline expiry.Deadline) bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		var keys keyList
-		for l, from := l, uint64(0); l != nil; {
-			if l.state.Load() == retired {
-				l = l.Successor()
-				continue
+		l.scan(&scan{wanted: wanted}, func(item *Item) bool { return yield(item.Key) })
+	}
+}
+
+// Items yields every entry, in a buffer that it reuses. It holds nothing. A key that is
+// there throughout is yielded once, even if engines replace each other, since it goes
+// by ranges of the hash.
+func (l *Log) Items() iter.Seq[*Item] {
+	return func(yield func(*Item) bool) { l.scan(&scan{wanted: Any, withValues: true}, yield) }
+}
+
+func (l *Log) scan(s *scan, yield func(*Item) bool) {
+	for from := uint64(0); l != nil; {
+		if l.state.Load() == retired {
+			l = l.Successor()
+			continue
+		}
+		first, last := l.hashRange(l.bucketOf(from))
+		s.items, s.bytes = s.items[:0], s.bytes[:0]
+		l.collect(s, from, last, from == first)
+		var seen map[string]bool // a key may have been collected before it moved, and after
+		for next := l.Successor(); next != nil; next = next.Successor() {
+			if next.collect(s, from, last, false); len(s.items) > 1 {
+				seen = map[string]bool{}
 			}
-			first, last := l.hashRange(l.bucketOf(from))
-			keys.truncate(0)
-			l.collect(&keys, from, last, from == first, wanted)
-			var seen map[string]bool // a key may have been collected before it moved, and after
-			for next := l.Successor(); next != nil; next = next.Successor() {
-				next.collect(&keys, from, last, false, wanted)
-				if len(keys.ends) > 1 {
-					seen = map[string]bool{}
+		}
+		for i := range s.items {
+			item := &s.items[i]
+			if seen != nil {
+				if seen[string(item.Key)] {
+					continue
 				}
+				seen[string(item.Key)] = true
 			}
-			for i := range keys.ends {
-				key := keys.key(i)
-				if seen != nil {
-					if seen[string(key)] {
-						continue
-					}
-					seen[string(key)] = true
-				}
-				if !yield(key) {
-					return
-				}
-			}
-			if from = last + 1; from == 0 {
+			if !yield(item) {
 				return
 			}
+		}
+		if from = last + 1; from == 0 {
+			return
 		}
 	}
 }
