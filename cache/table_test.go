@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -128,9 +127,6 @@ func TestNoEvictReusesExactlyTheExpired(t *testing.T) {
 }
 
 func TestTableAllocatesNothing(t *testing.T) {
-	if bits.UintSize == 32 {
-		t.Skip("64-bit atomics make their operands escape here, and with them a write's key and value")
-	}
 	for _, o := range []cache.TableOptions[[3]uint64, uint64]{{}, {Policy: cache.FIFO, Hash: cache.PrefixHash}, {SingleOwner: true}} {
 		o.MaxEntries = 100
 		table := newTable(t, o)

@@ -14,9 +14,7 @@ const Explored = false
 type (
 	Bool           = atomic.Bool
 	Int32          = atomic.Int32
-	Int64          = atomic.Int64
 	Uint32         = atomic.Uint32
-	Uint64         = atomic.Uint64
 	Pointer[T any] = atomic.Pointer[T]
 )
 
