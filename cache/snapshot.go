@@ -10,11 +10,11 @@ import (
 )
 
 var (
-	// ErrCorrupt reports a snapshot that is damaged, or is not a snapshot. If it
-	// is cut short, the error is also io.ErrUnexpectedEOF.
+	// ErrCorrupt reports a snapshot or a cache's file that is damaged, or is not one.
+	// If it is cut short, the error is also io.ErrUnexpectedEOF.
 	ErrCorrupt = snapshot.ErrCorrupt
-	// ErrIncompatible reports a snapshot from a newer version of the format, or
-	// with another layout of keys and values.
+	// ErrIncompatible reports a snapshot or a cache's file from a newer version of
+	// its format, or with other types or options than the caller's.
 	ErrIncompatible = snapshot.ErrIncompatible
 )
 

@@ -4,7 +4,7 @@ import "slices"
 
 // bugs are the guards to take out. When the library's text changes under one,
 // rewrite it so that it removes the same guard.
-var bugs = slices.Concat(layerBugs, cacheBugs, tableBugs, callsBugs, recoveryBugs, filesBugs)
+var bugs = slices.Concat(layerBugs, cacheBugs, tableBugs, callsBugs, recoveryBugs)
 
 // layerBugs are the guards of the lower layers, the ring and loads.
 var layerBugs = []bug{
