@@ -44,6 +44,10 @@ var (
 
 	// Writing a pointer is always a call, for the collector's write barrier.
 	pointerWrite = regexp.MustCompile(`^sync/atomic\.(Store|Swap|CompareAndSwap)Pointer$`)
+
+	// The compiler inlines nothing into a closure that it has copied by inlining its
+	// function. Such closures are in iterators, in Resize and in the making of room.
+	copiedClosure = regexp.MustCompile(`\.\w+\.\(\*.*\)\.\w+\.(func)?\d|\.deferwrap\d`)
 )
 
 func checkAtomicCalls(t *testing.T, targets ...string) {
@@ -52,7 +56,7 @@ func checkAtomicCalls(t *testing.T, targets ...string) {
 		if name, _, ok := strings.Cut(line, " STEXT"); ok {
 			function = name
 		}
-		if !strings.Contains(line, "\tCALL\t") || strings.HasPrefix(function, "sync/atomic.") {
+		if !strings.Contains(line, "\tCALL\t") || strings.HasPrefix(function, "sync/atomic.") || copiedClosure.MatchString(function) {
 			continue
 		}
 		if m := atomicCall.FindStringSubmatch(line); m != nil && !pointerWrite.MatchString(m[1]) {

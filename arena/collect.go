@@ -67,17 +67,17 @@ func collectingMayCure(source source, err error) bool {
 // long as arenas keep going. It polls, and gives up, because the caller may itself
 // be a cleanup, or be inside a testing/synctest bubble.
 func collect() {
-	const patience = 100 // polls
+	const patience, lull = 100, 10 // polls
 	ledger.forgetSpent()
 	var cleaned atomic.Bool
 	runtime.AddCleanup(new(*byte), func(b *atomic.Bool) { b.Store(true) }, &cleaned)
 	runtime.GC()
-	for polls := 0; ; polls++ {
+	for polls, quiet := 0, 0; polls < patience && quiet < lull; polls++ {
 		before := ledger.unmapped.Load()
 		time.Sleep(time.Millisecond)
 		runtime.Gosched() // a bubble's sleep takes no time
-		if polls >= patience || cleaned.Load() && ledger.unmapped.Load() == before {
-			return
+		if quiet++; !cleaned.Load() || ledger.unmapped.Load() != before {
+			quiet = 0
 		}
 	}
 }

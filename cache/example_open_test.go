@@ -17,11 +17,11 @@ func ExampleOpen() {
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "users.cache")
 
-	old, err := cache.Open(path, cache.Options{MaxBytes: 1 << 20})
+	c, err := cache.Open(path, cache.Options{MaxBytes: 1 << 20})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := old.Set("user:1", []byte("Ada")); err != nil {
+	if err := c.Set("user:1", []byte("Ada")); err != nil {
 		log.Fatal(err)
 	}
 
@@ -31,7 +31,7 @@ func ExampleOpen() {
 		log.Fatal(err)
 	}
 	defer next.Close()
-	if err := old.Close(); err != nil {
+	if err := c.Close(); err != nil {
 		log.Fatal(err)
 	}
 	value, ok := next.Get(nil, "user:1")

@@ -73,7 +73,7 @@ func TestEntriesFillTheBudget(t *testing.T) {
 	}
 	const budget = 64 << 20
 	for _, want := range []struct{ size, hint, percent int }{
-		{124, 0, 75}, {4096, 0, 80}, {32, 0, 25}, {32, 32, 35}, {4096, 4096, 90}, {17 << 10, 0, 80}, {65 << 10, 0, 80}, {1 << 20, 0, 75},
+		{124, 0, 78}, {4096, 0, 80}, {32, 0, 25}, {32, 32, 35}, {4096, 4096, 90}, {17 << 10, 0, 80}, {65 << 10, 0, 80}, {1 << 20, 0, 75},
 	} {
 		c := newCache(t, cache.Options{MaxBytes: budget, EntryBytes: want.hint})
 		pour(t, c, budget*int64(want.percent)/40, make([]byte, want.size), fixed(want.size))

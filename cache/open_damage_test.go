@@ -191,7 +191,7 @@ func surviveDamage(t *testing.T, files [][]byte, seed uint64) {
 		for _, c := range handles {
 			own := rand.New(rand.NewPCG(rng.Uint64(), 0))
 			if when == duringCalls {
-				wg.Go(func() { useAtRandom(t, c, own, 150) })
+				goIn(&wg, func() { useAtRandom(t, c, own, 150) })
 			} else {
 				useAtRandom(t, c, own, 150)
 			}

@@ -280,7 +280,7 @@ func TestOpenAndCloseAtOnce(t *testing.T) {
 		var opened, closed sync.WaitGroup
 		opened.Add(handles)
 		for i := range handles {
-			closed.Go(func() {
+			goIn(&closed, func() {
 				c, err := cache.Open(path, host.on(smallFile))
 				opened.Done()
 				if opened.Wait(); err == nil {
@@ -307,7 +307,7 @@ func TestSharedCloseWithCallsUnderWay(t *testing.T) {
 		var busy, done sync.WaitGroup
 		for g := range 3 {
 			busy.Add(1)
-			done.Go(func() {
+			goIn(&done, func() {
 				rng := rand.New(rand.NewPCG(uint64(round), uint64(g)))
 				warm := sync.OnceFunc(busy.Done)
 				defer warm()
@@ -387,4 +387,13 @@ func profileNames(t *testing.T, profile io.Reader, function string) bool {
 	b, err := io.ReadAll(r)
 	noError(t, err)
 	return bytes.Contains(b, []byte(function))
+}
+
+// goIn is WaitGroup.Go, which Go 1.24 lacks.
+func goIn(group *sync.WaitGroup, f func()) {
+	group.Add(1)
+	go func() {
+		defer group.Done()
+		f()
+	}()
 }

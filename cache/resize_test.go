@@ -316,12 +316,23 @@ func quietRSS(t *testing.T) int64 {
 	return rss
 }
 
+// inThreeTries is for a bound on RSS. Now and then Linux raises that by 16 MiB of its own
+// accord, when it gathers any of the process's pages into huge ones.
+func inThreeTries(holds func() bool) bool {
+	for range 3 {
+		if holds() {
+			return true
+		}
+	}
+	return false
+}
+
 func TestCacheGivesMemoryBackAsItShrinks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fills 128 MiB twice")
 	}
 	const budget, slack = 128 << 20, 8 << 20 // huge pages come 2 MiB at a time
-	for _, size := range []int{124, 300_000} {
+	shrinks := func(size int) bool {
 		var peak int64
 		value := noise()
 		empty := quietRSS(t)
@@ -338,7 +349,11 @@ func TestCacheGivesMemoryBackAsItShrinks(t *testing.T) {
 			break
 		}
 		t.Logf("%d bytes, in MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", size, full>>20, rise>>20, shrunk>>20, reset>>20)
-		if newIndex := int64(budget / 4 / 5); rise > newIndex+slack || shrunk > budget/4+slack || reset > slack {
+		const newIndex = budget / 4 / 5
+		return rise <= newIndex+slack && shrunk <= budget/4+slack && reset <= slack
+	}
+	for _, size := range []int{124, 300_000} {
+		if !inThreeTries(func() bool { return shrinks(size) }) {
 			t.Error("want little more than the new index, a quarter, and nothing")
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -316,13 +315,10 @@ func TestTableGivesMemoryBackAsItShrinks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fills a million entries")
 	}
-	forLayouts(t, func(t *testing.T, open func(config) resizer) {
+	shrinks := func(t *testing.T, open func(config) resizer) bool {
 		const n, slack = 1_000_000, 8 << 20 // huge pages come 2 MiB at a time
 		var peak int64
-		empty := settledRSS(t)
-		for last := int64(math.MaxInt64); empty < last; last, empty = empty, settledRSS(t) {
-			time.Sleep(20 * time.Millisecond) // earlier tests' scribbled pages go when they are unmapped
-		}
+		empty := quietRSS(t)
 		s := open(config{entries: n, memory: arena.Options{System: rssWatch{platform.Default(), t, &peak}}})
 		pourKeys(t, s, 0, n)
 		full := settledRSS(t) - empty
@@ -331,7 +327,11 @@ func TestTableGivesMemoryBackAsItShrinks(t *testing.T) {
 		shrunk := settledRSS(t) - empty
 		must(t, s.Reset())
 		reset := settledRSS(t) - empty
-		if t.Logf("MiB: %d when full, %d at most, %d at a quarter, %d after Reset", full>>20, peak>>20, shrunk>>20, reset>>20); peak > full+full/16+slack || shrunk > full/4+slack || reset > slack/4 {
+		t.Logf("MiB: %d when full, %d at most, %d at a quarter, %d after Reset", full>>20, peak>>20, shrunk>>20, reset>>20)
+		return peak <= full+full/16+slack && shrunk <= full/4+slack && reset <= slack/4
+	}
+	forLayouts(t, func(t *testing.T, open func(config) resizer) {
+		if !inThreeTries(func() bool { return shrinks(t, open) }) {
 			t.Error("want little more than when full, a quarter, and nothing")
 		}
 	})

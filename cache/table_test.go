@@ -63,8 +63,9 @@ func TestTableWithConstantHash(t *testing.T) {
 		}
 		comparisons += s.Comparisons(wide(key))
 	}
-	if t.Logf("%.1f comparisons a Get", float64(comparisons)/float64(n)); comparisons > 60*n || comparisons < 10*n {
-		t.Error("want at most 60, and enough to show that the keys collide")
+	const near, list = 24, 56 // the slots of three buckets come before the skip list
+	if t.Logf("%.1f comparisons a Get", float64(comparisons)/float64(n)); comparisons > (near+list)*n || comparisons < (near+10)*n {
+		t.Errorf("want at most %d, and enough to show that the keys collide", near+list)
 	}
 }
 

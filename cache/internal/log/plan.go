@@ -71,17 +71,17 @@ func NewPlan(b Budget) (Plan, error) {
 	if left >= 1<<20 {
 		mostIndex = left * 11 / 20
 	}
-	p.planIndex(max(fewest, min(left/(entryBytes+shapeBytes+perEntry), mostIndex/perEntry)), b.PrefixHash)
+	p.planIndex(max(fewest, min(left/(roundUp(entryBytes+shapeBytes, 8)+perEntry), mostIndex/perEntry)), b.PrefixHash)
 	p.planLog(left-p.indexBytes(), b.Writers)
 	p.fit(left)
 	return p, nil
 }
 
-// planIndex sizes the index for so many entries, at 3.2 a bucket. That leaves the
+// planIndex sizes the index for so many entries, at 3.3 a bucket. That leaves the
 // other slots to ghosts.
 func (p *Plan) planIndex(entries int64, prefixHash bool) {
 	const mostCells = math.MaxUint32 - 1
-	p.Buckets = entries * 5 / 16
+	p.Buckets = entries * 3 / 10
 	if prefixHash { // all of them may fall in one bucket
 		p.MaxEntries, p.Levels = min(entries, mostCells*9/10), skiplist.MaxLevels
 		p.Cells = p.MaxEntries + p.MaxEntries/64 + 16

@@ -133,6 +133,20 @@ func (e *Engine[K, V]) sendBack(l *lane, b *bucket, s slot) {
 // mostSentBack bounds the work of one write. Past it, misplaced entries get no favour.
 const mostSentBack = 64
 
+// passOver drops a popped slot that is vacated, or sends back one that is misplaced, and
+// reports whether it did.
+func (e *Engine[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool {
+	if b.tag(s.index()) == vacated && e.drop(b, s) {
+		return true
+	}
+	if b.hits[s.index()]&misplaced == 0 || *sentBack == mostSentBack {
+		return false
+	}
+	*sentBack++
+	e.sendBack(l, b, s)
+	return true
+}
+
 // sweep evicts an entry of Main that has too few hits to stay, and takes hits from
 // those that it passes. If forced, it settles for any once it has gone far enough.
 func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
@@ -145,13 +159,8 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 	for l.inMain > 0 && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)) {
 		s := e.popMain(l)
 		b := e.bucket(s.bucket())
-		if b.tag(s.index()) == vacated && e.drop(b, s) {
-			continue
-		}
 		h := &b.hits[s.index()]
-		if *h&misplaced != 0 && sentBack < mostSentBack {
-			sentBack++
-			e.sendBack(l, b, s)
+		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(l, b, s, &sentBack) {
 			continue
 		}
 		steps--
@@ -223,13 +232,8 @@ func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 	for sentBack := 0; l.inWindow() > 0; {
 		s := e.blocks.pop(&l.queues[window])
 		b := e.bucket(s.bucket())
-		if b.tag(s.index()) == vacated && e.drop(b, s) {
-			continue
-		}
 		h := &b.hits[s.index()]
-		if *h&misplaced != 0 && sentBack < mostSentBack {
-			sentBack++
-			e.sendBack(l, b, s)
+		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(l, b, s, &sentBack) {
 			continue
 		}
 		if h.count() > 0 {
