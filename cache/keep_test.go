@@ -259,11 +259,10 @@ func (w workload) run(t *testing.T, seed uint64, laps int64) {
 }
 
 func TestALiveSetThatFitsIsKept(t *testing.T) {
-	seeds := *keepSeeds
-	if testing.Short() {
-		seeds = 2
-	}
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { randomWorkload(seed).run(t, seed, 6) })
+	for seed := range uint64(*keepSeeds) {
+		w := randomWorkload(seed)
+		if quick := w.MaxBytes == 1<<20 && w.sizes.high >= 1000; quick || !testing.Short() {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { w.run(t, seed, 6) })
+		}
 	}
 }

@@ -20,6 +20,13 @@ import (
 // long reports whether the tests that take minutes or gigabytes should run.
 func long() bool { return os.Getenv("OFFHEAP_LONG") != "" }
 
+func unlessShort(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func settledRSS(t *testing.T) int64 {
 	debug.FreeOSMemory()
 	return testenv.RSS(t)

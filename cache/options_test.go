@@ -95,7 +95,7 @@ func TestFailingSystemLeavesNothingMapped(t *testing.T) {
 }
 
 func TestEveryBudgetWorks(t *testing.T) {
-	for budget := int64(64 << 10); budget < 40<<20; budget = budget*3/2 + 1 {
+	for budget := int64(64 << 10); budget < int64(unlessShort(40<<20, 2<<20)); budget = budget*3/2 + 1 {
 		for i, entryBytes := range []int{0, 1, 32, 4096, math.MaxInt} {
 			for _, hash := range []cache.Hash{cache.FullHash, cache.PrefixHash} {
 				c := newCache(t, cache.Options{MaxBytes: budget, EntryBytes: entryBytes, Hash: hash, Policy: policies[i%3]})

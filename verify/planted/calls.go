@@ -9,7 +9,7 @@ var callsBugs = []bug{
 	{"Resize: it waits for no earlier writer", "cache/internal/log/resize.go", "TestSchedCallsDuringResize/lateWriter",
 		"for !l.tryLane(&w, i) {", "for j := i; !l.tryLane(&w, j%len(l.lanes)); j++ {"},
 	{"Resize: a scan misses what has moved", "cache/internal/log/scan.go", "TestSchedCallsDuringResize/allMoved",
-		"next.collect(&keys, from, last, false, wanted)", ""},
+		"next.collect(s, from, last, false); ", ""},
 	{"Resize: Close retires the old engine first", "cache/internal/engine/current.go", "TestSchedCloseDuringResize",
 		"errors.Join(P(next).Retire(nil), e.Retire(nil))", "errors.Join(e.Retire(nil), P(next).Retire(nil))"},
 	{"Reset: a load comes back", "cache/cache.go", "TestSchedLoadAndSweep/Cache/reset",

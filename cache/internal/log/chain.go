@@ -1,6 +1,7 @@
 package log
 
 import (
+	"context"
 	"errors"
 	"runtime"
 
@@ -251,7 +252,7 @@ func (l *Log) storeLarge(w *writer, c *change) (bool, error) {
 // storeCopy is store for a payload that is in memory, where fill finds it.
 func (l *Log) storeCopy(w *writer, c *change, fill func(dst []byte, offset int) error) (bool, error) {
 	bytes := int64(l.plan.chunks(len(c.key)+c.valueBytes)) * l.plan.SegmentBytes
-	if err := l.reserveQuota(nil, &l.copies, bytes); err != nil {
+	if err := l.reserveQuota(context.Background(), &l.copies, bytes); err != nil {
 		return false, err
 	}
 	defer func() {

@@ -33,8 +33,8 @@ func (q *quota) init(kind quotaKind, limit int64) {
 
 var errNested = fmt.Errorf("%w: SetFrom was called from within another's reader", engine.ErrTooLarge)
 
-// reserveQuota waits until the quota has room for so many bytes, or until ctx ends
-// if there is one. The caller holds nothing of this engine.
+// reserveQuota waits until the quota has room for so many bytes, or until ctx ends.
+// The caller holds nothing of this engine.
 func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64) error {
 	if err := l.await(ctx, q.turn, nil, nil); err != nil {
 		return err
@@ -78,17 +78,13 @@ func (l *Log) await(ctx context.Context, send chan<- struct{}, receive <-chan st
 			return nil
 		}
 	}
-	var done <-chan struct{}
-	if ctx != nil {
-		done = ctx.Done()
-	}
 	select {
 	case send <- struct{}{}:
 	case <-receive:
 	case <-poll:
 	case <-l.sealed:
 		return errSealed
-	case <-done:
+	case <-ctx.Done():
 		return ctx.Err()
 	}
 	return nil
