@@ -25,6 +25,8 @@ func openNameless(o cache.Options) (*cache.Cache, error) {
 		}
 	}
 	defer os.RemoveAll(dir)
-	o.MaxBytes = max(o.MaxBytes, 128<<10) // the smallest file
+	// A file also has its header and members, and is cut to a multiple of 64 KiB.
+	const header, unit = 48 << 10, 64 << 10
+	o.MaxBytes += header + unit/2
 	return cache.Open(filepath.Join(dir, "cache"), o)
 }
