@@ -37,7 +37,7 @@ import (
 // context.
 func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) ([]byte, error) {
 	if dst, left, ok := c.GetTTL(dst, key); ok {
-		if left < c.loads.RefreshAhead() && c.loads.WantsReload(key, c.keyHash(key), left) {
+		if left < c.loads.RefreshAhead() && c.loads.WantsReload(key, c.keyHash(key), c.log.Load().WholeHash(key), left) {
 			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
 		}
 		return dst, nil
@@ -113,7 +113,7 @@ func (t *Table[K, V]) GetOrLoad(ctx context.Context, key K, load func(ctx contex
 			return value, nil
 		}
 	} else if value, left, ok := t.GetTTL(key); ok {
-		if left < ahead && t.loads.WantsReload(key, t.keyHash(key), left) {
+		if left < ahead && t.loads.WantsReload(key, t.keyHash(key), t.current.Load().WholeHash(&key), left) {
 			t.loads.Reload(ctx, tableLoads[K, V]{t}, key, load)
 		}
 		return value, nil
@@ -174,6 +174,8 @@ type cacheLoads struct{ c *Cache }
 
 func (s cacheLoads) Hash(key string) uint64 { return s.c.keyHash(key) }
 
+func (s cacheLoads) WholeHash(key string) uint64 { return s.c.log.Load().WholeHash(key) }
+
 func (s cacheLoads) Look(key string) ([]byte, engine.Stamp, expiry.Deadline) {
 	return s.c.lookAt(nil, key)
 }
@@ -187,6 +189,8 @@ func (s cacheLoads) Remove(key string, when *engine.Terms) error { return s.c.re
 type tableLoads[K comparable, V any] struct{ t *Table[K, V] }
 
 func (s tableLoads[K, V]) Hash(key K) uint64 { return s.t.keyHash(key) }
+
+func (s tableLoads[K, V]) WholeHash(key K) uint64 { return s.t.current.Load().WholeHash(&key) }
 
 func (s tableLoads[K, V]) Look(key K) (V, engine.Stamp, expiry.Deadline) { return s.t.lookAt(key) }
 

@@ -3,9 +3,10 @@
 // flag, so the checkout never changes. It fails unless, for each:
 //
 //   - the guard's text is in its file exactly once, within a function,
-//   - the named test passes with the guard,
-//   - that test fails without it, with a schedule,
+//   - the named test fails without it, with a schedule,
 //   - and that schedule alone fails at the same step.
+//
+// That the tests pass with every guard is for go test -tags sched to show.
 //
 // Usage, in the verify directory:
 //
@@ -133,9 +134,6 @@ func (l *lab) plant(b bug) (schedule string, err error) {
 		return "", err
 	}
 	pattern := "^" + strings.ReplaceAll(b.test, "/", "$/^") + "$"
-	if out, err := runTest(program, "", pattern, ""); err != nil {
-		return "", fmt.Errorf("%s fails without the bug: %w\n%s", b.test, err, out)
-	}
 	out, err := runTest(program, b.name, pattern, "")
 	if err == nil {
 		return "", fmt.Errorf("%s passes, or does not exist", b.test)
@@ -212,7 +210,7 @@ func needless(pkg string) (map[string]string, error) {
 	return overlay, nil
 }
 
-// runTest runs the tests that match, with a bug and under one schedule unless those are empty.
+// runTest runs the tests that match with a bug, under one schedule unless that is empty.
 func runTest(program, bug, pattern, schedule string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()

@@ -13,7 +13,6 @@
 package load
 
 import (
-	"hash/maphash"
 	"iter"
 	"slices"
 	_ "sync/atomic" // lets the seam's operations inline
@@ -47,6 +46,8 @@ type Leases[K comparable] interface {
 // A Store is the cache that a Group fills.
 type Store[K comparable, V any] interface {
 	Hash(key K) uint64
+	// WholeHash differs between keys even where Hash gives many one value.
+	WholeHash(key K) uint64
 	// Look returns a copy of the live value, or the zero Stamp, and counts no hit.
 	Look(key K) (V, engine.Stamp, expiry.Deadline)
 	Put(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error)
@@ -71,7 +72,7 @@ const numLists = 1024
 // NewGroup returns a group that uses env's clock, counters and mode. leases may
 // be nil.
 func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases[K]) *Group[K, V] {
-	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{}), holds: holds{seed: maphash.MakeSeed()}}
+	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
 }
 
 // Outdate marks the loads of a key that has just been written or deleted. The

@@ -19,6 +19,7 @@ type sharedMap struct {
 	refuse bool
 }
 
+func (m *sharedMap) WholeHash(key int) uint64        { return uint64(key) }
 func (m *sharedMap) Hash(key int) uint64             { return uint64(key) }
 func (m *sharedMap) Remove(int, *engine.Terms) error { return errors.ErrUnsupported }
 func (m *sharedMap) Withdrawn(lease uint64) uint64   { return ^lease }
@@ -100,20 +101,20 @@ func TestHoldsAreBoundedAndNoneIsLost(t *testing.T) {
 	const keys, ttl = 3 * numLists * holdsPerList, time.Minute
 	var now time.Duration
 	g, _ := newShared(Options{RefreshAhead: time.Hour}, func() time.Duration { return now })
-	for key := range keys {
-		g.holdIfShort(key, ttl)
+	for key := range uint64(keys) {
+		g.holdIfShort(key+1, ttl)
 	}
 	for i := range numLists {
 		if n := len(items(g.holds.lists.Load()[i].Load())); n > holdsPerList+1 {
 			t.Fatalf("a list has %d holds", n)
 		}
 	}
-	for key := range keys {
-		if !g.held(key, ttl) || g.held(key, ttl/2-1) {
+	for key := range uint64(keys) {
+		if !g.held(key+1, ttl) || g.held(key+1, ttl/2-1) {
 			t.Fatalf("key %d is held for the wrong half of its life", key)
 		}
 	}
-	if now = ttl / 2; g.held(0, ttl) || g.held(keys, ttl) {
+	if now = ttl / 2; g.held(1, ttl) || g.held(keys+1, ttl) {
 		t.Error("a hold has outlasted its time")
 	}
 }

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"hash/maphash"
 	"math/bits"
 	"slices"
 	"time"
@@ -21,7 +20,7 @@ func (g *Group[K, V]) RefreshAhead() time.Duration {
 
 // WantsReload reports whether to reload a value that has less than RefreshAhead
 // left. It allocates nothing, takes no lock and does not keep the key.
-func (g *Group[K, V]) WantsReload(key K, hash uint64, left time.Duration) bool {
+func (g *Group[K, V]) WantsReload(key K, hash, wholeHash uint64, left time.Duration) bool {
 	if lists := g.lists.Load(); lists != nil {
 		for _, f := range items(lists[hash%numLists].Load()) {
 			if f.key == key && !f.outdated.Load() {
@@ -29,7 +28,7 @@ func (g *Group[K, V]) WantsReload(key K, hash uint64, left time.Duration) bool {
 			}
 		}
 	}
-	return !g.held(key, left)
+	return !g.held(wholeHash, left)
 }
 
 // Reload starts a load that outlives its caller, unless one is under way. It keeps
@@ -49,7 +48,6 @@ func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, load Fun
 // Their memory is bounded. A full list takes a further hold as one on all of its
 // keys, which delays their reloads and so errs on the side of the source.
 type holds struct {
-	seed  maphash.Seed // the cache's own hash may give many keys one value
 	lists atomics.Pointer[[numLists]atomics.Pointer[[]hold]]
 }
 
@@ -57,7 +55,7 @@ const holdsPerList = 32
 
 // A hold bars reloads until an instant, except of values that are nearly over.
 type hold struct {
-	key    uint64 // a hash, or anyKey
+	key    uint64 // a Store's WholeHash, or anyKey
 	until  expiry.Deadline
 	nearly time.Duration
 }
@@ -66,28 +64,27 @@ const anyKey = 0
 
 // holdIfShort lets a value that is due for a reload from the start live half its
 // TTL first.
-func (g *Group[K, V]) holdIfShort(key K, ttl time.Duration) {
+func (g *Group[K, V]) holdIfShort(key uint64, ttl time.Duration) {
 	if ttl <= g.options.RefreshAhead {
 		g.hold(key, ttl-ttl/2, ttl/2)
 	}
 }
 
 // holdAfterFailure leaves time for at least eight tries before a value expires.
-func (g *Group[K, V]) holdAfterFailure(key K) {
+func (g *Group[K, V]) holdAfterFailure(key uint64) {
 	g.hold(key, min(g.options.RefreshAhead/8, time.Second), 0)
 }
 
-func (g *Group[K, V]) hold(key K, wait, nearly time.Duration) {
+func (g *Group[K, V]) hold(key uint64, wait, nearly time.Duration) {
 	now := g.env.Clock.Now()
-	g.holds.add(hold{maphash.Comparable(g.holds.seed, key), now.Plus(wait), nearly}, now)
+	g.holds.add(hold{key, now.Plus(wait), nearly}, now)
 }
 
-func (g *Group[K, V]) held(key K, left time.Duration) bool {
+func (g *Group[K, V]) held(hash uint64, left time.Duration) bool {
 	lists := g.holds.lists.Load()
 	if lists == nil {
 		return false
 	}
-	hash := maphash.Comparable(g.holds.seed, key)
 	var until expiry.Deadline
 	for _, h := range items(lists[hash%numLists].Load()) {
 		if (h.key == hash || h.key == anyKey) && left >= h.nearly {

@@ -194,7 +194,7 @@ func (r *run[K, V]) needs(f *flight[K, V]) bool {
 		return r.purpose != reload && !live
 	}
 	left := g.env.Clock.Left(due)
-	return left < g.options.RefreshAhead && !f.outdated.Load() && !g.held(f.key, left)
+	return left < g.options.RefreshAhead && !f.outdated.Load() && !g.held(r.store.WholeHash(f.key), left)
 }
 
 func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error {
@@ -233,7 +233,7 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	}
 	var stored bool
 	if ttl > 0 {
-		g.holdIfShort(f.key, ttl)
+		g.holdIfShort(r.store.WholeHash(f.key), ttl)
 		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
 	} else if replaces {
 		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
@@ -272,7 +272,7 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 	if err != nil && called {
 		g.env.Counters.Add(engine.LoadErrors, 1)
 		if f := r.attempts[0].flight; r.purpose == reload && !f.outdated.Load() {
-			g.holdAfterFailure(f.key)
+			g.holdAfterFailure(r.store.WholeHash(f.key))
 		}
 	}
 }

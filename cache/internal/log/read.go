@@ -24,6 +24,14 @@ func (l *Log) Hash(key string) uint64 {
 	return l.env.Hasher.Hash(view(key))
 }
 
+// WholeHash is a hash of all of a key, even under PrefixHash.
+func (l *Log) WholeHash(key string) uint64 {
+	if l == nil {
+		return 0
+	}
+	return l.env.Hasher.Whole(view(key))
+}
+
 // Get appends a key's live value to dst, and returns its time left, which is zero
 // on a miss. It is lock-free.
 //

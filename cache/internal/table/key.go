@@ -21,6 +21,14 @@ func (e *Engine[K, V]) Hash(key *K) uint64 {
 	return maphash.Comparable(e.seed, *key)
 }
 
+// WholeHash is a hash of all of a key, even under PrefixHash.
+func (e *Engine[K, V]) WholeHash(key *K) uint64 {
+	if e != nil && e.Env.Hasher.Prefix {
+		return e.Env.Hasher.Whole(bytesOf(key))
+	}
+	return e.Hash(key)
+}
+
 // home keeps the order of the hashes, so engines of any size have their entries in
 // the same order.
 func (e *Engine[K, V]) home(hash uint64) uint {
