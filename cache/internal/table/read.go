@@ -36,6 +36,9 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 	seen := home.latch.Load()
 	b, s := home, slot(0)
 	if m := home.match(homeTag(hash)); m != 0 {
+		if !e.inline() && e.large {
+			e.prefetchEntry(e.entry(b, m.first()))
+		}
 		if s = slotOf(n, m.first()); *key != e.entry(b, m.first()).key {
 			b, s = e.findNear(home, n, key, hash)
 		}
@@ -60,7 +63,11 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 		return value, false
 	}
 	atomics.Yield()
-	value = valueOf(&e.entry(b, s.index()).value)
+	if p := &e.entry(b, s.index()).value; isWord(p) {
+		value = valueOf(p)
+	} else {
+		value = *p // valueOf would copy it twice
+	}
 	if e.due.inUse() && e.Env.Clock.Passed(e.due.at(s)) {
 		return e.request(key)
 	}

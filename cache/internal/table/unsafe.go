@@ -86,6 +86,11 @@ func prefetch[T any](p *T) { asm.Prefetch(unsafe.Pointer(p)) }
 // misses overlap.
 func (g *grid[K, V]) prefetchBucket(b *bucket) { prefetchToRead(unsafe.Pointer(b), g.coldBytes) }
 
+// prefetchEntry starts to load the first lines of an entry that is not inline.
+func (g *grid[K, V]) prefetchEntry(p *entry[K, V]) {
+	prefetchToRead(unsafe.Pointer(p), min(unsafe.Sizeof(*p), 7*64))
+}
+
 // prefetchForWrite starts to load a bucket whose header will be written, and its slots too
 // unless they are likely to be in some processor's cache.
 func (g *grid[K, V]) prefetchForWrite(b *bucket) { prefetchToWrite(unsafe.Pointer(b), g.coldBytes) }
