@@ -206,3 +206,12 @@ func TestABudgetOfHundredsOfGiB(t *testing.T) {
 		t.Errorf("%+v", c.Stats())
 	}
 }
+
+// quietRSS returns the RSS once earlier tests' caches have been unmapped.
+func quietRSS(t *testing.T) int64 {
+	rss := settledRSS(t)
+	for last := int64(math.MaxInt64); rss < last; last, rss = rss, settledRSS(t) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	return rss
+}

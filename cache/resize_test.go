@@ -18,7 +18,6 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/internal/testenv"
-	"github.com/offheap/offheap/platform"
 )
 
 // noise has the values of these tests. Each starts at a place that depends on its key.
@@ -107,7 +106,7 @@ func TestCacheShrinksToItsHotSet(t *testing.T) {
 
 func TestCacheKeepsItsOrderAcrossAResize(t *testing.T) {
 	const n = 6000
-	c := newCache(t, cache.Options{MaxBytes: 1 << 20, Policy: cache.FIFO})
+	c := newCache(t, cache.Options{MaxBytes: 1 << 20, Policy: cache.FIFO, SingleOwner: true}) // the order is exact with one lane
 	for key := range uint64(n + n/8) {
 		if must(t, c.Set(decimal(key), noiseOf(key, 100))); key == n {
 			must(t, c.Resize(512<<10))
@@ -307,53 +306,23 @@ func TestCacheIteratesAcrossResizes(t *testing.T) {
 	}
 }
 
-// quietRSS returns the RSS once earlier tests' caches have been unmapped.
-func quietRSS(t *testing.T) int64 {
-	rss := settledRSS(t)
-	for last := int64(math.MaxInt64); rss < last; last, rss = rss, settledRSS(t) {
-		time.Sleep(20 * time.Millisecond)
-	}
-	return rss
-}
-
-// inThreeTries is for a bound on RSS. Now and then Linux raises that by 16 MiB of its own
-// accord, when it gathers any of the process's pages into huge ones.
-func inThreeTries(holds func() bool) bool {
-	for range 3 {
-		if holds() {
-			return true
-		}
-	}
-	return false
-}
-
 func TestCacheGivesMemoryBackAsItShrinks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fills 128 MiB twice")
 	}
 	const budget, slack = 128 << 20, 8 << 20 // huge pages come 2 MiB at a time
-	shrinks := func(size int) bool {
-		var peak int64
-		value := noise()
-		empty := quietRSS(t)
-		c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: rssWatch{platform.Default(), t, &peak}}})
-		pour(t, c, budget, value, fixed(size))
-		var full, rise, shrunk, reset int64
-		for range c.Keys() { // which keeps the collector from unmapping the old engines
-			full = settledRSS(t) - empty
-			must(t, c.Resize(budget/4))
-			shrunk = settledRSS(t) - empty
-			rise = peak - empty - full
-			must(t, c.Reset())
-			reset = settledRSS(t) - empty
-			break
-		}
-		t.Logf("%d bytes, in MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", size, full>>20, rise>>20, shrunk>>20, reset>>20)
-		const newIndex = budget / 4 / 5
-		return rise <= newIndex+slack && shrunk <= budget/4+slack && reset <= slack
-	}
 	for _, size := range []int{124, 300_000} {
-		if !inThreeTries(func() bool { return shrinks(size) }) {
+		w := newRAMWatch(t)
+		c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: w}})
+		pour(t, c, budget, noise(), fixed(size))
+		full := w.resident()
+		rise := allocated(func() { must(t, c.Resize(budget/4)) })
+		rise += w.peak - w.garbage - full
+		shrunk := w.resident()
+		must(t, c.Reset())
+		reset := w.resident()
+		t.Logf("%d bytes, in MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", size, full>>20, rise>>20, shrunk>>20, reset>>20)
+		if newIndex := int64(budget / 4 / 5); rise > newIndex+slack || shrunk > budget/4+slack || reset > slack {
 			t.Error("want little more than the new index, a quarter, and nothing")
 		}
 	}

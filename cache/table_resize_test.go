@@ -298,40 +298,69 @@ func TestTableResizeReportsEveryRemovalDespiteAPanic(t *testing.T) {
 	s.Resize(100)
 }
 
-// rssWatch is memory that notes the process's RSS at its highest, which is just before
-// each release.
-type rssWatch struct {
+// A ramWatch is memory that knows how much of it is resident, and notes that at its
+// highest, which is just before each release. The process's RSS would also count what
+// earlier tests have left to the runtime. It never unmaps, so it can always look.
+type ramWatch struct {
 	platform.System
-	t    *testing.T
-	peak *int64
+	t        *testing.T
+	mappings [][]byte
+	peak     int64
+	garbage  int64 // that the watching has made
 }
 
-func (w rssWatch) Release(b []byte) error {
-	*w.peak = max(*w.peak, testenv.RSS(w.t))
+func newRAMWatch(t *testing.T) *ramWatch { return &ramWatch{System: platform.Default(), t: t} }
+
+func (w *ramWatch) Map(size int, o platform.MapOptions) ([]byte, error) {
+	b, err := w.System.Map(size, o)
+	w.mappings = append(w.mappings, b)
+	return b, err
+}
+
+func (w *ramWatch) Unmap([]byte) error { return nil }
+
+func (w *ramWatch) Release(b []byte) error {
+	w.garbage += allocated(func() { w.peak = max(w.peak, w.resident()) })
 	return w.System.Release(b)
+}
+
+func (w *ramWatch) resident() (sum int64) {
+	for _, b := range w.mappings {
+		n, err := platform.Resident(b)
+		if errors.Is(err, errors.ErrUnsupported) {
+			w.t.Skip(err)
+		}
+		must(w.t, err)
+		sum += int64(n)
+	}
+	return sum
+}
+
+// allocated returns the bytes that f allocates on the heap.
+func allocated(f func()) int64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return int64(after.TotalAlloc - before.TotalAlloc)
 }
 
 func TestTableGivesMemoryBackAsItShrinks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fills a million entries")
 	}
-	shrinks := func(t *testing.T, open func(config) resizer) bool {
-		const n, slack = 1_000_000, 8 << 20 // huge pages come 2 MiB at a time
-		var peak int64
-		empty := quietRSS(t)
-		s := open(config{entries: n, memory: arena.Options{System: rssWatch{platform.Default(), t, &peak}}})
-		pourKeys(t, s, 0, n)
-		full := settledRSS(t) - empty
-		must(t, s.Resize(n/4))
-		peak -= empty
-		shrunk := settledRSS(t) - empty
-		must(t, s.Reset())
-		reset := settledRSS(t) - empty
-		t.Logf("MiB: %d when full, %d at most, %d at a quarter, %d after Reset", full>>20, peak>>20, shrunk>>20, reset>>20)
-		return peak <= full+full/16+slack && shrunk <= full/4+slack && reset <= slack/4
-	}
 	forLayouts(t, func(t *testing.T, open func(config) resizer) {
-		if !inThreeTries(func() bool { return shrinks(t, open) }) {
+		const n, slack = 1_000_000, 8 << 20 // huge pages come 2 MiB at a time
+		w := newRAMWatch(t)
+		s := open(config{entries: n, memory: arena.Options{System: w}})
+		pourKeys(t, s, 0, n)
+		full := w.resident()
+		peak := allocated(func() { must(t, s.Resize(n/4)) })
+		peak += w.peak - w.garbage
+		shrunk := w.resident()
+		must(t, s.Reset())
+		reset := w.resident()
+		if t.Logf("MiB: %d when full, %d at most, %d at a quarter, %d after Reset", full>>20, peak>>20, shrunk>>20, reset>>20); peak > full+full/16+slack || shrunk > full/4+slack || reset > slack/4 {
 			t.Error("want little more than when full, a quarter, and nothing")
 		}
 	})
