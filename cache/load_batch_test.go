@@ -101,7 +101,9 @@ func TestBatchesShareLoads(t *testing.T) {
 			pass(0)
 			go wantBatch(t, t.Context(), s, nums{4, 3, 2}, reporting(t, nums{4}, nil, 4), nums{40, 0, 20}, err)
 			reported, left := goLoad(t.Context(), s, 2, stall), goLoad(t.Context(), s, 3, loadOf(3))
-			pass(time.Second) // the batches have not waited for key 1
+			// The batches have not waited for key 1. They end after a second, but one may sleep
+			// a moment more while the other writes.
+			pass(2 * time.Second)
 			wantLoads(t, s, 4, s.Stats().LoadErrors)
 			wantLoaded(t, reported, 20, nil)
 			wantLoaded(t, left, 3, nil)
