@@ -220,6 +220,7 @@ func TestDamageCausesNoCrashOrHang(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { surviveDamage(t, sound, seed) })
 	}
+	t.Run("shortage beside a lane that is never let go", func(t *testing.T) { surviveDamage(t, sound, 435) })
 }
 
 func FuzzDamagedFile(f *testing.F) {

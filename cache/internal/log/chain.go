@@ -159,7 +159,7 @@ func (l *Log) extend(w *writer, c *change, last segmentID) (segmentID, error) {
 		}
 		if id := l.addChunk(w, c, last, floor); id != 0 {
 			l.unlock(w)
-			w.stalls = 0
+			w.stalls, w.excuses = 0, 0
 			return id, nil
 		}
 		err := l.makeRoom(w, floor)

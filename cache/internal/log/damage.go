@@ -18,6 +18,9 @@ func (l *Log) noteShortage(w *writer, inVain bool) error {
 	const rebuildAt, failAt = 8, 64
 	for i := range l.lanes {
 		if ln := &l.lanes[i]; !inVain && ln != w.lane && ln.flag.Load() != 0 {
+			if w.excuses++; w.excuses > patientWaits {
+				return errBusy // so that the writer pauses, and asks whether that one is alive
+			}
 			return nil
 		}
 	}

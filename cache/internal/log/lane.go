@@ -58,6 +58,7 @@ type writer struct {
 	waits   int
 	blocker uint64 // the bucket, plus one, whose latch it last failed to get
 	stalls  int    // the times that it found no room to make
+	excuses int    // the times that it put that down to another writer
 	patrol  bool   // it should look for dead members when it is done
 }
 
