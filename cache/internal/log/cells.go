@@ -16,10 +16,16 @@ type cellPool struct {
 // has reports whether c is the cell that would be taken next, or is unused.
 func (p *cellPool) has(c skiplist.Cell) bool { return c == p.head || c > p.used }
 
+// heldList returns the list of the bucket whose latch the writer holds. The lane says
+// which that is, and may be damaged.
+func (l *Log) heldList(w *writer) skiplist.List {
+	return l.listOf(min(w.lane.bucket, uint64(len(l.buckets)-1)))
+}
+
 // listVacancy returns an empty slot in the writer's list, or nil if the cells have
 // run out. The caller fills it, and then clears the lane's cell.
 func (l *Log) listVacancy(w *writer, order uint32) *atomics.Uint64 {
-	list := l.listOf(w.lane.bucket)
+	list := l.heldList(w)
 	c := list.Root()
 	if c != 0 && slot(list.Slot(c).Load())&live == 0 {
 		list.Admit(order)
@@ -52,7 +58,7 @@ func (l *Log) takeCell(w *writer) (c skiplist.Cell) {
 // pruneList frees the lane's cell, unless it holds an entry, and then a root that
 // is empty and alone.
 func (l *Log) pruneList(w *writer) {
-	list := l.listOf(w.lane.bucket)
+	list := l.heldList(w)
 	for range 2 {
 		c := w.lane.cell
 		if c != 0 && int64(c) <= l.plan.Cells && slot(list.Slot(c).Load())&live == 0 && list.Remove(c) {

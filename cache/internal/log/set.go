@@ -210,9 +210,9 @@ func (l *Log) payShort(q *quickSet, ln *lane) bool {
 			break
 		}
 		hash := c.hash()
-		ln.bucket = l.bucketOf(hash)
-		b := l.bucketAt(ln.bucket)
-		if !b.latch.TryLock(l.env.Mode, q.id) {
+		i := l.bucketOf(hash)
+		b := l.bucketAt(i)
+		if ln.bucket = i; !b.latch.TryLock(l.env.Mode, q.id) {
 			break
 		}
 		// Should another slot match first, the general path looks further.
