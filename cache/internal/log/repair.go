@@ -114,8 +114,9 @@ func (l *Log) repair(w *writer) {
 	l.shared.repairs.Add(1)
 	l.unlockQueues()
 
-	ln.bucket = min(ln.bucket, uint64(len(l.buckets)-1))
-	if b := l.bucketAt(ln.bucket); l.names(uint64(b.latch.Load().Holder()), w) {
+	i := min(ln.bucket, uint64(len(l.buckets)-1))
+	ln.bucket = i
+	if b := l.bucketAt(i); l.names(uint64(b.latch.Load().Holder()), w) {
 		w.bucket = b
 		b.latch.Invalidate()
 		l.finishRewrite(w)

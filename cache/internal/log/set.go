@@ -212,7 +212,8 @@ func (l *Log) payShort(q *quickSet, ln *lane) bool {
 		hash := c.hash()
 		i := l.bucketOf(hash)
 		b := l.bucketAt(i)
-		if ln.bucket = i; !b.latch.TryLock(l.env.Mode, q.id) {
+		ln.bucket = i
+		if !b.latch.TryLock(l.env.Mode, q.id) {
 			break
 		}
 		// Should another slot match first, the general path looks further.
