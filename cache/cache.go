@@ -23,6 +23,7 @@ type Cache struct {
 	loads     *load.Group[string, []byte]
 	clock     expiry.Clock
 	budget    log.Budget // as it was in New
+	loans     loans
 	discarded bool
 }
 
@@ -182,7 +183,7 @@ func (c *Cache) refuse(key string, when *engine.Terms, why error) error {
 // it stored this one.
 func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored bool, err error) {
 	if ttl <= 0 {
-		return false, errTTL(ttl)
+		return false, c.refuse(key, &engine.IfAbsent, errTTL(ttl))
 	}
 	return c.putIf(key, value, c.clock.After(ttl), &engine.IfAbsent)
 }
@@ -191,11 +192,13 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 // ends early, SetFrom returns that error and the key keeps its old value, unless
 // that was evicted to make room.
 //
-// All of a large value but its first segment's worth is read straight into the
-// cache. The rest waits on the Go heap, so a small upload evicts nothing until it is
-// whole. Calls in progress can reserve about a quarter of MaxBytes between them, and
-// further ones sleep and are served in turn. So r must not depend on another SetFrom
-// of this cache.
+// If the key is written or deleted during the call, that wins, as it does over a
+// Refresh: SetFrom reads the value, stores nothing and returns nil.
+//
+// A value of up to a segment waits on the Go heap until it is whole, and for no other
+// call. A larger one is read straight into the cache. Those can reserve about a quarter
+// of MaxBytes between them, and further ones sleep and are served in turn. While all of
+// them are stalled, the next in line goes ahead on the heap, every quarter of a second.
 func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) error {
 	return c.SetFromContext(context.Background(), key, r, size, ttl)
 }
@@ -211,33 +214,62 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 	case ttl <= 0:
 		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
 	}
-	err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, false)
+	upload, err := c.beginUpload(key)
+	if err != nil {
+		return err
+	}
+	defer c.loads.EndUpload(upload)
+	stored, err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, &upload.Terms)
 	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
 		return c.refuse(key, &engine.Terms{}, err)
+	} else if err != nil || stored {
+		return err
 	}
-	return err
+	if when, needed := c.loads.Withdrawn(upload.Terms); needed {
+		return c.removeIf(key, &when)
+	}
+	return nil
+}
+
+func (c *Cache) beginUpload(key string) (*load.Upload, error) {
+	hash, whole := c.keyHash(key), c.log.Load().WholeHash(key)
+	upload, err := c.loads.BeginUpload(key, hash, whole)
+	if err != load.ErrNoLease {
+		return upload, err
+	}
+	// The leases may be those of earlier uploads of this key, which a removal frees. If
+	// not, the write is refused, and the old value must go anyway.
+	if err := c.removeIf(key, &engine.Terms{}); err != nil {
+		return nil, err
+	}
+	return c.loads.BeginUpload(key, hash, whole)
 }
 
 // Update changes one key atomically. It calls f with a copy of the value, or with
-// found false, and does what f returns if the entry is still the same. If not,
+// found false, and does what f returns if the value is still the same. If not,
 // it calls f again. So f must have no lasting effects, though it may use the
 // cache. It may change old only in order to return it with Store.
 //
 // An entry keeps its deadline; ttl is for one that Update creates, and for Renew.
-// The result is dst with the key's value after the update appended.
+// The result is dst with the key's value after the update appended. A value that is
+// refused, as by SetTTL, removes the key.
 func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []byte, found bool) ([]byte, Action)) ([]byte, error) {
 	buf, reads := dst, 0
 	value, err := update(&c.clock, updater[[]byte]{
 		closed: c.log.Closed,
-		read: func() (_ []byte, seen engine.Stamp, due expiry.Deadline) {
+		read: func() (_ []byte, seen engine.Stamp) {
 			if reads++; reads > 1 {
 				c.log.Load().NoteRetry(key, reads)
 			}
-			buf, seen, due = c.lookAt(buf[:len(dst)], key)
-			return buf[len(dst):], seen, due
+			buf, seen, _ = c.lookAt(buf[:len(dst)], key)
+			return buf[len(dst):], seen
 		},
 		put: func(value []byte, due expiry.Deadline, when engine.Terms) (bool, error) {
-			return c.putIf(key, value, due, &when)
+			stored, err := c.log.Load().Put(key, value, due, &when)
+			if err != nil { // whatever has become of the entry since f saw it
+				err = c.refuse(key, &engine.Terms{}, err)
+			}
+			return stored, err
 		},
 		remove: func(when engine.Terms) (bool, error) {
 			allowed, _, err := c.log.Load().Delete(key, &when)
@@ -249,7 +281,8 @@ func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []b
 
 // Touch makes a live entry expire after ttl, or never for Forever, and reports
 // whether there was one. With a ttl of zero or less, it is Delete. Only an entry's
-// first TTL needs room, and so may evict.
+// first TTL needs room, and so may evict. A new deadline is no new value: it keeps out
+// no load, and makes no Update start again.
 //
 // If the old deadline passes during the call, a read may miss the entry before
 // Touch renews it.
@@ -262,9 +295,8 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 }
 
 // GetAndTouch is Get and Touch in one atomic step, for sliding expiry: the value
-// that it returns is the one whose TTL it has set. It can wait as Set does. Unlike
-// Touch, it does not keep out a Refresh or a reload of the key, unless ttl is zero or
-// less, which deletes it.
+// that it returns is the one whose TTL it has set. It can wait as Set does. A ttl
+// of zero or less deletes the key.
 func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, bool) {
 	for access, retries := engine.Request, 0; ; access, retries = engine.Look, retries+1 {
 		var v log.Value

@@ -50,7 +50,8 @@ func (c *Cache) Save(w io.Writer) error {
 
 // Load adds the entries of a snapshot, reading r up to its end and no further.
 // Time since the save counts against their TTLs, by the wall clock. A key that
-// has a live value keeps it. Entries that are too large are skipped, and if the
+// has a live value keeps it, and loads that are under way go on.
+// Entries that are too large are skipped, and if the
 // rest do not all fit, the policy chooses among them.
 //
 // After an error, the entries that came before the fault are in the cache. None
@@ -71,7 +72,7 @@ func (c *Cache) Load(r io.Reader) error {
 			}
 		default:
 			if payload, err = r.Take(int(e.KeyBytes), &scratch); err == nil {
-				err = l.Upload(context.Background(), string(payload), r, int(e.ValueBytes), func() expiry.Deadline { return due }, true)
+				_, err = l.Upload(context.Background(), string(payload), r, int(e.ValueBytes), func() expiry.Deadline { return due }, &engine.IfNotLive)
 			}
 		}
 		if _, shrunk := err.(log.LimitError); shrunk {

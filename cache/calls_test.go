@@ -85,14 +85,27 @@ func TestGetAndTouchNeedsRoomOnlyForAFirstTTL(t *testing.T) {
 }
 
 // If it did, a key that is read all the time could never be refreshed.
-func TestGetAndTouchDoesNotKeepOutARefresh(t *testing.T) {
+func TestATouchDoesNotKeepOutARefresh(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		s := open(t, config{entries: 10}).(fullStore)
 		must(t, s.Set(1, 1))
 		must(t, s.refresh(t.Context(), 1, func(context.Context) (uint64, time.Duration, error) {
 			s.getAndTouch(1, time.Hour)
+			s.Touch(1, 2*time.Hour)
 			return 2, time.Hour, nil
 		}))
+		wantStored(t, s, 1, 2)
+	})
+}
+
+func TestASnapshotDoesNotKeepOutARefresh(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		s := open(t, config{entries: 1000}).(fullStore)
+		var saved bytes.Buffer
+		noError(t, s.Set(1, 1), s.Save(&saved))
+		s.Delete(1)
+		must(t, s.Set(2, 2)) // which opens a segment, for the short path
+		must(t, s.refresh(t.Context(), 1, func(context.Context) (uint64, time.Duration, error) { return 2, time.Hour, s.Load(&saved) }))
 		wantStored(t, s, 1, 2)
 	})
 }
@@ -254,8 +267,13 @@ func TestAStalledSetFromOutlivesItsEngine(t *testing.T) {
 			if !errors.Is(err, event.want) {
 				t.Errorf("%s after %d bytes: %v", name, stallAt, err)
 			}
-			if wantValue(t, other, "key", noiseOf(2, len(want))); err == nil {
+			wantValue(t, other, "key", noiseOf(2, len(want)))
+			if name == "grow" {
 				wantValue(t, c, "key", want)
+			} else if c.Has("key") {
+				t.Errorf("%s after %d bytes: the value was stored", name, stallAt)
+			}
+			if err == nil {
 				must(t, c.Audit())
 			}
 		}

@@ -63,7 +63,7 @@ type contents [maxKeys]struct {
 func (p *process) contents() (all contents) {
 	for key := range all {
 		b, seen, due := p.lookAt(nil, p.name(key))
-		if all[key].id = bytesID(key, b, seen.What != 0); all[key].id != 0 {
+		if all[key].id = bytesID(key, b, seen.Live); all[key].id != 0 {
 			all[key].left = p.clock.Left(due)
 		}
 	}

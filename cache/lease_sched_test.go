@@ -17,7 +17,7 @@ func TestSchedLeases(t *testing.T) {
 	ctx := context.Background()
 	type loader = func(context.Context, string) ([]byte, time.Duration, error)
 	type action func(p *process, source loader) error
-	var getOrLoad, batch, refresh, set, del, purge, purgeOther, reset action
+	var getOrLoad, batch, refresh, upload, set, del, purge, purgeOther, reset action
 	getOrLoad = func(p *process, source loader) error {
 		_, err := p.GetOrLoad(ctx, nil, p.name(0), source)
 		return err
@@ -32,6 +32,7 @@ func TestSchedLeases(t *testing.T) {
 		return err
 	}
 	refresh = func(p *process, source loader) error { return p.Refresh(ctx, p.name(0), source) }
+	upload = func(p *process, source loader) error { return p.SetFrom(p.name(0), loaderReader(source), 8, Forever) }
 	set = func(p *process, _ loader) error { return p.setTTL(0, item{3, 8}, Forever) }
 	del = func(p *process, _ loader) error { p.delete(0); return nil }
 	purge = func(p *process, _ loader) error { p.DeletePrefix(p.name(0)); return nil }
@@ -54,6 +55,11 @@ func TestSchedLeases(t *testing.T) {
 		{"loadAndPurge", getOrLoad, purge, false, false, []int{0, 3}},
 		{"loadAndReset", getOrLoad, reset, false, false, []int{0, 3}},
 		{"twoRefreshes", refresh, refresh, true, false, []int{3}},
+		{"uploadAndDelete", upload, del, true, false, []int{0, 3}},
+		{"uploadAndPurge", upload, purge, false, false, []int{0, 3}},
+		{"uploadAndOtherPurge", upload, purgeOther, true, false, []int{0, 2, 3}},
+		{"uploadAndRefresh", upload, refresh, true, false, []int{3}},
+		{"twoUploads", upload, upload, true, false, []int{3}},
 		{"refreshAndOtherPurge", refresh, purgeOther, true, false, []int{0, 2, 3}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -82,6 +88,51 @@ func TestSchedLeases(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A loaderReader has the value that a loader gives at the time of the Read.
+type loaderReader func(context.Context, string) ([]byte, time.Duration, error)
+
+func (load loaderReader) Read(b []byte) (int, error) {
+	value, _, err := load(context.Background(), "")
+	return copy(b, value), err
+}
+
+// A write may let go of its latch to make room. A Refresh that it had kept out by then would
+// return while the key still had its old value.
+func TestSchedRefreshesThatNeedRoom(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 30}, func(r *sched.Run) {
+		h := newHost(r, tiny{segments: 4, lanes: 2, policy: FIFO, silent: true})
+		handles := []*process{h.start(), h.start()}
+		handles[0].doAll(script("set1-9/300 set0/200").numbered(1))
+		for i, p := range handles {
+			r.Go(func() {
+				err := p.Refresh(context.Background(), p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+					return itemBytes(0, item{20 + i, 300}), Forever, nil
+				})
+				if id, _ := p.getTTL(0); id == 10 || err != nil {
+					r.Failf("after Refresh returned %v, the key has value %d", err, id)
+				}
+			})
+		}
+	})
+}
+
+// A handle that is closed with a Reader open must give back what its write had taken.
+func TestSchedCloseWithAReaderOpen(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
+		h := newHost(r, tiny{segments: 12, lanes: 2})
+		old, next := h.start(), h.start()
+		old.doAll(script("set1/600").numbered(1))
+		reader, _ := old.NewReader(old.name(1))
+		r.Go(func() { old.setTTL(0, item{2, 1100}, Forever) })
+		r.Go(func() { old.Close() })
+		r.Check(func() {
+			next.doAll(script("audit set2/1100").numbered(3))
+			reader.Close()
+			next.do(call{verb: "audit"})
+		})
+	})
 }
 
 // Close frees all a handle's locks, even one with which it is probing a dead member's place.

@@ -22,12 +22,13 @@ import (
 // others. So load's context has the values of the first caller's but not its
 // deadline; it is cancelled when no caller is left, after LoadTimeout, by Close,
 // and once load has returned. If load panics, so does the caller that started it,
-// and the others get an error. It may use the cache, except to load its own key;
-// so may an OnRemove that the storing of its value calls.
+// and the others get an error. It may use the cache. If it would wait for itself,
+// by loading its own key directly or through others, that call returns an error
+// that names the cycle, provided that it is given load's context.
 //
-// A load that outlasts the caller that started it may have stalled. A later caller
-// then starts another beside it, and so on at doubling intervals. The first to
-// succeed serves every caller and cancels the rest.
+// A load may have stalled once any caller's deadline has passed, or after ten
+// seconds. Another caller then starts a load beside it, and so on at doubling
+// intervals. The first to succeed serves every caller and cancels the rest.
 //
 // With RefreshAhead, a hit on a value that is about to expire also starts one
 // reload, as by Refresh, and does not wait for it. If that fails or panics, the
@@ -38,7 +39,7 @@ import (
 func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) ([]byte, error) {
 	if dst, left, ok := c.GetTTL(dst, key); ok {
 		if left < c.loads.RefreshAhead() && c.loads.WantsReload(key, c.keyHash(key), c.log.Load().WholeHash(key), left) {
-			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
+			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), left, copying(load))
 		}
 		return dst, nil
 	}
@@ -67,9 +68,9 @@ func (c *Cache) Refresh(ctx context.Context, key string, load func(ctx context.C
 
 // GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
 // missing, each once, leaving out those that another call is already loading. It
-// waits for those afterwards. Only a key that is stored and removed again by
-// others during the call needs a second load. It panics if values is shorter than
-// keys.
+// waits for those afterwards. Only a key whose load stalls, or that is stored and
+// removed again by others during the call, needs a second load. It panics if values
+// is shorter than keys.
 //
 // load calls found for each key that has a value. found copies the value, stores
 // it as GetOrLoad would, and may be called concurrently. It ignores other keys, a
@@ -114,7 +115,7 @@ func (t *Table[K, V]) GetOrLoad(ctx context.Context, key K, load func(ctx contex
 		}
 	} else if value, left, ok := t.GetTTL(key); ok {
 		if left < ahead && t.loads.WantsReload(key, t.keyHash(key), t.current.Load().WholeHash(&key), left) {
-			t.loads.Reload(ctx, tableLoads[K, V]{t}, key, load)
+			t.loads.Reload(ctx, tableLoads[K, V]{t}, key, left, load)
 		}
 		return value, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -95,7 +96,7 @@ func TestWhatABatchReportedSurvives(t *testing.T) {
 func TestBatchesShareLoads(t *testing.T) {
 	for _, err := range []error{nil, errSource} {
 		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
-			single := goLoad(t.Context(), s, 1, loadAfter(time.Minute, 1, time.Hour, nil))
+			single := goLoad(t.Context(), s, 1, loadAfter(5*time.Second, 1, time.Hour, nil))
 			pass(0)
 			go wantBatch(t, t.Context(), s, nums{1, 2, 3}, reporting(t, nums{2, 3}, err, 2), nums{1, 20, 0}, err)
 			pass(0)
@@ -130,6 +131,34 @@ func TestABatchGoesOnForOthersUntilClose(t *testing.T) {
 		must(t, s.Close())
 		wantLoaded(t, second, 0, cache.ErrClosed)
 		wantBatch(t, t.Context(), s, nums{1}, nil, nums{0}, cache.ErrClosed)
+	})
+}
+
+// Time is not asserted in tests, but a list that is copied for each key shows in the bytes.
+func TestABatchTakesMemoryInProportionToItsKeys(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		for collide, many := range map[bool]int{false: unlessShort(200_000, 2000), true: 5000} {
+			perKey := func(n int) uint64 {
+				s, keys := open(t, config{entries: 1000, collide: collide}).(loadingStore), make(nums, n)
+				for i := range keys {
+					keys[i] = uint64(i)
+				}
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
+				_, err := s.loadBatch(t.Context(), keys, func(_ context.Context, missing nums, found foundFunc) error {
+					for _, key := range missing {
+						found(key, 1, time.Hour)
+					}
+					return nil
+				})
+				must(t, err)
+				runtime.ReadMemStats(&after)
+				return (after.TotalAlloc - before.TotalAlloc) / uint64(n)
+			}
+			if few, many := perKey(500), perKey(many); many > few*3/2 {
+				t.Errorf("collide %v: %d bytes a key in a small batch, and %d in a large one", collide, few, many)
+			}
+		}
 	})
 }
 

@@ -150,6 +150,37 @@ func TestStalledReloadsDoNotPileUpAndCloseEndsThem(t *testing.T) {
 	})
 }
 
+func TestMaxReloads(t *testing.T) {
+	const keys = 1000
+	for option, most := range map[int]int64{0: 256, 7: 7} {
+		inBubble(t, config{entries: 2 * keys, refreshAhead: time.Hour, maxReloads: option}, func(t *testing.T, s loadingStore) {
+			fill(t, s, 0, keys, time.Minute)
+			for reloaded := int64(0); reloaded < keys; pass(300 * time.Millisecond) {
+				for key := range uint64(keys) {
+					if _, err := s.GetOrLoad(t.Context(), key, loadAfter(300*time.Millisecond, 9, 2*time.Hour, nil)); err != nil {
+						t.Fatal(err)
+					}
+				}
+				pass(0)
+				if reloaded = min(keys, reloaded+most); s.Stats().Loads != reloaded || s.Stats().Misses != 0 {
+					t.Fatalf("want %d loads, and got %+v", reloaded, s.Stats())
+				}
+			}
+		})
+	}
+}
+
+func TestAStalledReloadGivesUpItsPlaceOnceItsValueHasGone(t *testing.T) {
+	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1}, func(t *testing.T, s loadingStore) {
+		noError(t, s.SetTTL(1, 1, time.Minute), s.SetTTL(2, 1, 2*time.Minute))
+		wantHit(t, s, stall, 1)
+		pass(time.Minute)
+		s.GetOrLoad(t.Context(), 2, loadOf(2))
+		pass(0)
+		wantStored(t, s, 2, 2)
+	})
+}
+
 func TestRefresh(t *testing.T) {
 	for _, singleOwner := range []bool{false, true} {
 		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {

@@ -3,7 +3,9 @@
 package cache
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
@@ -47,5 +49,40 @@ func TestSchedLoad(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+// Nor must an upload, whose reader has the value from before.
+func TestSchedUpload(t *testing.T) {
+	for _, verb := range []string{"set", "del", "purge", "reset", "stream"} {
+		t.Run(verb, func(t *testing.T) {
+			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
+				w := newWorld(r, tiny{segments: 8, silent: true})
+				c, source := w.subject.(tinyCache), item{1, 8}
+				upload := func() {
+					c.SetFrom(c.name(0), loaderReader(func(context.Context, string) ([]byte, time.Duration, error) {
+						defer atomics.Yield()
+						return itemBytes(0, source), Forever, nil
+					}), source.size, Forever)
+				}
+				r.Go(upload)
+				r.Go(func() {
+					atomics.Yield()
+					switch source.id = 2; verb {
+					case "set":
+						c.setTTL(0, source, Forever)
+					case "stream":
+						upload()
+					default:
+						w.perform(call{verb: verb})
+					}
+				})
+				r.Check(func() {
+					if id, _ := w.getTTL(0); id == 1 || id == 0 && (verb == "set" || verb == "stream") {
+						r.Failf("the key has value %d after its source changed to 2", id)
+					}
+				})
+			})
+		})
 	}
 }

@@ -5,6 +5,8 @@ package cache_test
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -106,6 +108,104 @@ func TestTheFirstLoadToSucceedServesEveryCaller(t *testing.T) {
 		deaf.finish <- loadOf(3)
 		pass(1)
 		wantStored(t, s, 1, 0)
+	})
+}
+
+func TestAnyWaitersDeadlineShowsAStall(t *testing.T) {
+	for _, batches := range []bool{false, true} {
+		for stalls, by := range map[int64]time.Duration{0: 111 * time.Millisecond, 1: 321 * time.Millisecond, 2: 721 * time.Millisecond} {
+			inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+				starter := goLoad(context.Background(), s, 1, stall)
+				pass(0)
+				served := crowd(t, s, batches, func(n int64) loadFunc {
+					if n < stalls {
+						return stall
+					}
+					return loadOf(7)
+				})
+				if served == 0 || served > by {
+					t.Fatalf("after %d more stalls, the first caller was served at %v", stalls, served)
+				}
+				wantLoaded(t, starter, 7, nil)
+			})
+		}
+	}
+}
+
+func TestWaitersWithNoDeadlineLoadBesideAStall(t *testing.T) {
+	for _, batches := range []bool{false, true} {
+		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+			start := time.Now()
+			var mu sync.Mutex
+			var began []time.Duration
+			load := func(ctx context.Context) (uint64, time.Duration, error) {
+				mu.Lock()
+				began = append(began, time.Since(start))
+				n := len(began)
+				mu.Unlock()
+				if n < 5 {
+					return stall(ctx)
+				}
+				return 7, time.Hour, nil
+			}
+			var served atomic.Int64
+			for range 20 {
+				go func() {
+					got := nums{0}
+					if batches {
+						got, _ = s.loadBatch(context.Background(), nums{1, 2}, func(ctx context.Context, missing nums, found foundFunc) error {
+							value, ttl, err := load(ctx)
+							for _, key := range missing {
+								found(key, value, ttl)
+							}
+							return err
+						})
+					} else {
+						got[0], _ = s.GetOrLoad(context.Background(), 1, load)
+					}
+					if slices.Min(got) == 7 {
+						served.Add(1)
+					}
+				}()
+				pass(time.Millisecond)
+			}
+			pass(time.Hour)
+			mu.Lock()
+			defer mu.Unlock()
+			want := []time.Duration{0, 10 * time.Second, 30 * time.Second, time.Minute, 90 * time.Second}
+			if !slices.Equal(began, want) || served.Load() != 20 {
+				t.Errorf("loads began at %v, and served %d callers", began, served.Load())
+			}
+		})
+	}
+}
+
+func TestAHitReloadsBesideAStalledReload(t *testing.T) {
+	inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+		must(t, s.SetTTL(1, 1, 50*time.Second))
+		for range 300 {
+			wantHit(t, s, stall, 1)
+			pass(100 * time.Millisecond)
+		}
+		wantLoads(t, s, 2, 0)
+		s.GetOrLoad(t.Context(), 1, loadOf(2))
+		pass(0)
+		wantStored(t, s, 1, 2)
+		wantLoads(t, s, 3, 2)
+	})
+}
+
+// The load beside it must store as the Refresh would have, whatever the key has by then.
+func TestALoadBesideAStalledRefreshReplacesTheValue(t *testing.T) {
+	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		goLoad(t.Context(), s, 1, loadAfter(time.Second, 1, time.Hour, nil))
+		pass(1)
+		refreshed := make(chan error, 1)
+		go func() { refreshed <- s.refresh(within(t, time.Minute), 1, stall) }()
+		pass(1)
+		goLoad(t.Context(), s, 1, loadOf(2))
+		must(t, <-refreshed)
+		wantStored(t, s, 1, 2)
 	})
 }
 

@@ -146,10 +146,11 @@ func TestAHungLoaderHoldsUpNothing(t *testing.T) {
 func TestAWriteOutdatesALoad(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		for name, write := range map[string]func(store){
-			"Delete":       func(s store) { s.Delete(1) },
-			"Clear":        func(s store) { s.Clear() },
-			"refused":      func(s store) { s.SetTTL(1, 9, 0) },
-			"Set, expired": func(s store) { s.SetTTL(1, 9, 1) },
+			"Delete":              func(s store) { s.Delete(1) },
+			"Clear":               func(s store) { s.Clear() },
+			"refused":             func(s store) { s.SetTTL(1, 9, 0) },
+			"refused SetIfAbsent": func(s store) { s.SetIfAbsent(1, 9, 0) },
+			"Set, expired":        func(s store) { s.SetTTL(1, 9, 1) },
 		} {
 			clock := new(fakeClock)
 			s := open(t, config{entries: 10, clock: clock})
@@ -228,11 +229,11 @@ func TestASetThatFindsNoRoomOutdatesALoad(t *testing.T) {
 }
 
 func TestBadLoadOptions(t *testing.T) {
-	for _, o := range []cache.Options{{LoadTimeout: -1}, {RefreshAhead: -1}, {RefreshAhead: 1, SingleOwner: true}} {
+	for _, o := range []cache.Options{{LoadTimeout: -1}, {RefreshAhead: -1}, {MaxReloads: -1}, {RefreshAhead: 1, SingleOwner: true}} {
 		o.MaxBytes = 1 << 20
 		_, err := cache.New(o)
 		_, tableErr := cache.NewTable(cache.TableOptions[int, int]{
-			MaxEntries: 1, LoadTimeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead, SingleOwner: o.SingleOwner,
+			MaxEntries: 1, LoadTimeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead, MaxReloads: o.MaxReloads, SingleOwner: o.SingleOwner,
 		})
 		if !errors.Is(err, cache.ErrInvalid) || !errors.Is(tableErr, cache.ErrInvalid) {
 			t.Errorf("%+v: got %v and %v", o, err, tableErr)
@@ -287,6 +288,54 @@ func TestUpdateRunsOnceIfOnlyItsNeighboursChange(t *testing.T) {
 			t.Errorf("the function ran %d times", calls)
 		}
 	})
+}
+
+func TestANewDeadlineIsNoConflictForUpdate(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		for value := range uint64(64) { // of every size, in a Cache
+			for action, want := range map[cache.Action]time.Duration{cache.Store: 2 * time.Minute, cache.Renew: time.Hour, cache.Remove: 0} {
+				s, calls := open(t, config{entries: 1000, mixed: true, clock: new(fakeClock)}).(fullStore), 0
+				must(t, s.Set(1, value))
+				_, err := s.Update(1, time.Hour, func(n uint64, _ bool) (uint64, cache.Action) {
+					if calls++; calls == 1 {
+						s.Touch(1, time.Minute)
+						s.getAndTouch(1, 2*time.Minute)
+					}
+					return n + 1, action
+				})
+				if _, left, _ := s.GetTTL(1); calls != 1 || left != want || err != nil {
+					t.Fatalf("action %d: the function ran %d times, and left %v and %v", action, calls, left, err)
+				}
+				noError(t, s.Close())
+			}
+		}
+	})
+}
+
+func TestARefusedUpdateAlwaysRemovesAndKeepsOutLoads(t *testing.T) {
+	for name, meanwhile := range map[string]func(*cache.Cache, *fakeClock){
+		"nothing": func(*cache.Cache, *fakeClock) {},
+		"expiry":  func(_ *cache.Cache, clock *fakeClock) { clock.advance(time.Minute) },
+		"Touch":   func(c *cache.Cache, _ *fakeClock) { c.Touch("k", time.Hour) },
+		"Set":     func(c *cache.Cache, _ *fakeClock) { c.Set("k", []byte("other")) },
+	} {
+		clock := new(fakeClock)
+		c := newCache(t, cache.Options{MaxBytes: 64 << 10, Clock: clock.option()})
+		must(t, c.SetTTL("k", []byte("old"), time.Minute))
+		must(t, c.Refresh(t.Context(), "k", func(context.Context, string) ([]byte, time.Duration, error) {
+			_, err := c.Update(nil, "k", time.Hour, func([]byte, bool) ([]byte, cache.Action) {
+				meanwhile(c, clock)
+				return make([]byte, 64<<10), cache.Store
+			})
+			if !errors.Is(err, cache.ErrTooLarge) {
+				t.Errorf("%s: Update returned %v", name, err)
+			}
+			return []byte("loaded earlier"), time.Hour, nil
+		}))
+		if value, ok := c.Get(nil, "k"); ok {
+			t.Errorf("%s: the key has %q", name, value)
+		}
+	}
 }
 
 func TestUpdateLosesNoIncrement(t *testing.T) {

@@ -65,6 +65,9 @@ type Options struct {
 	// whole TTL is no longer than this first lives half of it. RefreshAhead cannot
 	// be used with SingleOwner.
 	RefreshAhead time.Duration
+	// MaxReloads is the most loaders that RefreshAhead runs at once. Zero means 256.
+	// A key that comes due beyond that keeps its value, and a later hit reloads it.
+	MaxReloads int
 
 	// OnRemove, if set, is called once for each entry that leaves the cache other
 	// than by Reset or Close. It runs in the goroutine whose call removed the entry,
@@ -97,6 +100,7 @@ type TableOptions[K comparable, V any] struct {
 
 	LoadTimeout  time.Duration
 	RefreshAhead time.Duration
+	MaxReloads   int
 
 	OnRemove func(key K, value V, cause Cause)
 	Clock    func() time.Duration
@@ -231,12 +235,12 @@ type settings struct {
 }
 
 func (o *Options) settings() settings {
-	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead}
+	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead, MaxReloads: o.MaxReloads}
 	return settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory, loads}
 }
 
 func (o *TableOptions[K, V]) settings() settings {
-	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead}
+	loads := load.Options{Timeout: o.LoadTimeout, RefreshAhead: o.RefreshAhead, MaxReloads: o.MaxReloads}
 	return settings{o.Policy, o.Uselessness, o.Hash, o.SingleOwner, o.Clock, o.Memory, loads}
 }
 
@@ -252,6 +256,8 @@ func (s settings) check() error {
 		return engine.Invalid("LoadTimeout is %v, below zero", s.loads.Timeout)
 	case s.loads.RefreshAhead < 0:
 		return engine.Invalid("RefreshAhead is %v, below zero", s.loads.RefreshAhead)
+	case s.loads.MaxReloads < 0:
+		return engine.Invalid("MaxReloads is %d, below zero", s.loads.MaxReloads)
 	case s.loads.RefreshAhead > 0 && s.singleOwner:
 		return engine.Invalid("RefreshAhead reloads in another goroutine, which SingleOwner rules out")
 	}

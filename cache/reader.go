@@ -5,10 +5,8 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
-	"sort"
 	_ "sync/atomic" // lets the seam's operations inline
 
-	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -19,15 +17,14 @@ import (
 // overlap each other.
 type Reader struct {
 	cache    *Cache
-	parts    [][]byte
-	ends     []int64 // of the parts, in the value
+	size     int64
 	position int64
 
-	// uses counts the calls that are reading the parts, and the Reader itself until it
-	// is closed. The pin goes with the last.
+	// uses counts the calls that are reading the loan, and the Reader itself until it
+	// is closed. The loan goes with the last.
 	uses    atomics.Int64
 	closed  atomics.Bool
-	pin     log.Pin
+	loan    *loan
 	cleanup runtime.Cleanup
 }
 
@@ -36,32 +33,23 @@ type Reader struct {
 //
 // A value that is larger than a segment stays in the cache's memory, which cannot be
 // reused meanwhile. Readers may hold back an eighth of MaxBytes in that way. Beyond
-// that a Reader gets a copy on the Go heap, so slow clients never stall a write. With
-// SingleOwner, every Reader does. For a large value, NewReader can wait as Set does.
+// that, and always with SingleOwner, the value is copied to the Go heap, so slow clients
+// never stall a write. Either way, the Readers of one value of 8 KiB or more share it.
+// For such a value, NewReader can wait as Set does, or for another's copy of it.
 func (c *Cache) NewReader(key string) (*Reader, bool) {
-	parts, pin, ok := c.log.Load().Open(key)
-	if !ok {
+	n := c.loans.take(c.log.Load(), key)
+	if n == nil {
 		return nil, false
 	}
-	r := &Reader{cache: c, parts: parts, ends: make([]int64, len(parts)), pin: pin}
-	var size int64
-	for i, part := range parts {
-		size += int64(len(part))
-		r.ends[i] = size
-	}
-	if r.uses.Store(1); pin != (log.Pin{}) {
-		r.cleanup = runtime.AddCleanup(r, log.Pin.Release, pin)
+	r := &Reader{cache: c, size: n.size(), loan: n}
+	if r.uses.Store(1); n.needsRelease() {
+		r.cleanup = runtime.AddCleanup(r, (*loan).release, n)
 	}
 	return r, true
 }
 
 // Size returns the length of the value.
-func (r *Reader) Size() int64 {
-	if len(r.ends) == 0 {
-		return 0
-	}
-	return r.ends[len(r.ends)-1]
-}
+func (r *Reader) Size() int64 { return r.size }
 
 func (r *Reader) check() error {
 	switch {
@@ -73,7 +61,7 @@ func (r *Reader) check() error {
 	return nil
 }
 
-// begin keeps the parts as they are until end.
+// begin keeps the loan until end.
 func (r *Reader) begin() error {
 	for {
 		n := r.uses.Load()
@@ -89,16 +77,10 @@ func (r *Reader) begin() error {
 func (r *Reader) end() {
 	if r.uses.Add(-1) == 0 {
 		r.cleanup.Stop()
-		r.pin.Release()
-		r.pin = log.Pin{} // or a closed Reader would keep its engine mapped
+		r.loan.release()
+		r.loan = nil // or a closed Reader would keep its copy, or its engine mapped
 	}
 	runtime.KeepAlive(r)
-}
-
-// from returns the rest of the part that has the byte at an offset below Size.
-func (r *Reader) from(offset int64) []byte {
-	i := sort.Search(len(r.ends), func(i int) bool { return r.ends[i] > offset })
-	return r.parts[i][int64(len(r.parts[i]))-(r.ends[i]-offset):]
 }
 
 // ReadAt implements io.ReaderAt.
@@ -114,7 +96,7 @@ func (r *Reader) ReadAt(b []byte, offset int64) (n int, err error) {
 		if offset >= r.Size()-int64(n) {
 			return n, io.EOF
 		}
-		n += copy(b[n:], r.from(offset+int64(n)))
+		n += copy(b[n:], r.loan.from(offset+int64(n)))
 	}
 	return n, nil
 }
@@ -161,7 +143,7 @@ func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
 		if err := r.check(); err != nil {
 			return written, err
 		}
-		part := r.from(r.position)
+		part := r.loan.from(r.position)
 		var n int
 		if n, err = w.Write(part); err == nil && n < len(part) {
 			err = io.ErrShortWrite

@@ -43,18 +43,11 @@ func wantContent(t *testing.T, r *cache.Reader, want []byte) {
 	}
 }
 
-// lent reports whether two Readers of a key end in the same memory, which no copies do.
+// lent reports whether a Reader of a key gets the cache's own memory, and not a copy.
 func lent(c *cache.Cache, key uint64) bool {
-	var last [2]*byte
-	for i := range last {
-		r, _ := c.NewReader(decimal(key))
-		defer r.Close()
-		r.WriteTo(writerFunc(func(b []byte) (int, error) {
-			last[i] = &b[len(b)-1]
-			return len(b), nil
-		}))
-	}
-	return last[0] == last[1]
+	r, _ := c.NewReader(decimal(key))
+	defer r.Close()
+	return r.Lent()
 }
 
 func TestReaderOfEverySize(t *testing.T) {
@@ -258,4 +251,41 @@ func TestCloseKeepsOnlyWhatAReaderHolds(t *testing.T) {
 		t.Errorf("a Reader of %d bytes keeps %d resident", size, held)
 	}
 	must(t, r.Close())
+}
+
+func TestReadersOfOneValueShareIt(t *testing.T) {
+	const budget, size, readers = 16 << 20, 1_300_000, 100
+	for _, singleOwner := range []bool{false, true} {
+		c := newCache(t, cache.Options{MaxBytes: budget, SingleOwner: singleOwner})
+		values := [][]byte{randomBytes(0, size), randomBytes(1, size)} // the second is past the Readers' share
+		before := heapBytes()
+		var open []*cache.Reader
+		for key, value := range values {
+			must(t, c.Set(decimal(uint64(key)), value))
+			for i := range readers {
+				if i == readers/2 {
+					must(t, c.Resize(budget))
+				}
+				r, _ := c.NewReader(decimal(uint64(key)))
+				open = append(open, r)
+			}
+		}
+		if held := heapBytes() - before; held > 5*size/2 {
+			t.Errorf("the Readers of two values of %d bytes hold %d on the heap", size, held)
+		}
+		must(t, c.Set(decimal(1), values[0]))
+		newer, _ := c.NewReader(decimal(1))
+		wantContent(t, newer, values[0])
+		must(t, newer.Close())
+		for i, r := range open {
+			wantContent(t, r, values[i/readers])
+			must(t, r.Close())
+		}
+		if held := heapBytes() - before; held > size/2 {
+			t.Errorf("closed Readers hold %d bytes", held)
+		}
+		runtime.KeepAlive(open)
+		runtime.KeepAlive(values)
+		must(t, c.Audit())
+	}
 }

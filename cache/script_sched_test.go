@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,6 +45,7 @@ type call struct {
 
 	got        int // the id read
 	ok         bool
+	contested  bool // a stream that overlapped another write of its key, which may keep it out
 	left       time.Duration
 	err        error
 	start, end time.Duration // by the cache's clock
@@ -113,17 +115,20 @@ type world struct {
 	first   mapState // when the threads start
 	used    [maxKeys]bool
 
-	now      time.Duration
-	closing  bool
-	wiped    bool   // by Reset, which reports nothing
-	clears   int    // odd during a Clear
-	fates    []fate // by id
-	evicting bool   // a silent subject has evicted something
+	now     time.Duration
+	closing bool
+	wiped   bool   // by Reset, which reports nothing
+	clears  int    // odd during a Clear
+	fates   []fate // by id
+	// begun and ended count the calls that may write each key.
+	begun, ended [maxKeys]int
+	evicting     bool // a silent subject has evicted something
 }
 
 // A fate is what became of a value.
 type fate struct {
 	stored, evicted bool
+	contested       bool // so it may not have been stored after all
 	duringClear     bool // which may delete a key again after it is added again
 	reports         int
 	version         uint64
@@ -202,6 +207,8 @@ func (w *world) exact(states []mapState, s mapState, c *call) []mapState {
 		return same(true)
 	case full:
 		return states
+	case c.contested:
+		return s.with(same(true), c, c.id)
 	case c.verb == "set", c.verb == "stream", c.verb == "add" && live == 0, c.verb == "swap" && c.got == live:
 		return s.with(states, c, c.id)
 	}
@@ -212,7 +219,8 @@ func (w *world) exact(states []mapState, s mapState, c *call) []mapState {
 func (w *world) perform(c call) call {
 	c.id, c.start = len(w.fates), w.now
 	w.fates = append(w.fates, fate{})
-	stored, clears := false, w.clears
+	stored, clears, ended := false, w.clears, w.ended[c.key%maxKeys]
+	defer w.writing(c)()
 	switch c.verb {
 	case "get":
 		c.got, c.left = w.getTTL(c.key)
@@ -237,6 +245,8 @@ func (w *world) perform(c call) call {
 		c.err, stored = w.setTTL(c.key, c.item, c.ttl), true
 	case "stream":
 		c.err, stored = w.subject.(tinyCache).setFrom(c.key, c.item, c.ttl), true
+		c.contested = w.begun[c.key] > ended+1
+		w.fates[c.id].contested = c.contested
 	case "add":
 		c.ok, c.err = w.setIfAbsent(c.key, c.item, c.ttl)
 		stored = c.ok
@@ -261,6 +271,19 @@ func (w *world) perform(c call) call {
 	w.fates[c.id].duringClear = clears%2 == 1 || clears != w.clears
 	w.fates[c.id].stored, c.end = stored && c.err == nil, w.now
 	return c
+}
+
+// writing counts a call as begun, if it may write, and returns what counts it as ended.
+func (w *world) writing(c call) (end func()) {
+	count := func(calls *[maxKeys]int) {
+		for key := range calls {
+			if c.verb == "clear" || c.verb == "reset" || key == c.key && slices.Contains([]string{"set", "stream", "add", "swap", "drop", "del", "purge"}, c.verb) {
+				calls[key]++
+			}
+		}
+	}
+	count(&w.begun)
+	return func() { count(&w.ended) }
 }
 
 // checkVersion requires each value to keep one version, which no other has.
@@ -294,6 +317,7 @@ func (w *world) do(c call) {
 	case "clear":
 		keys = w.keysInPlay()
 		f = func() {
+			defer w.writing(c)()
 			w.clears++
 			w.Clear()
 			w.clears++
@@ -383,7 +407,7 @@ func (w *world) check() {
 		w.Clear()
 	}
 	for id, f := range w.fates {
-		if f.reports > 1 || f.reports == 1 && !f.stored || f.reports == 0 && f.stored && !w.closing && !w.wiped && !w.silent {
+		if f.reports > 1 || f.reports == 1 && !f.stored || f.reports == 0 && f.stored && !f.contested && !w.closing && !w.wiped && !w.silent {
 			w.run.Failf("value %d: stored is %v, and OnRemove heard of it %d times%v", id, f.stored, f.reports, w.history)
 		}
 	}

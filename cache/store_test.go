@@ -61,6 +61,7 @@ type config struct {
 	memory      arena.Options
 
 	loadTimeout, refreshAhead time.Duration
+	maxReloads                int
 }
 
 type fakeClock struct{ now atomic.Int64 }
@@ -144,7 +145,7 @@ func openTable(t testing.TB, c config) store {
 	o := cache.TableOptions[tableKey, tableValue]{
 		MaxEntries: c.entries, NoEvict: c.noEvict, Policy: c.policy, Uselessness: c.uselessness, Hash: c.hash(),
 		SingleOwner: c.singleOwner, Clock: c.clock.option(), Memory: c.memory,
-		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead,
+		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead, MaxReloads: c.maxReloads,
 	}
 	if c.onRemove != nil {
 		o.OnRemove = func(k tableKey, v tableValue, cause cache.Cause) { c.onRemove(k[3], v.of(k[3], true), cause) }
@@ -239,7 +240,7 @@ func openCache(t testing.TB, c config) store {
 	o := cache.Options{
 		MaxBytes: max(64<<10, int64(c.entries)*170), Policy: c.policy, Uselessness: c.uselessness, Hash: c.hash(),
 		SingleOwner: c.singleOwner, Clock: c.clock.option(), Memory: c.memory,
-		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead,
+		LoadTimeout: c.loadTimeout, RefreshAhead: c.refreshAhead, MaxReloads: c.maxReloads,
 	}
 	if c.onRemove != nil {
 		o.OnRemove = func(k string, v []byte, cause cache.Cause) {

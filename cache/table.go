@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
@@ -107,10 +108,11 @@ func (t *Table[K, V]) SetTTL(key K, value V, ttl time.Duration) error {
 // it stored this one.
 func (t *Table[K, V]) SetIfAbsent(key K, value V, ttl time.Duration) (stored bool, err error) {
 	e := t.current.Load()
-	if ttl <= 0 {
-		return false, errTTL(ttl)
-	} else if e == nil {
+	if e == nil {
 		return false, ErrClosed
+	}
+	if ttl <= 0 {
+		return false, cmp.Or(t.removeIf(key, &engine.IfAbsent), errTTL(ttl))
 	}
 	return e.Put(&key, &value, e.Env.Clock.After(ttl), &engine.IfAbsent)
 }
@@ -124,7 +126,10 @@ func (t *Table[K, V]) Update(key K, ttl time.Duration, f func(old V, found bool)
 	}
 	return update(&e.Env.Clock, updater[V]{
 		closed: func() bool { return e.Closed() },
-		read:   func() (V, engine.Stamp, expiry.Deadline) { return t.lookAt(key) },
+		read: func() (V, engine.Stamp) {
+			value, seen, _ := t.lookAt(key)
+			return value, seen
+		},
 		put: func(value V, due expiry.Deadline, when engine.Terms) (bool, error) {
 			return e.Put(&key, &value, due, &when)
 		},
@@ -146,8 +151,7 @@ func (t *Table[K, V]) Touch(key K, ttl time.Duration) bool {
 }
 
 // GetAndTouch is Get and Touch in one atomic step, for entries that should last
-// until they go unused. Unlike Get, it can wait as Set does. Unlike Touch, it does not
-// keep out a reload of the key, unless its ttl removes the entry.
+// until they go unused. Unlike Get, it can wait as Set does.
 func (t *Table[K, V]) GetAndTouch(key K, ttl time.Duration) (value V, ok bool) {
 	if ttl <= 0 {
 		ok = t.current.Load().Take(&key, &value)

@@ -13,22 +13,22 @@ func errTTL(ttl time.Duration) error { return fmt.Errorf("%w: %v", ErrExpired, t
 // An updater is the part of Update that differs between Cache and Table.
 type updater[V any] struct {
 	closed func() bool
-	read   func() (V, engine.Stamp, expiry.Deadline)
+	read   func() (V, engine.Stamp)
 	put    func(V, expiry.Deadline, engine.Terms) (bool, error)
 	remove func(engine.Terms) (bool, error)
 }
 
-// update runs f until its result can be committed to the entry that it saw.
+// update runs f until its result can be committed to the value that it saw.
 // The clock is no part of u, whose functions would otherwise escape to the heap.
 func update[V any](clock *expiry.Clock, u updater[V], ttl time.Duration, f func(V, bool) (V, Action)) (V, error) {
 	var zero V
 	for {
-		old, seen, due := u.read()
+		old, seen := u.read()
 		if u.closed() {
 			return zero, ErrClosed
 		}
-		found, unchanged := seen != engine.Stamp{}, engine.Terms{If: engine.Unchanged, Seen: seen}
-		value, action := f(old, found)
+		unchanged := engine.Terms{If: engine.Unchanged, Seen: seen}
+		value, action := f(old, seen.Live)
 		var done bool
 		var err error
 		switch {
@@ -39,8 +39,9 @@ func update[V any](clock *expiry.Clock, u updater[V], ttl time.Duration, f func(
 			done, err = u.remove(unchanged)
 		case action != Store && action != Renew:
 			err = fmt.Errorf("cache: unknown action %d: use Keep, Store, Remove or Renew", action)
-		case found && action == Store:
-			done, err = u.put(value, due, unchanged)
+		case seen.Live && action == Store:
+			unchanged.KeepsDeadline = true
+			done, err = u.put(value, expiry.Never, unchanged)
 		case ttl <= 0:
 			if done, err = u.remove(unchanged); done { // the old value would be stale
 				err = errTTL(ttl)

@@ -44,6 +44,8 @@ const (
 
 	beginLoad
 	endLoad
+	// contested is a SetFrom that overlaps another write of its key, which may keep it out.
+	contested
 	// evict is no call of the test's: the cache reported it from within one.
 	evict
 )
@@ -128,7 +130,7 @@ func (p spec) step(s state, c call, got result) []any {
 	switch {
 	case want != got:
 		return nil
-	case c.kind == endLoad && next != s: // the caller is not told whether it was stored
+	case (c.kind == endLoad || c.kind == contested) && next != s: // the caller is not told whether it was stored
 		return []any{s, next}
 	}
 	return []any{next}
@@ -329,7 +331,21 @@ func record(t *testing.T, s subject.Subject, seed uint64, p spec, peek bool) []p
 		}()
 	}
 	wg.Wait()
+	markContested(s, r.history)
 	return r.history
+}
+
+func markContested(s subject.Subject, history []porcupine.Operation) {
+	for i, upload := range history {
+		c := upload.Input.(call)
+		if c.kind == set && s.Uploads(c.value) && slices.ContainsFunc(history, func(op porcupine.Operation) bool {
+			other := op.Input.(call)
+			writes := other.key == c.key && slices.Contains([]kind{set, contested, setIfAbsent, swap, remove, purge}, other.kind)
+			return (writes || other.kind == reset) && op.ClientId != upload.ClientId && op.Call < upload.Return && upload.Call < op.Return
+		}) {
+			history[i].Input = call{contested, c.key, c.value}
+		}
+	}
 }
 
 // overlaps counts the calls that began before the one before them had returned,

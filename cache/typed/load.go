@@ -28,9 +28,13 @@ func (c *Cache[V]) GetOrLoad(ctx context.Context, key string, load func(ctx cont
 }
 
 // Refresh calls load now, and waits until its value is stored, as
-// [cache.Cache.Refresh] does.
+// [cache.Cache.Refresh] does. A value that cannot be encoded removes the old one.
 func (c *Cache[V]) Refresh(ctx context.Context, key string, load func(ctx context.Context, key string) (V, time.Duration, error)) error {
-	return c.base().Refresh(ctx, key, c.encoding(load))
+	err := c.base().Refresh(ctx, key, c.encoding(load))
+	if errors.Is(err, errEncoding) {
+		c.base().Delete(key)
+	}
+	return err
 }
 
 func (c *Cache[V]) encoding(load func(context.Context, string) (V, time.Duration, error)) func(context.Context, string) ([]byte, time.Duration, error) {

@@ -63,9 +63,23 @@ func TestABrokenCodecEndsALoadWithAnError(t *testing.T) {
 func TestRefresh(t *testing.T) {
 	c := typed.New(newCache(t), typed.JSON[float64]())
 	c.Set("k", 1)
-	err, encodeErr := c.Refresh(t.Context(), "k", loadOf(2)), c.Refresh(t.Context(), "k", loadOf(math.NaN()))
-	if got, _, _ := c.Get("k"); got != 2 || err != nil || encodeErr == nil {
-		t.Errorf("got %v, after %v and %v", got, err, encodeErr)
+	err := c.Refresh(t.Context(), "k", loadOf(2))
+	if got, _, _ := c.Get("k"); got != 2 || err != nil {
+		t.Errorf("got %v, after %v", got, err)
+	}
+	if err := c.Refresh(t.Context(), "k", loadOf(math.NaN())); err == nil || c.Has("k") {
+		t.Errorf("a value that cannot be encoded gave %v, and the old one is there: %v", err, c.Has("k"))
+	}
+}
+
+func TestARefusedSetIfAbsentKeepsOutALoad(t *testing.T) {
+	c := typed.New(newCache(t), typed.JSON[float64]())
+	c.GetOrLoad(t.Context(), "k", func(context.Context, string) (float64, time.Duration, error) {
+		c.SetIfAbsent("k", math.NaN(), time.Hour)
+		return 1, time.Hour, nil
+	})
+	if c.Has("k") {
+		t.Error("the earlier load was stored")
 	}
 }
 

@@ -139,6 +139,7 @@ func (c *Cache[V]) SetIfAbsent(key string, value V, ttl time.Duration) (stored b
 	defer giveBack(buf)
 	data, err := c.encodeWith(buf, value)
 	if err != nil {
+		c.base().SetIfAbsent(key, nil, 0) // is refused too, and so keeps out the key's loads
 		return false, err
 	}
 	return c.bytes.SetIfAbsent(key, data, ttl)
@@ -182,7 +183,10 @@ func (c *Cache[V]) Delete(key string) bool { return c.base().Delete(key) }
 // [cache.Cache.DeletePrefix] does, and returns how many were live.
 func (c *Cache[V]) DeletePrefix(prefix string) int { return c.base().DeletePrefix(prefix) }
 
-var errNoCodec = errors.New("typed: the codec lacks Append or Decode")
+var (
+	errNoCodec  = errors.New("typed: the codec lacks Append or Decode")
+	errEncoding = errors.New("typed: encoding")
+)
 
 func (c *Cache[V]) encode(dst []byte, value V) ([]byte, error) {
 	if c.codec.Append == nil {
@@ -190,7 +194,7 @@ func (c *Cache[V]) encode(dst []byte, value V) ([]byte, error) {
 	}
 	data, err := c.codec.Append(dst, value)
 	if err != nil {
-		return nil, fmt.Errorf("typed: encoding: %w", err)
+		return nil, fmt.Errorf("%w: %w", errEncoding, err)
 	}
 	return data, nil
 }

@@ -45,4 +45,10 @@ var recoveryBugs = []bug{
 		"return leaseBefore(other, lease)", "return false"},
 	{"lease: a Refresh leaves a stale value", leaseFile, "TestSchedLeases/refreshAndOtherPurge",
 		"return lease | withdrawn", "return lease"},
+	{"lease: an upload leaves a stale value", "cache/cache.go", "TestSchedLeases/uploadAndOtherPurge",
+		"upload.Terms); needed {", "upload.Terms); needed && false {"},
+	{"lease: revoked before the write is certain", logDir + "write.go", "TestSchedRefreshesThatNeedRoom",
+		"return t.Allow(stamp) && ", "if t.Lease != 0 && l.Stands(t.Lease) { l.revokeEarlier(t.Lease) }; return t.Allow(stamp) && "},
+	{"Close: a Reader keeps its handle's claims", logDir + "log.go", "TestSchedCloseWithAReaderOpen",
+		" && (l.member == nil || l.holds.total.Load() == 0)", ""},
 }

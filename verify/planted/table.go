@@ -57,7 +57,7 @@ var tableBugs = []bug{
 	{"Table: no second look at a loosened bound", tableDir + "due.go", "TestSchedDueTree",
 		"t.tighten(level, i, earliest(children))", ""},
 	{"Table: Update ignores the value", tableDir + "key.go", "TestSchedTable/updates",
-		"s.What = e.Env.Hasher.Whole(b)", ""},
+		"s.Version = e.Env.Hasher.Whole(b)", ""},
 	{"Table: a load ignores a write", tableDir + "write.go", "TestSchedLoad/Table/del",
 		"e.Loads.Outdate(*w.key, w.hash)", ""},
 

@@ -21,6 +21,8 @@ type Replaceable[E any] interface {
 	*E
 	// Successor returns nil while the engine is open.
 	Successor() *E
+	// Link returns where the engine keeps its successor.
+	Link() *Link[E]
 	// Closed reports whether the last of its successors has retired, which is the
 	// instant at which Close takes effect.
 	Closed() bool
@@ -30,6 +32,28 @@ type Replaceable[E any] interface {
 	// Retire makes the engine miss, waits for its writers, and gives its pages
 	// back. If successor is not nil, it first becomes the engine's.
 	Retire(successor *E) error
+}
+
+// A Link leads from an engine to a later one. A call that has stalled can keep a retired
+// engine reachable for long. If that still led to its own successor, it would keep every
+// later one mapped too, so it leads to whichever is current instead.
+type Link[E any] struct {
+	next    atomics.Pointer[E]
+	current atomics.Pointer[atomics.Pointer[E]]
+}
+
+// Store sets the successor.
+func (k *Link[E]) Store(next *E) { k.next.Store(next) }
+
+// Load returns the oldest later engine that may have entries, or nil if there is none.
+func (k *Link[E]) Load() *E {
+	if next := k.next.Load(); next != nil {
+		return next
+	}
+	if current := k.current.Load(); current != nil {
+		return current.Load()
+	}
+	return nil
 }
 
 // Current is the engine with which calls begin. The zero Current has none, and is
@@ -57,6 +81,12 @@ func (c *Current[E, P]) step(f func(P) error) error {
 		return ErrClosed
 	}
 	return f(c.Load())
+}
+
+// forget is for an engine that has retired, and is no longer current.
+func (c *Current[E, P]) forget(e P) {
+	e.Link().current.Store(&c.Pointer)
+	e.Link().next.Store(nil)
 }
 
 var errSealed = errors.New("the engine is being replaced")
@@ -94,6 +124,7 @@ func (c *Current[E, P]) drain() (err error) {
 				return nil
 			}
 			c.Store(next)
+			defer c.forget(e)
 			return e.Retire(nil)
 		})
 		if report != nil {
@@ -130,8 +161,10 @@ func (c *Current[E, P]) Reset(fresh func(P) (*E, error)) error {
 		if err != nil {
 			return err
 		}
-		defer c.Store(next)
-		return e.Retire(next)
+		err = e.Retire(next)
+		c.Store(next)
+		c.forget(e)
+		return err
 	})
 }
 

@@ -1,23 +1,32 @@
 package engine
 
 import (
-	_ "sync/atomic" // lets the seam's operations inline
+	"sync/atomic"
 
 	"github.com/offheap/offheap/internal/atomics"
 )
 
-// A Stamp changes when a key is given another value or deadline. The zero Stamp
-// stands for a key that is absent or expired.
-type Stamp struct{ What, When uint64 }
+// A Stamp changes when a key is given another value, and not when it only gets a new
+// deadline. The zero Stamp stands for a key that is absent or expired.
+type Stamp struct {
+	Version uint64
+	Live    bool
+}
 
 // Terms are the conditions of a write, which are checked under the bucket's flag.
 // The zero Terms always allow it.
 type Terms struct {
 	If   Condition
 	Seen Stamp
+	// KeepsDeadline gives the new value the deadline that the old one has by then. Seen
+	// is that value's stamp.
+	KeepsDeadline bool
 	// Outdated, if set, is the flag of the load whose value this is. Once it is
 	// raised, the write is refused whatever the Condition.
-	Outdated *atomics.Bool
+	Outdated *atomic.Bool
+	// Serial, if not zero, says when that load began. It is to replace any old value, and
+	// once it has, it keeps out the loads of its key that began before it.
+	Serial uint64
 	// Lease, if not zero, is that load's claim on a key that other processes can
 	// write too.
 	Lease uint64
@@ -35,12 +44,17 @@ const (
 // IfAbsent are the terms of a write that replaces no live entry.
 var IfAbsent = Terms{If: Unchanged}
 
+// IfNotLive are those of a write that brings no news, such as a snapshot's: a load that
+// is under way has the newer value.
+var IfNotLive = Terms{If: NotLive}
+
 // Allow reports whether the terms hold for a key with the given stamp.
 func (t *Terms) Allow(live Stamp) bool {
+	atomics.Yield()
 	return (t.If == Always || live == t.Seen) && (t.Outdated == nil || !t.Outdated.Load())
 }
 
-// Outdates reports whether a write on these terms keeps out the loads of its key.
+// Outdates reports whether a write on these terms keeps out all loads of its key.
 // A load's own does not, since one that began later has the newer value.
 func (t *Terms) Outdates() bool { return t.Outdated == nil && t.If != NotLive }
 

@@ -3,6 +3,8 @@ package load
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/internal/atomics"
@@ -20,14 +22,14 @@ func (g *Group[K, V]) Load(ctx context.Context, s Store[K, V], key K, load Func[
 			return zero, err
 		case f.outcome == loaded:
 			return f.value, nil
-		case f.outcome == failed && !f.batch:
+		case f.outcome == failed && f.purpose != fillBatch:
 			return zero, g.unlessClosed(f.err)
 		case err != nil:
 			return zero, err
 		case f.outcome != needless:
 			purpose = fillAlone
 		}
-		if value, seen, _ := s.Look(key); seen != (engine.Stamp{}) {
+		if value, seen, _ := s.Look(key); seen.Live {
 			return value, nil
 		}
 	}
@@ -46,7 +48,7 @@ func (g *Group[K, V]) LoadBatch(ctx context.Context, s Store[K, V], keys []K, lo
 		case failed:
 			shared = cmp.Or(shared, f.err)
 		case needless:
-			if value, seen, _ := s.Look(keys[i]); seen != (engine.Stamp{}) {
+			if value, seen, _ := s.Look(keys[i]); seen.Live {
 				got(i, value)
 			} else {
 				again, places = append(again, keys[i]), append(places, i)
@@ -66,11 +68,6 @@ func (g *Group[K, V]) Refresh(ctx context.Context, s Store[K, V], key K, load Fu
 	err := g.call(ctx, &run[K, V]{store: s, purpose: refresh, one: load}, []K{key}, func(_ int, landed *flight[K, V]) { f = landed })
 	if f == nil || f.outcome != loaded {
 		return g.unlessClosed(cmp.Or(err, error(engine.ErrClosed))) // only Close skips the loader
-	}
-	for later := f.overtaker.Load(); later != nil; later = later.overtaker.Load() {
-		if err := g.await(ctx, later.done); err != nil {
-			return err
-		}
 	}
 	return f.err
 }
@@ -94,33 +91,87 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 			r.attempts = append(r.attempts, seats[i].own)
 		}
 	}
+	runs := []*run[K, V]{r}
 	defer func() {
 		for _, s := range seats {
-			s.leave(ctx)
+			s.leave(ctx, r.began)
 		}
-		r.orphan()
+		for _, r := range runs {
+			r.orphan()
+		}
 	}()
-	r.start(ctx)
-	err := g.await(ctx, r.ctx.Done())
-	err = cmp.Or(r.result(), err)
-	for i, s := range seats {
-		if s.own != nil {
-			if own := s.own.droppedOut(); own != nil {
-				err = cmp.Or(err, own)
-				continue
-			}
+	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok {
+		defer announce(loader, seats)()
+		if err := g.findCycle(loader, keys); err != nil {
+			r.finish(err, nil, false)
+			return err
 		}
-		if gone := g.await(ctx, s.flight.done); gone != nil {
-			err = cmp.Or(err, gone)
-		} else {
-			landed(i, s.flight)
+	}
+	err := r.startAndWait(ctx)
+	for i := 0; i < len(seats); {
+		switch arrived, why := seats[i].await(ctx); {
+		case why == errOverdue:
+			next := r.again(ctx, seats[i:])
+			runs = append(runs, next)
+			err = cmp.Or(err, next.startAndWait(ctx))
+			continue
+		case arrived:
+			landed(i, seats[i].flight)
+		default:
+			err = cmp.Or(err, why)
 		}
+		i++
 	}
 	return g.unlessClosed(err)
 }
 
-// await returns nil if done is closed, and otherwise why the caller must go.
-func (g *Group[K, V]) await(ctx context.Context, done <-chan struct{}) error {
+// startAndWait returns how the loader ended, or why its caller must go before that.
+func (r *run[K, V]) startAndWait(ctx context.Context) error {
+	r.start(ctx)
+	err := r.group.await(ctx, r.ctx.Done(), nil)
+	return cmp.Or(r.result(), err)
+}
+
+// again returns another run of r's loader, for the seats whose flights have stalled. It may
+// have no attempts, if other callers came first.
+func (r *run[K, V]) again(ctx context.Context, seats []seat[K, V]) *run[K, V] {
+	next := &run[K, V]{group: r.group, store: r.store, purpose: r.purpose, one: r.one, many: r.many}
+	next.prepare(ctx)
+	for i := range seats {
+		if seats[i].losePatience(next, time.Duration(min(i, 1))*ownPatience/10) {
+			next.attempts = append(next.attempts, seats[i].own)
+		}
+	}
+	return next
+}
+
+// errOverdue tells a waiter to stop waiting, and load the key itself.
+var errOverdue = errors.New("the load has stalled")
+
+// await reports whether the seat's flight has its result, and if not, why the caller goes
+// without it. The caller's own run has ended, unless its context has.
+func (s *seat[K, V]) await(ctx context.Context) (arrived bool, err error) {
+	f := s.flight
+	if s.own != nil {
+		if dropped, err := s.own.droppedOut(); dropped {
+			return false, err
+		}
+	}
+	if s.served {
+		return true, nil
+	}
+	var overdue <-chan time.Time
+	if s.own == nil && f.isPending() && ctx.Err() == nil {
+		timer := time.NewTimer(f.patienceLeft())
+		defer timer.Stop()
+		overdue = timer.C
+	}
+	err = f.group.await(ctx, f.done, overdue)
+	return err == nil, err
+}
+
+// await returns nil if done is closed, and otherwise why the caller must stop waiting.
+func (g *Group[K, V]) await(ctx context.Context, done <-chan struct{}, overdue <-chan time.Time) error {
 	// The explorer's threads must not block.
 	for pause := (atomics.Backoff{}); atomics.Explored && !isDone(done) && !isDone(ctx.Done()) && !isDone(g.done); {
 		pause.Wait()
@@ -129,11 +180,17 @@ func (g *Group[K, V]) await(ctx context.Context, done <-chan struct{}) error {
 	case <-done:
 	case <-ctx.Done():
 	case <-g.done:
+	case <-overdue:
 	}
-	if isDone(done) {
+	switch {
+	case isDone(done):
 		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isDone(g.done):
+		return engine.ErrClosed
 	}
-	return cmp.Or(ctx.Err(), engine.ErrClosed)
+	return errOverdue
 }
 
 func isDone(c <-chan struct{}) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/offheap/offheap/internal/atomics"
@@ -12,36 +13,28 @@ import (
 // A flight is the load of one key. Whoever settles it, which happens once, sets
 // its result and lands it.
 type flight[K comparable, V any] struct {
-	group *Group[K, V]
-	key   K
-	hash  uint64
-	batch bool // a batch started it
+	group   *Group[K, V]
+	key     K
+	hash    uint64
+	serial  uint64  // higher than those of the key's earlier flights and uploads
+	purpose purpose // of the run that started it
 	// outdated is set when the key is written. The value is then not stored, and no
 	// new caller joins.
-	outdated  atomics.Bool
-	overtaker atomics.Pointer[flight[K, V]] // a later flight that stores in its stead
+	outdated atomic.Bool
+	unleased atomic.Bool // it is outdated because an attempt got no lease
 
 	mu       sync.Mutex
 	outcome  outcome
+	settled  atomic.Bool      // the outcome is not pending; for those who have no mutex
 	attempts []*attempt[K, V] // those under way; replaced, never changed in place
 	waiters  int
 	detached bool // a reload, which goes on with no waiter
-	// A caller that comes patience or more after lastStart makes another attempt.
-	// patience is zero, and none does, until the flight's starter has left.
-	lastStart time.Time
-	patience  time.Duration
+	patience patience
 
 	done  chan struct{} // closed once the rest is set
-	value V
-	err   error // the loader's, or for a loaded flight why the value was not stored
+	value V             // set with a loaded outcome
+	err   error         // the loader's, or for a loaded flight why the value was not stored
 }
-
-// The bounds of a flight's patience. The lower keeps callers that give up at once
-// from flooding the source, and the upper ends the wait after a long outage.
-const (
-	minPatience = 50 * time.Millisecond
-	maxPatience = 30 * time.Second
-)
 
 type outcome uint8
 
@@ -56,64 +49,98 @@ const (
 
 // An attempt is a run's part in a flight.
 type attempt[K comparable, V any] struct {
-	run     *run[K, V]
-	flight  *flight[K, V]
-	lease   atomics.Uint64
-	refusal error // why its value cannot be stored, if it got no lease
-	err     error // why it dropped out, under flight.mu
+	run    *run[K, V]
+	flight *flight[K, V]
+	lease  atomics.Uint64
+	// These say that the flight went on without it, and why. They are under flight.mu.
+	dropped bool
+	err     error
 }
 
 // A seat is a caller's place on a flight.
 type seat[K comparable, V any] struct {
-	flight *flight[K, V]
-	own    *attempt[K, V] // nil if the caller only waits
+	flight  *flight[K, V]
+	own     *attempt[K, V] // nil if the caller only waits
+	starter bool
+	// served is set if the flight had its value when the caller came. It need not wait while
+	// that is stored, and must not if it is an OnRemove that the storing has called.
+	served bool
 }
 
 func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) seat[K, V] {
-	f := &flight[K, V]{group: r.group, key: key, hash: hash, batch: r.purpose == fillBatch, done: make(chan struct{})}
+	f := &flight[K, V]{group: r.group, key: key, hash: hash, purpose: r.purpose, done: make(chan struct{})}
 	if f.detached = r.purpose == reload; !f.detached {
 		f.waiters = 1
 	}
-	return seat[K, V]{f, f.attach(r)}
+	f.patience.init(r.began)
+	return seat[K, V]{flight: f, own: f.attach(r), starter: true}
 }
 
 func (f *flight[K, V]) attach(r *run[K, V]) *attempt[K, V] {
 	a := &attempt[K, V]{run: r, flight: f}
-	f.attempts, f.lastStart = append(slices.Clip(f.attempts), a), time.Now()
+	f.attempts = append(slices.Clip(f.attempts), a)
 	r.count(1)
 	return a
 }
 
-// join adds a waiter, with an attempt of its own if the others are overdue. A
+// attachBeside is attach for a flight that seems to have stalled.
+func (f *flight[K, V]) attachBeside(r *run[K, V]) *attempt[K, V] {
+	f.patience.tried(r.began)
+	r.beside = true
+	return f.attach(r)
+}
+
+// join seats a caller, with an attempt of its own if the others are overdue. A
 // loaded flight can be joined, since its value may not be in the cache yet.
 func (f *flight[K, V]) join(r *run[K, V]) (seat[K, V], bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.outcome != pending && f.outcome != loaded || f.batch && r.purpose == fillAlone {
+	if f.outcome != pending && f.outcome != loaded || f.purpose == fillBatch && r.purpose == fillAlone {
 		return seat[K, V]{}, false
 	}
-	s := seat[K, V]{flight: f}
-	f.waiters++
-	if f.outcome == pending && f.patience > 0 && time.Since(f.lastStart) >= f.patience {
-		s.own, f.patience = f.attach(r), min(2*f.patience, maxPatience)
-		r.beside = true
+	s := seat[K, V]{flight: f, served: f.outcome == loaded}
+	if r.purpose != reload {
+		f.waiters++
+	}
+	if f.outcome == pending && f.patience.overdue(r.began) {
+		s.own = f.attachBeside(r)
 	}
 	return s, true
 }
 
-// leave gives up the seat of a caller with the given context. The time that the
-// flight's starter was ready to wait becomes the flight's patience. A reload has no
-// starter, so there it is the first to leave.
-func (s seat[K, V]) leave(ctx context.Context) {
+// patienceLeft returns how long a caller that only waits should go on doing so.
+func (f *flight[K, V]) patienceLeft() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.patience.left(time.Now())
+}
+
+// losePatience gives a caller that only waits an attempt, if its patience has run out or
+// nearly so. The slack lets a batch take up many stalled keys in one run.
+func (s *seat[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
+	f := s.flight
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s.own != nil || f.outcome != pending || f.patience.left(r.began) > slack {
+		return false
+	}
+	s.own = f.attachBeside(r)
+	return true
+}
+
+// leave gives up the seat of a caller, who came at the given time. The time that it was ready to
+// wait bounds the flight's patience, if it started the flight or has waited all that time.
+func (s seat[K, V]) leave(ctx context.Context, came time.Time) {
 	f := s.flight
 	deadline, bounded := ctx.Deadline()
+	late := ctx.Err() == context.DeadlineExceeded
 	f.changeInterest(func() {
 		f.waiters--
-		if f.outcome == pending && f.patience == 0 && (s.own != nil || f.detached) {
+		if f.outcome == pending && (s.starter || late) {
 			if !bounded {
 				deadline = time.Now()
 			}
-			f.patience = min(max(deadline.Sub(f.lastStart), minPatience), maxPatience)
+			f.patience.lower(deadline.Sub(came))
 		}
 	})
 }
@@ -128,7 +155,7 @@ func (f *flight[K, V]) changeInterest(change func()) {
 	change()
 	unwanted := f.outcome == pending && f.waiters == 0 && !f.detached
 	if unwanted {
-		f.outcome = abandoned
+		f.setOutcome(abandoned)
 	}
 	f.mu.Unlock()
 	if unwanted {
@@ -142,48 +169,73 @@ func (f *flight[K, V]) running() []*attempt[K, V] {
 	return f.attempts
 }
 
+// isPending reports whether a caller that came now would have to wait.
+func (f *flight[K, V]) isPending() bool { return !f.settled.Load() }
+
+func (f *flight[K, V]) setOutcome(o outcome) {
+	f.outcome = o
+	f.settled.Store(true)
+}
+
 // settle reports whether a is the attempt that decides its flight, which the
-// caller must then land.
-func (a *attempt[K, V]) settle(o outcome) bool {
+// caller must then land. The value is nil unless the outcome is loaded.
+func (a *attempt[K, V]) settle(o outcome, value *V) bool {
 	f := a.flight
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.outcome != pending || a.err != nil {
+	if f.outcome != pending || a.dropped {
 		return false
 	}
-	f.outcome = o
+	if f.setOutcome(o); value != nil {
+		f.value = *value
+	}
 	return true
 }
 
-// fail is settle for an error. While other attempts go on, a only drops out: a
-// source that refuses a second request may yet answer the first.
-func (a *attempt[K, V]) fail(err error) bool {
+// end is settle for an attempt that has delivered nothing: it failed, or a batch left its key
+// out. While other attempts go on, a failed one only drops out, since a source that refuses
+// a second request may yet answer the first. And only its own loader can end a Refresh.
+func (a *attempt[K, V]) end(err error) bool {
 	f := a.flight
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.outcome != pending {
 		return false
 	}
-	if len(f.attempts) > 1 {
-		a.err = err
+	if len(f.attempts) > 1 && (err != nil || f.purpose == refresh) {
+		a.dropped, a.err = true, err
 		f.attempts = slices.DeleteFunc(slices.Clone(f.attempts), func(b *attempt[K, V]) bool { return b == a })
 		return false
 	}
-	f.outcome, f.err = failed, err
+	if f.err = err; err != nil {
+		f.setOutcome(failed)
+	} else {
+		f.setOutcome(absent)
+	}
 	return true
 }
 
-// droppedOut returns the error of an attempt that the flight went on without.
-func (a *attempt[K, V]) droppedOut() error {
+// droppedOut reports whether the flight went on without an attempt, and returns its error.
+func (a *attempt[K, V]) droppedOut() (bool, error) {
 	a.flight.mu.Lock()
 	defer a.flight.mu.Unlock()
-	return a.err
+	return a.dropped, a.err
+}
+
+func (f *flight[K, V]) outdate() {
+	atomics.Yield()
+	f.outdated.Store(true)
+}
+
+func (f *flight[K, V]) isOutdated() bool {
+	atomics.Yield()
+	return f.outdated.Load()
 }
 
 // land wakes the waiters of a flight that by has settled, or nil if it was
 // abandoned.
 func (f *flight[K, V]) land(by *attempt[K, V]) {
-	f.group.unlist(f)
+	f.group.flights.remove(f)
 	close(f.done)
 	for _, a := range f.running() {
 		a.run.settled(a == by)

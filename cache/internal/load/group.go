@@ -6,6 +6,7 @@
 //   - An attempt is a run's part in a flight. A flight that seems to have stalled
 //     gets more than one.
 //   - A seat is a caller's place on a flight.
+//   - An upload is a write that takes time, which writers outdate as they do a flight.
 //
 // No mutex here is held with another, or across an operation of package atomics,
 // so the schedule explorer never stops a thread that holds one. The exception is a
@@ -13,7 +14,9 @@
 package load
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"slices"
 	_ "sync/atomic" // lets the seam's operations inline
 	"time"
@@ -23,18 +26,21 @@ import (
 	"github.com/offheap/offheap/internal/atomics"
 )
 
-// Options are the user's settings. Zero turns each off.
+// Options are the user's settings. Zero turns each of the first two off.
 type Options struct {
 	Timeout      time.Duration
 	RefreshAhead time.Duration
+	MaxReloads   int
 }
 
 // Leases keep a load out when another process writes its key.
-type Leases[K comparable] interface {
-	// Acquire is called before an attempt to load a key looks at the cache again.
-	// The lease goes in the terms of the attempt's write, and release is called
-	// when the attempt has ended. If ok is false, the value will not be stored.
-	Acquire(key K, hash uint64) (lease uint64, release func(), ok bool)
+type Leases interface {
+	// Acquire is called before an attempt to load a key looks at the cache again, with
+	// a Store's WholeHash. The lease goes in the terms of the attempt's write. It is zero
+	// if there is none to be had, and then the value will not be stored.
+	Acquire(wholeHash uint64) (lease uint64)
+	// Release is called when the attempt has ended.
+	Release(lease uint64)
 	// Stands reports whether no write has revoked the lease. It may be called after
 	// the lease's release.
 	Stands(lease uint64) bool
@@ -54,65 +60,94 @@ type Store[K comparable, V any] interface {
 	Remove(key K, when *engine.Terms) error
 }
 
-// A Group is the loads under way. They live on the Go heap, in short lists that
-// are replaced whole, so that a writer can look through one without a lock. A
-// cache that never loads has no lists. A nil Group is closed.
+// A Group is the loads under way, which live on the Go heap. A nil Group is closed.
 type Group[K comparable, V any] struct {
-	lists   atomics.Pointer[[numLists]atomics.Pointer[[]*flight[K, V]]]
+	flights registry[K, V]
 	env     engine.Env
 	options Options
-	leases  Leases[K] // nil unless other processes write too
+	leases  Leases // nil unless other processes write too
 	closed  atomics.Bool
 	done    chan struct{} // closed by Close
 	holds   holds
+	reloads atomics.Int64 // how many loaders RefreshAhead is running
 }
-
-const numLists = 1024
 
 // NewGroup returns a group that uses env's clock, counters and mode. leases may
 // be nil.
-func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases[K]) *Group[K, V] {
+func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases) *Group[K, V] {
+	o.MaxReloads = cmp.Or(o.MaxReloads, defaultMaxReloads)
 	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
 }
 
 // Outdate marks the loads of a key that has just been written or deleted. The
 // caller holds the bucket's flag, under which a load checks the mark.
 func (g *Group[K, V]) Outdate(key K, hash uint64) {
-	if g.lists.Load() != nil {
-		g.outdate(key, hash)
+	if g.flights.rows.Load() != nil {
+		g.OutdateBefore(key, hash, math.MaxUint64)
 	}
 }
 
-// outdate stays out of line so that Outdate is small enough to inline.
+// OutdateBefore is Outdate for those that began before a serial. It stays out of line so that
+// Outdate is small enough to inline.
 //
 //go:noinline
-func (g *Group[K, V]) outdate(key K, hash uint64) {
-	for _, f := range items(g.lists.Load()[hash%numLists].Load()) {
-		if f.key == key {
-			f.outdated.Store(true)
+func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
+	row := g.flights.busyRow(hash)
+	if row == nil {
+		return
+	}
+	for _, f := range items(g.flights.of(key, hash)) {
+		if f.serial < serial {
+			f.outdate()
+		}
+	}
+	for u := row.uploads.Load(); u != nil; u = u.next {
+		if u.hash.Load() == hash|1 {
+			u.outdateIf(func(other []byte, began uint64) bool { return began < serial && string(other) == any(key).(string) })
 		}
 	}
 }
 
-// Keys yields the keys that are being loaded, some perhaps twice. To keep their
-// loads out, delete them: a mark set without the bucket's flag could come just
+// Keys yields the keys that are being loaded or uploaded, some perhaps twice. To keep
+// them out, delete them: a mark set without the bucket's flag could come just
 // after a load had checked it.
 func (g *Group[K, V]) Keys() iter.Seq[K] {
 	return func(yield func(K) bool) {
-		for f := range g.flights {
+		if g == nil {
+			return
+		}
+		for _, f := range g.flights.all() {
 			if !yield(f.key) {
+				return
+			}
+		}
+		for u := range g.flights.uploads {
+			if key, ok := u.keyNow(); ok && !yield(any(key).(K)) {
 				return
 			}
 		}
 	}
 }
 
-// OutdateAll marks every load. Reset calls it before it publishes the new engine,
-// so a load that misses the mark writes to the old one.
+// OutdateAll marks every load and upload. Reset calls it before it publishes the new
+// engine, so one that misses the mark writes to the old one.
 func (g *Group[K, V]) OutdateAll() {
-	for f := range g.flights {
-		f.outdated.Store(true)
+	for _, f := range g.flights.all() {
+		f.outdate()
 	}
+	for u := range g.flights.uploads {
+		u.outdateIf(func([]byte, uint64) bool { return true })
+	}
+}
+
+// Withdrawn is for a write that was to replace a key's value, and that its terms kept out.
+// If the cause was another process's DeletePrefix, perhaps of other keys, the old value is
+// still there and is known to be stale. Withdrawn returns the terms on which to remove it.
+func (g *Group[K, V]) Withdrawn(when engine.Terms) (_ engine.Terms, needed bool) {
+	if when.Lease != 0 {
+		when.Lease = g.leases.Withdrawn(when.Lease)
+	}
+	return when, when.Lease != 0
 }
 
 // Close cancels the loads and fails their callers, and all later ones, with
@@ -122,7 +157,7 @@ func (g *Group[K, V]) Close() {
 		return
 	}
 	close(g.done)
-	for f := range g.flights {
+	for _, f := range g.flights.all() {
 		for _, a := range f.running() {
 			a.run.cancel()
 		}
@@ -131,7 +166,7 @@ func (g *Group[K, V]) Close() {
 
 // Waiters returns how many callers are waiting for loads.
 func (g *Group[K, V]) Waiters() (n int64) {
-	for f := range g.flights {
+	for _, f := range g.flights.all() {
 		f.mu.Lock()
 		n += int64(f.waiters)
 		f.mu.Unlock()
@@ -141,57 +176,26 @@ func (g *Group[K, V]) Waiters() (n int64) {
 
 func (g *Group[K, V]) isClosed() bool { return g == nil || g.closed.Load() }
 
-func (g *Group[K, V]) flights(yield func(*flight[K, V]) bool) {
-	if g == nil || g.lists.Load() == nil {
-		return
-	}
-	lists := g.lists.Load()
-	for i := range lists {
-		for _, f := range items(lists[i].Load()) {
-			if !yield(f) {
-				return
-			}
-		}
-	}
-}
-
-func items[T any](list *[]T) []T {
-	if list == nil {
-		return nil
-	}
-	return *list
-}
-
-// listOf returns the list for a hash, and makes the lists if there are none.
-func listOf[T any](lists *atomics.Pointer[[numLists]atomics.Pointer[[]T]], hash uint64) *atomics.Pointer[[]T] {
-	if lists.Load() == nil {
-		lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]T]))
-	}
-	return &lists.Load()[hash%numLists]
-}
-
 // board seats a caller on the newest flight of key that it may join, or else on a
-// new one. A single owner joins nothing: it could only be waiting for itself.
+// new one. A single owner joins nothing: it could only be waiting for itself. A reload
+// gets a seat only if it has an attempt to make.
 func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) seat[K, V] {
-	for list := listOf(&g.lists, hash); ; {
-		old := list.Load()
+	for {
+		old := g.flights.of(key, hash)
 		if r.purpose != refresh && !g.env.Mode.IsOwned() {
 			for _, f := range slices.Backward(items(old)) {
-				if f.key != key || f.outdated.Load() || !g.stands(f) {
+				if f.isOutdated() || !g.stands(f) {
 					continue
 				}
-				if r.purpose == reload {
-					return seat[K, V]{}
-				}
-				if s, ok := f.join(r); ok {
+				if s, ok := f.join(r); ok || r.purpose == reload {
 					return s
 				}
 			}
 		}
 		s := newFlight(r, key, hash)
-		if longer := append(slices.Clip(items(old)), s.flight); list.CompareAndSwap(old, &longer) {
+		if g.flights.add(s.flight, old) {
 			for _, f := range items(old) {
-				if f.key == key && f.outdated.Load() {
+				if f.purpose == reload && f.isOutdated() {
 					f.dismiss() // or each write could leave another stalled reload behind
 				}
 			}
@@ -207,28 +211,4 @@ func (g *Group[K, V]) stands(f *flight[K, V]) bool {
 		lease := a.lease.Load()
 		return lease != 0 && !g.leases.Stands(lease)
 	})
-}
-
-// overtake outdates the flights of f's key that began before it. One that has
-// already checked its mark holds the bucket's flag, and so writes before f does.
-func (g *Group[K, V]) overtake(f *flight[K, V]) {
-	for _, earlier := range items(listOf(&g.lists, f.hash).Load()) {
-		if earlier == f {
-			return
-		}
-		if earlier.key == f.key {
-			earlier.overtaker.Store(f)
-			earlier.outdated.Store(true)
-		}
-	}
-}
-
-func (g *Group[K, V]) unlist(f *flight[K, V]) {
-	for list := listOf(&g.lists, f.hash); ; {
-		old := list.Load()
-		shorter := slices.DeleteFunc(slices.Clone(items(old)), func(other *flight[K, V]) bool { return other == f })
-		if list.CompareAndSwap(old, &shorter) {
-			return
-		}
-	}
 }

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"testing"
 	"time"
@@ -19,14 +18,14 @@ type sharedMap struct {
 	refuse bool
 }
 
-func (m *sharedMap) WholeHash(key int) uint64        { return uint64(key) }
-func (m *sharedMap) Hash(key int) uint64             { return uint64(key) }
-func (m *sharedMap) Remove(int, *engine.Terms) error { return errors.ErrUnsupported }
-func (m *sharedMap) Withdrawn(lease uint64) uint64   { return ^lease }
-func (m *sharedMap) Stands(lease uint64) bool        { return m.stands[lease] }
+func (m *sharedMap) WholeHash(key int) uint64              { return uint64(key) }
+func (m *sharedMap) Hash(key int) uint64                   { return uint64(key) }
+func (m *sharedMap) Remove(key int, _ *engine.Terms) error { delete(m.values, key); return nil }
+func (m *sharedMap) Withdrawn(lease uint64) uint64         { return ^lease }
+func (m *sharedMap) Stands(lease uint64) bool              { return m.stands[lease] }
 
 func (m *sharedMap) Look(key int) (int, engine.Stamp, expiry.Deadline) {
-	return m.values[key], engine.Stamp{What: uint64(m.values[key])}, expiry.Never
+	return m.values[key], engine.Stamp{Version: uint64(m.values[key]), Live: m.values[key] != 0}, expiry.Never
 }
 
 func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Terms) (bool, error) {
@@ -38,15 +37,16 @@ func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Terms) (
 	return true, nil
 }
 
-func (m *sharedMap) Acquire(int, uint64) (uint64, func(), bool) {
+func (m *sharedMap) Acquire(uint64) uint64 {
 	if m.refuse {
-		return 0, nil, false
+		return 0
 	}
 	m.last++
-	lease := m.last
-	m.stands[lease] = true
-	return lease, func() { delete(m.stands, lease) }, true
+	m.stands[m.last] = true
+	return m.last
 }
+
+func (m *sharedMap) Release(lease uint64) { delete(m.stands, lease) }
 
 func newShared(o Options, clock func() time.Duration) (*Group[int, int], *sharedMap) {
 	m := &sharedMap{values: map[int]int{}, stands: map[uint64]bool{}}
@@ -92,7 +92,7 @@ func TestEachKeyOfABatchHasALease(t *testing.T) {
 	}
 	m.refuse = true
 	err = g.Refresh(context.Background(), m, 1, func(context.Context, int) (int, time.Duration, error) { return 11, time.Hour, nil })
-	if err != errNoLease || m.values[1] != 10 {
+	if err != ErrNoLease || m.values[1] != 0 {
 		t.Errorf("with no lease, Refresh returned %v and left %d", err, m.values[1])
 	}
 }

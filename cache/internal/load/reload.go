@@ -18,26 +18,43 @@ func (g *Group[K, V]) RefreshAhead() time.Duration {
 	return g.options.RefreshAhead
 }
 
+const defaultMaxReloads = 256
+
 // WantsReload reports whether to reload a value that has less than RefreshAhead
 // left. It allocates nothing, takes no lock and does not keep the key.
 func (g *Group[K, V]) WantsReload(key K, hash, wholeHash uint64, left time.Duration) bool {
-	if lists := g.lists.Load(); lists != nil {
-		for _, f := range items(lists[hash%numLists].Load()) {
-			if f.key == key && !f.outdated.Load() {
-				return false
-			}
+	if g.reloads.Load() >= int64(g.options.MaxReloads) {
+		return false
+	}
+	for _, f := range items(g.flights.of(key, hash)) {
+		if !f.isOutdated() && !f.patience.overdue(time.Now()) {
+			return false
 		}
 	}
 	return !g.held(wholeHash, left)
 }
 
-// Reload starts a load that outlives its caller, unless one is under way. It keeps
-// the key. A write that follows its return outdates the load.
-func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, load Func[K, V]) {
+// Reload starts a load that outlives its caller, unless one is under way and has not
+// stalled, or MaxReloads are. It keeps the key, whose value has so much time left. A write
+// that follows its return outdates the load.
+func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, left time.Duration, load Func[K, V]) {
+	if g.reloads.Add(1) > int64(g.options.MaxReloads) {
+		g.reloads.Add(-1)
+		return
+	}
 	r := &run[K, V]{group: g, store: s, purpose: reload, one: load}
 	r.prepare(ctx)
-	if own := g.board(r, key, s.Hash(key)).own; own != nil {
-		r.attempts = append(r.attempts, own)
+	own := g.board(r, key, s.Hash(key)).own
+	if own == nil {
+		g.reloads.Add(-1)
+		r.cancel()
+		return
+	}
+	r.attempts = append(r.attempts, own)
+	if !atomics.Explored {
+		// A stalled reload of a key that is never read again would keep its place for good.
+		timer := time.AfterFunc(max(left, maxPatience), own.flight.dismiss)
+		context.AfterFunc(r.ctx, func() { timer.Stop() })
 	}
 	r.start(ctx)
 }
@@ -51,7 +68,15 @@ type holds struct {
 	lists atomics.Pointer[[numLists]atomics.Pointer[[]hold]]
 }
 
-const holdsPerList = 32
+const numLists, holdsPerList = 1024, 32
+
+// list returns the list for a key, and makes the lists if there are none.
+func (hs *holds) list(key uint64) *atomics.Pointer[[]hold] {
+	if hs.lists.Load() == nil {
+		hs.lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]hold]))
+	}
+	return &hs.lists.Load()[key%numLists]
+}
 
 // A hold bars reloads until an instant, except of values that are nearly over.
 type hold struct {
@@ -95,7 +120,7 @@ func (g *Group[K, V]) held(hash uint64, left time.Duration) bool {
 }
 
 func (hs *holds) add(h hold, now expiry.Deadline) {
-	for list := listOf(&hs.lists, h.key); ; {
+	for list := hs.list(h.key); ; {
 		old := list.Load()
 		kept := slices.DeleteFunc(slices.Clone(items(old)), func(o hold) bool { return o.until <= now || o.key == h.key })
 		if kept = withHold(kept, h); list.CompareAndSwap(old, &kept) {

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,15 @@ type run[K comparable, V any] struct {
 	one     Func[K, V]
 	many    BatchFunc[K, V] // instead of one, for fillBatch
 
-	attempts []*attempt[K, V] // fixed before it starts,
-	beside   bool             // as is whether one of them is not its flight's first
+	// These are fixed before the loader is called.
+	began    time.Time
+	attempts []*attempt[K, V]
+	byKey    map[K]*attempt[K, V] // for a batch
+	beside   bool                 // one of them is not its flight's first
 
 	// ctx is the loader's. Its end also wakes the run's starter.
 	ctx    context.Context
+	scope  scope
 	cancel context.CancelFunc
 	// open counts the flights that have yet to land, and one more until it starts.
 	open     atomic.Int64
@@ -59,8 +64,17 @@ func (r *run[K, V]) prepare(ctx context.Context) {
 	if !r.group.env.Mode.IsOwned() {
 		ctx = context.WithoutCancel(ctx)
 	}
-	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.began, r.scope.Context, r.scope.run = time.Now(), ctx, r
+	r.ctx, r.cancel = context.WithCancel(&r.scope)
 	r.count(1)
+}
+
+// attemptAt returns the run's attempt at a key, or nil. Its loader has been called.
+func (r *run[K, V]) attemptAt(key K) *attempt[K, V] {
+	if r.purpose != fillBatch && r.attempts[0].flight.key == key {
+		return r.attempts[0]
+	}
+	return r.byKey[key]
 }
 
 func (r *run[K, V]) count(flights int64) { r.open.Add(flights) }
@@ -96,16 +110,15 @@ func (r *run[K, V]) start(ctx context.Context) {
 // spawn is a variable for the schedule tests, which may start no goroutine.
 var spawn = func(f func()) { go f() }
 
-var (
-	errLoaderDied = errors.New("cache: the loader panicked or exited")
-	errNoLease    = errors.New("cache: the value was not stored: too many loads are under way in the shared cache")
-)
+var errLoaderDied = errors.New("cache: the loader panicked or exited")
+
+// ErrNoLease refuses a write that other processes could not have kept out.
+var ErrNoLease = errors.New("cache: the value was not stored: too many loads and uploads are under way in the shared cache")
 
 // execute runs the loader and ends the attempts. A panic on the caller's own stack
 // is left to unwind it.
 func (r *run[K, V]) execute(inline bool) {
 	g := r.group
-	var releases []func()
 	var called bool
 	err := errLoaderDied
 	defer func() {
@@ -116,8 +129,11 @@ func (r *run[K, V]) execute(inline bool) {
 			}
 		}
 		defer func() {
-			for _, release := range releases {
-				release()
+			for _, a := range r.attempts {
+				a.release()
+			}
+			if r.purpose == reload {
+				g.reloads.Add(-1)
 			}
 		}()
 		r.finish(err, panicked, called)
@@ -126,11 +142,11 @@ func (r *run[K, V]) execute(inline bool) {
 	var wanted []*attempt[K, V]
 	for _, a := range r.attempts {
 		if g.leases != nil {
-			releases = append(releases, a.acquire())
+			a.acquire()
 		}
 		if r.needs(a.flight) {
 			wanted = append(wanted, a)
-		} else if a.settle(needless) {
+		} else if a.settle(needless, nil) {
 			a.flight.land(a)
 		}
 	}
@@ -169,38 +185,43 @@ func (r *run[K, V]) timeOut(ctx context.Context) {
 	}
 }
 
-// acquire takes the attempt's lease, and returns what releases it.
-func (a *attempt[K, V]) acquire() (release func()) {
+// acquire takes the attempt's lease.
+func (a *attempt[K, V]) acquire() {
 	f := a.flight
-	lease, release, ok := f.group.leases.Acquire(f.key, f.hash)
-	if !ok {
-		a.refusal = errNoLease
-		f.outdated.Store(true)
-		return func() {}
+	lease := f.group.leases.Acquire(a.run.store.WholeHash(f.key))
+	if lease == 0 {
+		f.unleased.Store(true)
+		f.outdate()
 	}
 	a.lease.Store(lease)
-	return release
+}
+
+func (a *attempt[K, V]) release() {
+	if leases := a.run.group.leases; leases != nil && a.lease.Load() != 0 {
+		leases.Release(a.lease.Load())
+	}
 }
 
 // needs reports whether a flight's key has still to be loaded. A write from now
 // on outdates the flight; this finds one that came since the caller's own look.
 func (r *run[K, V]) needs(f *flight[K, V]) bool {
 	g := r.group
-	if g.isClosed() || r.purpose == refresh {
+	if g.isClosed() || f.purpose == refresh {
 		return !g.isClosed()
 	}
 	_, seen, due := r.store.Look(f.key)
-	if live := seen != (engine.Stamp{}); r.purpose != reload || !live {
-		return r.purpose != reload && !live
+	if r.purpose != reload || !seen.Live {
+		return r.purpose != reload && !seen.Live
 	}
 	left := g.env.Clock.Left(due)
-	return left < g.options.RefreshAhead && !f.outdated.Load() && !g.held(r.store.WholeHash(f.key), left)
+	return left < g.options.RefreshAhead && !f.isOutdated() && !g.held(r.store.WholeHash(f.key), left)
 }
 
 func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error {
-	missing, byKey := make([]K, len(wanted)), make(map[K]*attempt[K, V], len(wanted))
+	missing := make([]K, len(wanted))
+	r.byKey = make(map[K]*attempt[K, V], len(wanted))
 	for i, a := range wanted {
-		missing[i], byKey[a.flight.key] = a.flight.key, a
+		missing[i], r.byKey[a.flight.key] = a.flight.key, a
 	}
 	owned := r.group.env.Mode.IsOwned()
 	return r.many(ctx, missing, func(key K, value V, ttl time.Duration) {
@@ -208,7 +229,7 @@ func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error
 			r.owner.Lock()
 			defer r.owner.Unlock()
 		}
-		if a := byKey[key]; a != nil {
+		if a := r.byKey[key]; a != nil {
 			a.deliver(value, ttl)
 		}
 	})
@@ -217,19 +238,21 @@ func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error
 // deliver stores a value and hands it to the flight's callers, who get it whether
 // or not there is room. It does nothing if the attempt or the flight is over.
 func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
-	if !a.settle(loaded) {
+	if !a.settle(loaded, &value) {
 		return
 	}
 	r, f, g := a.run, a.flight, a.run.group
 	defer f.land(a) // even if the clock or OnRemove panics
-	if f.value, f.err = value, a.refusal; f.outdated.Load() {
+	if f.isOutdated() {
+		if f.purpose == refresh && f.unleased.Load() { // as any refused write, it removes the old value
+			f.err = cmp.Or(r.store.Remove(f.key, &engine.Terms{}), ErrNoLease)
+		}
 		return
 	}
 	when := engine.Terms{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
-	replaces := r.purpose == reload || r.purpose == refresh
-	if replaces {
-		when.If = engine.Always // the old value may expire or be evicted meanwhile
-		g.overtake(f)
+	replaces := f.purpose == refresh || f.purpose == reload || r.purpose == reload
+	if replaces { // the old value may expire or be evicted meanwhile
+		when.If, when.Serial = engine.Always, f.serial
 	}
 	var stored bool
 	if ttl > 0 {
@@ -238,10 +261,10 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	} else if replaces {
 		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
 	}
-	if !stored && f.err == nil && r.purpose == refresh && when.Lease != 0 {
-		// So it is if another process's DeletePrefix, of other keys, kept the new one out.
-		when.Lease = g.leases.Withdrawn(when.Lease)
-		f.err = r.store.Remove(f.key, &when)
+	if !stored && f.err == nil && f.purpose == refresh {
+		if when, needed := g.Withdrawn(when); needed {
+			f.err = r.store.Remove(f.key, &when)
+		}
 	}
 }
 
@@ -263,7 +286,7 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 	}
 	defer func() { // even if the clock panics
 		for _, a := range r.attempts {
-			if err == nil && a.settle(absent) || err != nil && a.fail(err) {
+			if a.end(err) {
 				a.flight.land(a)
 			}
 		}
@@ -271,7 +294,7 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 	}()
 	if err != nil && called {
 		g.env.Counters.Add(engine.LoadErrors, 1)
-		if f := r.attempts[0].flight; r.purpose == reload && !f.outdated.Load() {
+		if f := r.attempts[0].flight; r.purpose == reload && !f.isOutdated() {
 			g.holdAfterFailure(r.store.WholeHash(f.key))
 		}
 	}

@@ -40,11 +40,10 @@ func (l *Log) turn(w *writer, q policy.Queue, floor int64) bool {
 	ln.lastUsed, ln.owed = sh.serial, max(0, ln.owed)
 
 	// Each turn looks at one lane, which must not keep its segments if it is idle.
-	idle := uint64(l.plan.Segments/8 + 2*l.plan.Lanes)
-	if i := int(sh.serial) & (len(l.lanes) - 1); sh.serial-l.lanes[i].lastUsed > idle {
+	if i := int(sh.serial) & (len(l.lanes) - 1); sh.serial-l.lanes[i].lastUsed > l.plan.idleSegments() {
 		l.tryFlush(i)
 	}
-	w.patrol = w.patrol || l.member != nil && l.member.patrolDue(idle)
+	l.countForPatrol(w)
 	l.noteTime(w)
 	l.rebalance()
 	return true

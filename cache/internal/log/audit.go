@@ -230,8 +230,6 @@ func (a *audit) recordsOf(id segmentID, end location) {
 	a.require(s.kind == opened || timedBytes <= a.part(dueShare+tinyShare), "segment %d has %d bytes that expire before it is due", id, timedBytes)
 }
 
-func abs(n int64) int64 { return max(n, -n) }
-
 // Comparisons returns how many keys and orders a lookup of a key compares.
 func (l *Log) Comparisons(key string) int {
 	var e entry

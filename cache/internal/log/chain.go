@@ -39,7 +39,7 @@ func (l *Log) unhold(c chainID) {
 	if c == 0 {
 		return
 	}
-	var w writer
+	w := writer{tidying: true}
 	if l.lockLane(&w) {
 		l.lockQueues(&w)
 		if l.holds.counts[c.first()].Add(-1) == 0 {
@@ -56,6 +56,7 @@ func (l *Log) unhold(c chainID) {
 func (l *Log) endHold() (err error) {
 	if l.holds.total.Add(-1) == 0 {
 		if l.member != nil {
+			l.awaitLanes()
 			err = l.member.leave()
 		}
 		err = errors.Join(err, l.arena.Release(0, l.arena.Size()))
@@ -180,6 +181,7 @@ func (l *Log) addChunk(w *writer, c *change, last segmentID, floor int64) segmen
 	if id == 0 {
 		return 0
 	}
+	l.countForPatrol(w)
 	s := l.segment(id)
 	s.nextChunk.Store(0)
 	if c.chain != 0 {
@@ -236,7 +238,7 @@ func (l *Log) storeLarge(w *writer, c *change) (bool, error) {
 	if err := l.checkSize(c.key, c.valueBytes); err != nil {
 		return false, err
 	}
-	if c.terms != nil && c.terms.If != engine.Always { // a write that will be refused should evict nothing
+	if c.terms != nil { // a write that will be refused should evict nothing
 		var v Value
 		l.Read(nil, c.key, Span{Versioned: true}, engine.Look, &v)
 		if !c.terms.Allow(v.Stamp()) && l.state.Load() == open {
@@ -252,7 +254,7 @@ func (l *Log) storeLarge(w *writer, c *change) (bool, error) {
 // storeCopy is store for a payload that is in memory, where fill finds it.
 func (l *Log) storeCopy(w *writer, c *change, fill func(dst []byte, offset int) error) (bool, error) {
 	bytes := int64(l.plan.chunks(len(c.key)+c.valueBytes)) * l.plan.SegmentBytes
-	if err := l.reserveQuota(context.Background(), &l.copies, bytes); err != nil {
+	if err := l.reserveQuota(context.Background(), &l.copies, bytes, true); err != nil {
 		return false, err
 	}
 	defer func() {

@@ -59,7 +59,7 @@ func (l *Log) NoteRetry(key string, retries int) {
 		l.read(nil, view(key), hash, WholeVersioned, engine.Look, &v)
 		if !l.isLive(&w, &e) {
 			l.remove(&w, &e, engine.Expired, 0)
-		} else if v.Stamp() != (engine.Stamp{What: l.versionOf(&e), When: uint64(e.deadline)}) && l.state.Load() == open {
+		} else if v.Stamp() != (engine.Stamp{Version: l.versionOf(&e), Live: true}) && l.state.Load() == open {
 			l.remove(&w, &e, engine.None, 0)
 		}
 	}

@@ -29,11 +29,11 @@ func (l *Log) Delete(key string, terms *engine.Terms) (allowed bool, cause engin
 	}
 	if allowed = l.allow(&w, terms, found, &e); allowed && found {
 		// Terms that require a live entry have seen that it is.
-		cause = engine.Deleted.Unless(terms.Seen == (engine.Stamp{}) && !l.isLive(&w, &e))
+		cause = engine.Deleted.Unless(!terms.Seen.Live && !l.isLive(&w, &e))
 		l.remove(&w, &e, cause, 0)
 	}
-	if allowed && terms.Outdates() {
-		l.outdate(key, hash)
+	if allowed {
+		l.outdate(key, hash, terms)
 	}
 	l.unlock(&w)
 	return allowed, cause, nil
@@ -52,8 +52,7 @@ func (l *Log) Discard(key string) {
 }
 
 // Touch gives a live entry a new deadline, and reports whether there was one. If
-// version is not nil, this is the end of a read: the value must have that version,
-// and loads of the key go on.
+// version is not nil, the value must have that version.
 func (l *Log) Touch(key string, deadline expiry.Deadline, version *uint64) (touched bool, err error) {
 	var w writer
 	var e entry
@@ -68,9 +67,6 @@ func (l *Log) Touch(key string, deadline expiry.Deadline, version *uint64) (touc
 			return false, nil
 		}
 		if err = l.retime(&w, key, c, &e, deadline); err == nil {
-			if version == nil {
-				l.outdate(key, c.hash)
-			}
 			l.unlock(&w)
 			return true, nil
 		}

@@ -86,10 +86,16 @@ func (l *Log) noteNewDeadline(w *writer, e *entry, d expiry.Deadline) {
 }
 
 // muchDead reports whether dead bytes are too many to evict beside. The chains that
-// Sets are filling count too, since they will leave as much garbage.
+// Sets are filling count too, since they will leave as much garbage. But one such chain
+// can be over the limit by itself, and each of its many evictions would then look through
+// every segment. So they count only if the garbage has changed since a search found none.
 func (l *Log) muchDead(ln *lane) bool {
-	return l.shared.garbage.Load()+ln.newGarbage+l.copies.used.Load() >= l.deadLimit
+	dead := l.shared.garbage.Load() + ln.newGarbage
+	return dead+l.copies.used.Load() >= l.deadLimit &&
+		(dead >= l.deadLimit || abs(dead-l.searchedInVain.Load()) >= l.plan.SegmentBytes)
 }
+
+func abs(n int64) int64 { return max(n, -n) }
 
 // mayHaveGarbage is the quick test that comes before each eviction.
 func (l *Log) mayHaveGarbage(w *writer, need need) bool {
@@ -117,7 +123,11 @@ func (l *Log) findGarbage(w *writer, need need) bool {
 	for range l.plan.Segments {
 		l.lockQueues(w)
 		now := l.noteTime(w)
-		id, due := l.choose(now, need == needBytes && l.muchDead(w.lane))
+		deadWillDo := need == needBytes && l.muchDead(w.lane)
+		id, due := l.choose(now, deadWillDo)
+		if id == 0 && deadWillDo {
+			l.searchedInVain.Store(l.shared.garbage.Load() + w.lane.newGarbage)
+		}
 		s := l.segment(id)
 		if id != 0 {
 			l.begin(w, c, id)

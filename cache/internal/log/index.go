@@ -179,6 +179,9 @@ again:
 			}
 		}
 	}
+	// The tags were plain loads, and may have missed because the entry had gone to a successor.
+	// The caller's look at the engine's state must not come before them.
+	asm.LoadFence()
 	if !skiplist.MayHold(e.view.State(), order) {
 		return false
 	}

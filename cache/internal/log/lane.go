@@ -60,6 +60,7 @@ type writer struct {
 	stalls  int    // the times that it found no room to make
 	excuses int    // the times that it put that down to another writer
 	patrol  bool   // it should look for dead members when it is done
+	tidying bool   // it only gives something back, and may do so until the handle has gone
 }
 
 // unread stands for the time, if the clock has not been read.
@@ -81,7 +82,7 @@ func (l *Log) lockLane(w *writer) bool {
 		first = stripe.Pin() + l.laneOffset
 		stripe.Unpin()
 	}
-	for i := first; l.state.Load() != retired; i++ {
+	for i := first; l.state.Load() != retired || w.tidying && !l.gone(); i++ {
 		if l.tryLane(w, i&(len(l.lanes)-1)) {
 			return true
 		}
@@ -105,7 +106,7 @@ func (l *Log) takeLane(ln *lane) bool {
 	if ln.flag.Load() != 0 || !l.env.Mode.CompareAndSwap(&ln.flag, 0, l.token) {
 		return false
 	}
-	if l.state.Load() == retired {
+	if l.gone() {
 		// Retire may have missed this, and then the lane may be another member's.
 		ln.flag.CompareAndSwap(l.token, 0)
 		return false

@@ -3,6 +3,7 @@ package log
 import (
 	"runtime"
 
+	"github.com/offheap/offheap/cache/internal/keyhash"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -36,7 +37,7 @@ type leaseFlag struct {
 	_       [lineBytes - 4]byte
 	serials [lineBytes/4 - 1]atomics.Uint32 // a key's order chooses one
 	// turns has nothing to do with leases, but changes too often for the flag's line. It
-	// counts the segments that have been opened since the last patrol.
+	// counts the segments that have been taken since the last patrol.
 	turns atomics.Uint32
 }
 
@@ -66,9 +67,9 @@ func (t *leaseTable) each(yield func(*leaseSet) bool) {
 }
 
 // Acquire takes a lease, unless its set is full; see load.Leases.
-func (l *Log) Acquire(key string, hash uint64) (lease uint64, release func(), ok bool) {
+func (l *Log) Acquire(wholeHash uint64) (lease uint64) {
 	defer runtime.KeepAlive(l)
-	t, order := &l.member.leases, l.env.Hasher.Order(view(key), hash)
+	t, order := &l.member.leases, keyhash.OrderOf(wholeHash)
 	serial := t.used.serials[order%uint32(len(t.used.serials))].Add(1)
 	lease = uint64(order)<<32 | uint64(serial<<serialShift) | uint64(l.place()+1)
 	set := t.setOf(order)
@@ -78,16 +79,19 @@ func (l *Log) Acquire(key string, hash uint64) (lease uint64, release func(), ok
 	for again := true; again; again = l.member.suspects() && l.patrol() {
 		for i := range set {
 			if set[i].CompareAndSwap(0, lease) {
-				return lease, func() {
-					if l.state.Load() == open { // or else it goes with the member
-						set.revoke(func(other uint64) bool { return other&^withdrawn == lease })
-					}
-					runtime.KeepAlive(l)
-				}, true
+				return lease
 			}
 		}
 	}
-	return 0, nil, false
+	return 0
+}
+
+// Release ends a lease, unless it has gone with the member.
+func (l *Log) Release(lease uint64) {
+	if !l.gone() {
+		l.member.leases.setOf(leaseOrder(lease)).revoke(func(other uint64) bool { return other&^withdrawn == lease })
+	}
+	runtime.KeepAlive(l)
 }
 
 // Stands reports whether a lease has been neither revoked, withdrawn nor released.
@@ -103,20 +107,23 @@ func (l *Log) Stands(lease uint64) bool {
 // key is written.
 func (l *Log) Withdrawn(lease uint64) uint64 { return lease | withdrawn }
 
-// redeem is Stands for a load that is about to write, under its key's latch. Loads that
-// began before it must not overwrite it, so they lose their leases.
-func (l *Log) redeem(lease uint64) bool {
-	if !l.Stands(lease) {
-		return false
-	}
+// revokeEarlier is for a load that has just written, under its key's latch. Loads that
+// began before it must not overwrite it.
+func (l *Log) revokeEarlier(lease uint64) {
 	l.member.leases.setOf(leaseOrder(lease)).revoke(func(other uint64) bool { return leaseBefore(other, lease) })
-	return true
 }
 
 func (l *Log) revokeLeases(key string, hash uint64) {
 	if t := &l.member.leases; t.used.Load() {
 		order := l.env.Hasher.Order(view(key), hash)
 		t.setOf(order).revoke(func(lease uint64) bool { return leaseOrder(lease) == order })
+	}
+}
+
+// revokeOwn is for a handle that has retired, whose loaders may never return.
+func (l *Log) revokeOwn() {
+	for set := range l.member.leases.each {
+		set.revoke(func(lease uint64) bool { return leaseOwner(lease) == l.place() })
 	}
 }
 

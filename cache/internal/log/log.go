@@ -60,8 +60,9 @@ type Log struct {
 	dataOffset, stateOffset arena.Offset
 	holds                   holds
 	copies, uploads         quota
+	searchedInVain          atomics.Int64 // the dead bytes when none were last found worth compacting
 	sealed                  chan struct{} // closed when the state leaves open
-	successor               atomics.Pointer[Log]
+	successor               engine.Link[Log]
 	migration               *migration
 }
 
@@ -148,6 +149,9 @@ func (l *Log) format() {
 // Successor returns the engine that replaces this one, or nil.
 func (l *Log) Successor() *Log { return l.successor.Load() }
 
+// Link is for engine.Current.
+func (l *Log) Link() *engine.Link[Log] { return &l.successor }
+
 // Closed reports whether the last of the Log's successors has retired.
 func (l *Log) Closed() bool {
 	for l != nil && l.state.Load() != open {
@@ -178,16 +182,30 @@ func (l *Log) advance(state uint32, successor *Log) {
 // announce themselves: they look at the state when they are done.
 func (l *Log) Retire(successor *Log) error {
 	l.advance(retired, successor)
+	l.awaitLanes()
+	var err error
+	if l.member != nil {
+		l.revokeOwn()
+	} else if l.holds.total.Load() > 1 {
+		err = l.releaseUnheld()
+	}
+	return errors.Join(err, l.endHold())
+}
+
+// awaitLanes waits until each lane that this handle held has been let go.
+func (l *Log) awaitLanes() {
 	for i := range l.lanes {
 		for wait := (atomics.Backoff{}); l.lanes[i].flag.Load() == l.token; {
 			wait.Wait()
 		}
 	}
-	var err error
-	if l.holds.total.Load() > 1 && l.member == nil {
-		err = l.releaseUnheld()
-	}
-	return errors.Join(err, l.endHold())
+}
+
+// gone reports whether the handle may no longer touch the lanes. A shared one that has
+// retired stays a member until its last hold ends, as when a Reader is still open. Others
+// see it as alive meanwhile, so it must itself give back what its last writes had taken.
+func (l *Log) gone() bool {
+	return l.state.Load() == retired && (l.member == nil || l.holds.total.Load() == 0)
 }
 
 // A Usage is what an engine and its successors hold. It is exact at rest.

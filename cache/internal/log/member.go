@@ -169,9 +169,13 @@ func (l *Log) Shared() bool { return l.member != nil }
 // suspects reports, now and then, that a refusal may be the doing of a dead member.
 func (m *member) suspects() bool { return m.refusals.Add(1)%64 == 1 }
 
-// patrolDue counts a segment that has been opened, and reports whether so many have
-// been since anyone's last patrol.
-func (m *member) patrolDue(turns uint64) bool { return uint64(m.leases.used.turns.Add(1)) > turns }
+// countForPatrol counts a segment that has been taken, for records or as a chunk. Once
+// enough have been since anyone's last patrol, the writer makes the next.
+func (l *Log) countForPatrol(w *writer) {
+	if l.member != nil && uint64(l.member.leases.used.turns.Add(1)) > l.plan.idleSegments() {
+		w.patrol = true
+	}
+}
 
 // ifDead calls f, while nobody can join there, if a place has no live member.
 func (m *member) ifDead(place int, f func(*memberRow)) bool {

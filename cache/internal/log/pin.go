@@ -17,22 +17,22 @@ func (p Pin) Release() {
 	}
 }
 
-// Open returns the parts of a key's value, and counts one request. They stay as
+// Open returns the parts of a key's value, which last had the given size. They stay as
 // they are until the pin is released. Chunks are lent if the readers' share of the
 // segments has room, and everything else is copied. A single owner is lent nothing,
 // since the collector would release a dropped pin from another goroutine.
-func (l *Log) Open(key string) (parts [][]byte, pin Pin, ok bool) {
-	var v Value
-	if l.Read(nil, key, Nothing, engine.Request, &v); v.Left <= 0 {
-		return nil, Pin{}, false
-	}
-	if len(key)+v.Size > l.maxInLog && !l.env.Mode.IsOwned() {
+//
+// There are no parts if the key has no value.
+func (l *Log) Open(key string, size int) (parts [][]byte, pin Pin) {
+	if len(key)+size > l.maxInLog && !l.env.Mode.IsOwned() {
 		if parts, pin = l.lend(key); parts != nil {
-			return parts, pin, true
+			return parts, pin
 		}
 	}
-	value := l.Read(nil, key, Whole, engine.Look, &v)
-	return [][]byte{value}, Pin{}, v.Left > 0
+	if value, left := l.Get(nil, key, engine.Look); left > 0 {
+		parts = [][]byte{value}
+	}
+	return parts, Pin{}
 }
 
 // lend returns the parts of a value that has a chain, if it can be pinned.

@@ -140,6 +140,10 @@ func (p *Plan) Reserve() int64 { return 2*p.Lanes + 1 }
 // room. Those above Reserve let them pay a little at a time.
 func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 1 }
 
+// idleSegments returns how many segments may be taken before what an idle lane or a dead
+// member holds is taken back.
+func (p *Plan) idleSegments() uint64 { return uint64(p.Segments/8 + 2*p.Lanes) }
+
 // maxInLog returns the most payload that an entry has outside chunks. With its
 // headers that fits in a segment, however it is cut.
 func (p *Plan) maxInLog() int64 {

@@ -2,10 +2,9 @@ package log
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
-	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -18,6 +17,8 @@ type quota struct {
 	used  atomics.Int64 // by this handle
 	turn  chan struct{} // full while someone is first in line
 	freed chan struct{} // wakes that one
+	// received counts the bytes that this handle's large uploads have read.
+	received atomics.Int64
 }
 
 type quotaKind uint8
@@ -31,32 +32,60 @@ func (q *quota) init(kind quotaKind, limit int64) {
 	q.kind, q.limit, q.turn, q.freed = kind, limit, make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
-var errNested = fmt.Errorf("%w: SetFrom was called from within another's reader", engine.ErrTooLarge)
+// errNoQuota sends an upload to the Go heap.
+var errNoQuota = errors.New("the quota has no room, and none is coming")
 
-// reserveQuota waits until the quota has room for so many bytes, or until ctx ends.
-// The caller holds nothing of this engine.
-func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64) error {
-	if err := l.await(ctx, q.turn, nil, nil); err != nil {
+// reserveQuota takes so many bytes of a quota. If asked to, it waits for them until ctx
+// ends, or the uploads that have them stall. The caller holds nothing of this engine.
+func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64, wait bool) error {
+	if !wait {
+		select {
+		case q.turn <- struct{}{}:
+		default:
+			return errNoQuota
+		}
+	} else if err := l.await(ctx, q.turn, nil, nil); err != nil {
 		return err
 	}
 	defer func() { <-q.turn }()
+	var watch flowWatch
 	for !l.tryQuota(q, bytes) {
-		if l.env.Mode.IsOwned() {
-			return errNested
+		if l.member != nil && l.patrol() {
+			continue
 		}
 		var poll <-chan time.Time
-		if l.member != nil { // other processes wake nobody, and may have died
-			if l.patrol() {
-				continue
-			}
+		if l.member != nil || q.kind == uploadQuota { // other processes wake nobody, and nor does a stall
 			poll = time.After(2 * time.Millisecond)
 		}
-		if err := l.await(ctx, nil, q.freed, poll); err != nil {
+		err := errNoQuota
+		// A single owner could only be waiting for itself, from within another upload's reader.
+		if q.kind == copyQuota || wait && !l.env.Mode.IsOwned() && !watch.stalled(q.received.Load()) {
+			err = l.await(ctx, nil, q.freed, poll)
+		}
+		if err != nil {
 			l.updateClaim(q, 0, 0)
 			return err
 		}
 	}
 	return nil
+}
+
+// A flowWatch tells the first upload in line whether room is coming. Uploads that move
+// hold the others back, which bounds their memory. Those that have all but stopped must
+// not, or a few idle clients would stop everyone.
+type flowWatch struct {
+	since time.Time
+	bytes int64 // received by then
+}
+
+// Uploads have stalled if they receive less than this between them, in this time.
+const leastFlowBytes, flowPeriod = 64 << 10, 250 * time.Millisecond
+
+func (w *flowWatch) stalled(received int64) bool {
+	if w.since.IsZero() || received-w.bytes >= leastFlowBytes {
+		w.since, w.bytes = time.Now(), received
+	}
+	return time.Since(w.since) >= flowPeriod && !atomics.Explored
 }
 
 // await sleeps until it can send or receive, or the engine or ctx ends.
@@ -133,7 +162,7 @@ func (c *claim) sum(place int, kind quotaKind) uint32 {
 // quota. Unless some bytes have been released, it also says how many the first in
 // its own line wants, and takes them if there is room after those who came before.
 func (l *Log) updateClaim(q *quota, wanted, released int64) (granted bool) {
-	var w writer
+	w := writer{tidying: wanted == 0}
 	if l.member == nil || !l.lockLane(&w) {
 		return false
 	}

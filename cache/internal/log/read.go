@@ -52,6 +52,7 @@ func (l *Log) Get(dst []byte, key string, a engine.Access) ([]byte, time.Duratio
 	seen := b.latch.Load()
 	m := b.tags().front(uint8(hash)) + 8*b.tags().back(uint8(hash))
 	if m == 0 {
+		asm.LoadFence() // see search
 		if seen.Filter() != 0 && (l.env.Hasher.Prefix || skiplist.MayHold(seen, keyhash.OrderOf(hash))) || l.state.Load() != open {
 			return l.getAny(dst, key, a)
 		}
@@ -162,8 +163,11 @@ type Value struct {
 	Version uint64
 }
 
+// Unique reports whether the version is a random one, which no other value of any key has.
+func (v *Value) Unique() bool { return v.Size >= hashedBytes }
+
 // Stamp returns the stamp that a Versioned read saw.
-func (v *Value) Stamp() engine.Stamp { return engine.Stamp{What: v.Version, When: uint64(v.Deadline)} }
+func (v *Value) Stamp() engine.Stamp { return engine.Stamp{Version: v.Version, Live: v.Left > 0} }
 
 // Read appends part of a key's live value to dst, and describes it in v. It is
 // lock-free.

@@ -42,7 +42,7 @@ func (l *Log) rescueLanes() (found bool) {
 		if token == 0 || token == l.token || l.member.alive(token) || !flag.CompareAndSwap(token, l.token) {
 			continue
 		}
-		if l.state.Load() == retired { // see takeLane
+		if l.gone() { // see takeLane
 			flag.CompareAndSwap(l.token, token)
 			break
 		}

@@ -173,7 +173,7 @@ func (l *Log) DeleteExpired() (n int) {
 		}
 		return d <= now
 	}) {
-		allowed, cause, _ := l.Delete(text(key), &engine.Terms{If: engine.NotLive})
+		allowed, cause, _ := l.Delete(text(key), &engine.IfNotLive)
 		if cause == engine.Expired {
 			n++
 		} else if !allowed { // it has been renewed, until who knows when

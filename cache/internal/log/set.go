@@ -29,7 +29,7 @@ type quickSet struct {
 	hash          uint64
 	deadline, now expiry.Deadline
 	id            uint8 // of its lane
-	ifAbsent      bool
+	restoring     bool  // see Restore
 	processor     int
 }
 
@@ -91,7 +91,7 @@ func (l *Log) setShort(q *quickSet) (stored bool) {
 	case l.state.Load() != open:
 	case place == nil:
 		stored = l.insertShort(q, ln, b)
-	case !q.ifAbsent:
+	case !q.restoring:
 		stored = l.rewriteShort(q, ln, place)
 	}
 	if !stored {
@@ -101,8 +101,10 @@ func (l *Log) setShort(q *quickSet) (stored bool) {
 	}
 	l.env.Counters.AddPinned(q.processor, engine.Sets, 1)
 	stripe.Unpin()
-	if l.env.Loads.Outdate(q.key, q.hash); l.member != nil {
-		l.revokeLeases(q.key, q.hash)
+	if !q.restoring {
+		if l.env.Loads.Outdate(q.key, q.hash); l.member != nil {
+			l.revokeLeases(q.key, q.hash)
+		}
 	}
 	b.latch.Unlock()
 	atomics.StoreRelease(&ln.flag, 0)

@@ -1,7 +1,6 @@
 package log
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/internal/atomics"
 )
 
 // buffers hold the part of a payload that will lie in the log, which is under a
@@ -22,76 +22,100 @@ func borrow(n int) *[]byte {
 	return b
 }
 
-// Upload stores an entry whose value is the next size bytes of r, and asks for its
-// deadline once they have been read. If restoring is set, it does so as Restore.
-func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, deadline func() expiry.Deadline, restoring bool) error {
-	if l == nil {
-		return engine.ErrClosed
-	}
+// Upload reads the next size bytes of r, asks for their deadline, and stores them if the
+// terms then allow it. If those are IfNotLive, it does so as Restore, and waits for no
+// other upload.
+//
+// A large value is read straight into a chain, within the uploads' quota. The rest wait on
+// the Go heap: small ones, those that stalled uploads leave no room for, and those whose
+// engine is replaced.
+func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, deadline func() expiry.Deadline, terms *engine.Terms) (stored bool, err error) {
 	var w writer
 	defer l.finish(&w)
-	c := change{key: key, hash: l.Hash(key), valueBytes: size, restoring: restoring}
-	if restoring {
-		c.terms = &engine.IfAbsent
+	c := change{key: key, hash: l.Hash(key), valueBytes: size, terms: terms, restoring: terms.If == engine.NotLive}
+	for err = errSealed; err == errSealed; {
+		for l != nil && l.state.Load() != open {
+			l = l.Successor()
+		}
+		if l == nil {
+			return false, engine.ErrClosed
+		}
+		if err = l.checkSize(key, size); err != nil {
+			return false, err
+		}
+		if size < hashedBytes || l.plan.chunks(len(key)+size) == 0 {
+			buffer := borrow(0)
+			defer buffers.Put(buffer)
+			return l.uploadToHeap(&w, c, inflow{r, nil}, buffer, deadline)
+		}
+		err = l.reserveQuota(ctx, &l.uploads, l.uploadBytes(&c), !c.restoring)
 	}
-	return l.upload(ctx, &w, &c, r, deadline)
+	in := inflow{r, &l.uploads.received}
+	var received []byte
+	if err == nil {
+		stored, received, err = l.uploadToChain(&w, c, in, deadline)
+	}
+	if err != errNoQuota && err != errSealed {
+		return stored, err
+	}
+	return l.uploadToHeap(&w, c, in, &received, deadline)
 }
 
-func (l *Log) upload(ctx context.Context, w *writer, c *change, r io.Reader, deadline func() expiry.Deadline) error {
+// uploadBytes returns what an upload takes of the quota.
+func (l *Log) uploadBytes(c *change) int64 {
 	payloadBytes := len(c.key) + c.valueBytes
-	var reserved int64
-	for err := errSealed; err != nil; {
-		if l.state.Load() != open {
-			if l, err = l.follow(w, c.key, c.hash); err != nil {
-				return err
-			}
-			err = errSealed
-			continue
-		}
-		if err := l.checkSize(c.key, c.valueBytes); err != nil {
-			return err
-		}
-		reserved = int64(l.plan.inLog(payloadBytes)) + int64(l.plan.chunks(payloadBytes))*l.plan.SegmentBytes
-		if err = l.reserveQuota(ctx, &l.uploads, reserved); err != nil && err != errSealed {
-			return err
-		}
-	}
-	defer l.releaseQuota(&l.uploads, reserved)
+	return int64(l.plan.inLog(payloadBytes)) + int64(l.plan.chunks(payloadBytes))*l.plan.SegmentBytes
+}
 
-	inLog := l.plan.inLog(payloadBytes)
-	buffered := max(0, inLog-len(c.key))
-	if c.valueBytes < hashedBytes {
-		buffered = c.valueBytes
+// uploadToChain is for an upload that has its quota, which it gives back. With errSealed,
+// it returns what it has received of the value.
+func (l *Log) uploadToChain(w *writer, c change, in inflow, deadline func() expiry.Deadline) (stored bool, received []byte, err error) {
+	defer func() {
+		l.unhold(c.chain)
+		l.releaseQuota(&l.uploads, l.uploadBytes(&c))
+	}()
+	inLog := l.plan.inLog(len(c.key) + c.valueBytes)
+	start := borrow(max(0, inLog-len(c.key)))
+	defer buffers.Put(start)
+	if err := in.read(*start); err != nil {
+		return false, nil, err
 	}
-	buffer := borrow(buffered)
-	defer buffers.Put(buffer)
-	if err := readValue(r, *buffer); err != nil {
-		return err
-	}
-	filled := *c
-	filled.inLog = source{view(c.key), *buffer}
-	if buffered == c.valueBytes {
-		filled.deadline = deadline()
-		_, err := l.deliver(w, &filled)
-		return err
-	}
-	defer func() { l.unhold(filled.chain) }()
-	done, err := l.fillChain(w, &filled, func(dst []byte, offset int) error {
-		return readValue(r, dst[copy(dst, c.key[min(offset, len(c.key)):]):])
+	c.inLog = source{view(c.key), *start}
+	done, err := l.fillChain(w, &c, func(dst []byte, offset int) error {
+		return in.read(dst[copy(dst, c.key[min(offset, len(c.key)):]):])
 	})
 	if err == nil {
-		filled.deadline = deadline()
-		_, err = l.store(w, &filled)
+		c.deadline = deadline()
+		stored, err = l.store(w, &c)
 	}
 	if err != errSealed {
-		return err
+		return stored, nil, err
+	} else if l.Closed() {
+		return false, nil, engine.ErrClosed
 	}
-	// Begin again in the successor, with what has been read.
-	read := []io.Reader{bytes.NewReader(*buffer)}
-	for _, chunk := range skip(l.chunksOf(filled.chain, done-inLog), len(c.key)-inLog) {
-		read = append(read, bytes.NewReader(chunk))
+	received = append(make([]byte, 0, c.valueBytes), *start...)
+	for _, chunk := range skip(l.chunksOf(c.chain, done-inLog), len(c.key)-inLog) {
+		received = append(received, chunk...)
 	}
-	return l.upload(ctx, w, c, io.MultiReader(append(read, r)...), deadline)
+	return false, received, errSealed
+}
+
+// uploadToHeap appends the rest of a value to what has been received, and stores it. The
+// buffer grows as bytes come, so an upload that sends nothing takes next to nothing.
+func (l *Log) uploadToHeap(w *writer, c change, in inflow, received *[]byte, deadline func() expiry.Deadline) (bool, error) {
+	const firstBytes, growth = 8 << 10, 4
+	for have := len(*received); have < c.valueBytes; have = len(*received) {
+		if have == cap(*received) {
+			room := max(firstBytes, growth*min(have, c.valueBytes/growth+1))
+			*received = append(make([]byte, 0, min(room, c.valueBytes)), *received...)
+		}
+		*received = (*received)[:min(cap(*received), c.valueBytes)]
+		if err := in.read((*received)[have:]); err != nil {
+			return false, err
+		}
+	}
+	c.inLog, c.deadline = source{view(c.key), *received}, deadline()
+	return l.deliver(w, &c)
 }
 
 // skip returns parts without their first n bytes.
@@ -102,13 +126,25 @@ func skip(parts [][]byte, n int) [][]byte {
 	return parts
 }
 
-func readValue(r io.Reader, dst []byte) error {
-	_, err := io.ReadFull(r, dst)
-	if err == io.EOF {
-		err = io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		return fmt.Errorf("cache: reading the value: %w", err)
+// An inflow is the source of a value, and a count of what has come, or nil.
+type inflow struct {
+	r     io.Reader
+	count *atomics.Int64
+}
+
+// read fills dst.
+func (in inflow) read(dst []byte) error {
+	for part := range slices.Chunk(dst, leastFlowBytes) {
+		_, err := io.ReadFull(in.r, part)
+		if err == io.EOF {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return fmt.Errorf("cache: reading the value: %w", err)
+		}
+		if in.count != nil {
+			in.count.Add(int64(len(part)))
+		}
 	}
 	return nil
 }

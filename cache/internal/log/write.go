@@ -66,14 +66,15 @@ func (l *Log) Put(key string, value []byte, deadline expiry.Deadline, terms *eng
 	return l.put(key, value, deadline, unread, terms, false)
 }
 
-// Restore is Put for an entry of a snapshot, which replaces no live one.
+// Restore is Put for an entry of a snapshot, which replaces no live one and keeps out no
+// load.
 func (l *Log) Restore(key string, value []byte, deadline expiry.Deadline) error {
 	// The short path pays as a Set does, so it is only for a cache with room to spare.
 	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && l.shared.entries.Load() < l.plan.MaxEntries/16*15 &&
-		l.setShort(&quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, ifAbsent: true}) {
+		l.setShort(&quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, restoring: true}) {
 		return nil
 	}
-	_, err := l.put(key, value, deadline, unread, &engine.IfAbsent, true)
+	_, err := l.put(key, value, deadline, unread, &engine.IfNotLive, true)
 	return err
 }
 
@@ -189,6 +190,9 @@ func (l *Log) tryStore(w *writer, c *change) (bool, error) {
 	}
 	var err error
 	if found {
+		if c.terms != nil && c.terms.KeepsDeadline {
+			c.deadline = old.deadline
+		}
 		err = l.replace(w, c, &old, engine.Replaced.Unless(l.expired(w, old.deadline)))
 	} else {
 		err = l.insert(w, c, m)
@@ -196,8 +200,8 @@ func (l *Log) tryStore(w *writer, c *change) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !c.moving && (c.terms == nil || c.terms.Outdates()) {
-		l.outdate(c.key, c.hash)
+	if !c.moving {
+		l.outdate(c.key, c.hash, c.terms)
 	}
 	return true, nil
 }
@@ -236,18 +240,28 @@ func (l *Log) isLive(w *writer, e *entry) bool {
 func (l *Log) allow(w *writer, t *engine.Terms, found bool, e *entry) bool {
 	var stamp engine.Stamp
 	if found && t.If != engine.Always && l.isLive(w, e) {
-		if stamp.When = uint64(e.deadline); t.Seen != (engine.Stamp{}) {
-			stamp.What = l.versionOf(e)
+		if stamp.Live = true; t.Seen.Live {
+			stamp.Version = l.versionOf(e)
 		}
 	}
-	return t.Allow(stamp) && (t.Lease == 0 || l.redeem(t.Lease))
+	return t.Allow(stamp) && (t.Lease == 0 || l.Stands(t.Lease))
 }
 
-// outdate keeps out the loads of a key that has just been written or deleted.
-func (l *Log) outdate(key string, hash uint64) {
-	l.env.Loads.Outdate(key, hash)
-	if l.member != nil {
-		l.revokeLeases(key, hash)
+// outdate keeps out the loads that a write or a removal has made stale, once it has taken
+// effect. Until then it may yet let go of the latch to make room, and a Refresh that was
+// kept out so early would return while the old value was still there.
+func (l *Log) outdate(key string, hash uint64, t *engine.Terms) {
+	switch {
+	case t == nil || t.Outdates():
+		l.env.Loads.Outdate(key, hash)
+		if l.member != nil {
+			l.revokeLeases(key, hash)
+		}
+	case t.Serial != 0:
+		l.env.Loads.OutdateBefore(key, hash, t.Serial)
+		if t.Lease != 0 {
+			l.revokeEarlier(t.Lease)
+		}
 	}
 }
 

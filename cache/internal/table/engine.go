@@ -58,7 +58,7 @@ type Engine[K comparable, V any] struct {
 	lists    skiplist.Lists
 	annex    slot // that of cell 0, which is never used
 
-	successor   atomics.Pointer[Engine[K, V]] // set before the phase leaves open
+	successor   engine.Link[Engine[K, V]]     // set before the phase leaves open
 	predecessor atomics.Pointer[Engine[K, V]] // set while that one is being drained
 	drain       drain
 	memory      memory
@@ -226,6 +226,9 @@ func (e *Engine[K, V]) Successor() *Engine[K, V] {
 	}
 	return e.successor.Load()
 }
+
+// Link is for engine.Current.
+func (e *Engine[K, V]) Link() *engine.Link[Engine[K, V]] { return &e.successor }
 
 // last returns the newest of the table's engines, or nil if the table is closed.
 func (e *Engine[K, V]) last() *Engine[K, V] {

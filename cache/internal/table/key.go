@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/offheap/offheap/cache/internal/engine"
-	"github.com/offheap/offheap/cache/internal/expiry"
 )
 
 // Hash returns the key's hash, which is the same in all of a table's engines.
@@ -48,13 +47,13 @@ func (e *Engine[K, V]) order(key *K, hash uint64) uint32 {
 
 // stamp returns the stamp of a live entry. A slot has no room for a version, and the
 // home's would change with every neighbour's write. So a stamp is the value's bytes,
-// or for a wide value a secret hash of them, and the deadline, which is never zero.
-func (e *Engine[K, V]) stamp(value *V, due expiry.Deadline) engine.Stamp {
-	s := engine.Stamp{When: uint64(due)}
+// or for a wide value a secret hash of them.
+func (e *Engine[K, V]) stamp(value *V) engine.Stamp {
+	s := engine.Stamp{Live: true}
 	if b := bytesOf(value); len(b) > 8 {
-		s.What = e.Env.Hasher.Whole(b)
+		s.Version = e.Env.Hasher.Whole(b)
 	} else {
-		copy(bytesOf(&s.What), b)
+		copy(bytesOf(&s.Version), b)
 	}
 	return s
 }

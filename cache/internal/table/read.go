@@ -51,6 +51,7 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 				return e.request(key)
 			}
 		}
+		asm.LoadFence() // the keys that did not match may have been in released pages
 		if !e.phase.open() {
 			return e.request(key)
 		}
@@ -111,6 +112,7 @@ func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Sta
 		if e.phase.holds(n) {
 			life, h = e.look(n, key, hash, value, stamp)
 		}
+		asm.LoadFence() // as in Get
 		e.Env.Observe()
 		// Close retires a sealed engine's successor first.
 		if life.Left > 0 && e.phase.holds(n) && !e.Closed() {
@@ -163,9 +165,9 @@ func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine
 			*value = valueOf(&p.value)
 		}
 		if stamp != nil && isWord(value) { // it can change with no warning
-			*stamp = e.stamp(value, due)
+			*stamp = e.stamp(value)
 		} else if stamp != nil {
-			*stamp = e.stamp(&p.value, due)
+			*stamp = e.stamp(&p.value)
 		}
 		// A hit stands if the copy is good, however slow the clock. A miss stands only
 		// if the entry was not renewed before the clock was read.

@@ -123,7 +123,7 @@ func (e *Engine[K, V]) DeleteExpired() (n int) {
 		e.due.each(e.Env.Clock.Now(), 0, func(s slot) bool {
 			// The key may be torn, or another's by now. Then the entry has gone anyway.
 			key := e.entry(e.bucket(s.bucket()), s.index()).key
-			if _, cause, _ := e.Remove(&key, &engine.Terms{If: engine.NotLive}); cause == engine.Expired {
+			if _, cause, _ := e.Remove(&key, &engine.IfNotLive); cause == engine.Expired {
 				n++
 			}
 			return e.phase.retired()

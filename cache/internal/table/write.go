@@ -246,7 +246,7 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 			live = due == expiry.Never || due > e.now(w)
 		}
 		switch {
-		case w.terms != nil && !e.allows(w.terms, b, s, live):
+		case w.terms != nil && !e.allows(w, b, s, live):
 			return refused
 		case w.verb != put:
 			if !e.alter(w, b, s, live) {
@@ -267,9 +267,10 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	if o == done && w.verb == put {
 		w.seat.count(engine.Sets)
 	}
-	// A touch that copies the value out is a read, which must not starve a Refresh.
-	if (w.terms == nil || w.terms.Outdates()) && (w.verb != touch || w.value == nil) {
+	if w.verb != touch && (w.terms == nil || w.terms.Outdates()) {
 		e.Loads.Outdate(*w.key, w.hash)
+	} else if w.terms != nil && w.terms.Serial != 0 {
+		e.Loads.OutdateBefore(*w.key, w.hash, w.terms.Serial)
 	}
 	return o
 }
@@ -292,12 +293,16 @@ func (e *Engine[K, V]) alter(w *write[K, V], b *bucket, s slot, live bool) bool 
 	return live || w.verb == remove
 }
 
-func (e *Engine[K, V]) allows(terms *engine.Terms, b *bucket, s slot, live bool) bool {
+// allows reports whether a write's terms hold, and gives it the deadline that they ask for.
+func (e *Engine[K, V]) allows(w *write[K, V], b *bucket, s slot, live bool) bool {
 	var stamp engine.Stamp
 	if live {
-		stamp = e.stamp(&e.entry(b, s.index()).value, e.due.at(s))
+		stamp = e.stamp(&e.entry(b, s.index()).value)
+		if w.terms.KeepsDeadline {
+			w.due = e.due.at(s)
+		}
 	}
-	return terms.Allow(stamp)
+	return w.terms.Allow(stamp)
 }
 
 // find returns the slot of the write's key, and that slot's bucket, or nil.

@@ -30,6 +30,8 @@ type Subject interface {
 	Refresh(key, value uint64) error
 	GetOrLoad(ctx context.Context, key, value uint64) (uint64, error)
 	SetTTL(key, value uint64, ttl time.Duration) error
+	// Uploads reports whether SetTTL stores a value by SetFrom.
+	Uploads(value uint64) bool
 	SetIfAbsent(key, value uint64) (bool, error)
 	// Swap is an Update that returns the value that it replaced.
 	Swap(key, value uint64) (uint64, error)
@@ -133,6 +135,8 @@ func (t table) GetOrLoad(ctx context.Context, key, value uint64) (uint64, error)
 	})
 	return v.check(key, err == nil), err
 }
+
+func (table) Uploads(uint64) bool { return false }
 
 func (t table) SetTTL(key, value uint64, ttl time.Duration) error {
 	return t.Table.SetTTL(keyOf(key), valueOf(key, value), ttl)
@@ -301,10 +305,12 @@ func (c *byteCache) GetOrLoad(ctx context.Context, key, value uint64) (uint64, e
 	return c.check(key, b, err == nil), err
 }
 
+func (c *byteCache) Uploads(value uint64) bool { return value%16 == 0 }
+
 func (c *byteCache) SetTTL(key, value uint64, ttl time.Duration) error {
 	n, b := nameOf(key), borrow()
 	defer buffers.Put(b)
-	if *b = c.encode(*b, key, value); value%16 == 0 {
+	if *b = c.encode(*b, key, value); c.Uploads(value) {
 		return c.SetFrom(n.key(), bytes.NewReader(*b), len(*b), ttl)
 	}
 	return c.Cache.SetTTL(n.key(), *b, ttl)

@@ -1,0 +1,65 @@
+package cache_test
+
+import (
+	"iter"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/internal/testenv"
+)
+
+// wantMappings gives the collector time to unmap all but so many of a system's mappings.
+func wantMappings(t *testing.T, system *testenv.System, most int) {
+	t.Helper()
+	for start := time.Now(); system.Live() > most; time.Sleep(time.Millisecond) {
+		if runtime.GC(); time.Since(start) > 20*time.Second {
+			t.Fatalf("%d mappings are left, want %d", system.Live(), most)
+		}
+	}
+}
+
+func TestAPausedIteratorKeepsOnlyItsOwnEngine(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		system := new(testenv.System)
+		s := open(t, config{entries: 1000, memory: arena.Options{System: system}}).(fullStore)
+		perEngine := system.Live()
+		fill(t, s, 0, 100, cache.Forever)
+		next, stop := iter.Pull(s.keys())
+		defer stop()
+		first, _ := next()
+		for i := range 50 {
+			must(t, s.resize(1001+i%2))
+		}
+		wantMappings(t, system, 2*perEngine)
+		seen := map[uint64]int{first: 1}
+		for key, ok := next(); ok; key, ok = next() {
+			seen[key]++
+		}
+		for key := range uint64(100) {
+			if seen[key] != 1 {
+				t.Errorf("key %d was yielded %d times", key, seen[key])
+			}
+		}
+	})
+}
+
+func TestAReaderKeepsOnlyItsOwnEngine(t *testing.T) {
+	const budget, size = 4 << 20, 300_000
+	system := new(testenv.System)
+	c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: system}})
+	r := setAndOpen(t, c, 1, size)
+	for range 50 {
+		must(t, c.Reset())
+	}
+	wantMappings(t, system, 2)
+	wantContent(t, r, noiseOf(1, size))
+	with := arena.Mapped()
+	must(t, r.Close())
+	if counted := with - arena.Mapped(); counted < size*9/10 {
+		t.Errorf("a Reader of %d bytes counted as %d", size, counted)
+	}
+	wantMappings(t, system, 1)
+}
