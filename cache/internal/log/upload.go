@@ -30,15 +30,17 @@ func borrow(n int) *[]byte {
 // the Go heap: small ones, those that stalled uploads leave no room for, and those whose
 // engine is replaced.
 func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, deadline func() expiry.Deadline, terms *engine.Terms) (stored bool, err error) {
+	if l == nil {
+		return false, engine.ErrClosed
+	}
 	var w writer
 	defer l.finish(&w)
 	c := change{key: key, hash: l.Hash(key), valueBytes: size, terms: terms, restoring: terms.If == engine.NotLive}
 	for err = errSealed; err == errSealed; {
-		for l != nil && l.state.Load() != open {
-			l = l.Successor()
-		}
-		if l == nil {
-			return false, engine.ErrClosed
+		for l.state.Load() != open {
+			if l, err = l.follow(&w, key, c.hash); err != nil {
+				return false, err
+			}
 		}
 		if err = l.checkSize(key, size); err != nil {
 			return false, err
