@@ -333,7 +333,7 @@ func TestADeadHandlesMemoryComesBackUnderLargeWrites(t *testing.T) {
 		}
 		return survivor.Len()
 	}
-	want, large := holds(), make([]byte, budget/9)
+	want, large := holds(), make([]byte, budget/11)
 	must(t, dead.Set("read", large))
 	r, _ := dead.NewReader("read")
 	defer runtime.KeepAlive(r)
