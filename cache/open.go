@@ -18,11 +18,12 @@ import (
 // stay when they have all gone. A process that is killed loses at most the entry that
 // it was writing. After a power cut, a file that was not closed opens empty.
 //
-// MaxBytes, EntryBytes, Policy, Uselessness and Hash belong to the file. A zero one
-// takes the file's value, and any other must match it or the error is ErrIncompatible.
-// With no MaxBytes, Open creates nothing, and the error for a missing file is
-// fs.ErrNotExist. The other options belong to the handle, so OnRemove runs in the
-// process that removed the entry. SingleOwner and Clock are refused.
+// MaxBytes, EntryBytes, Policy, Uselessness and Hash belong to the file, and must
+// match it or the error is ErrIncompatible. With MaxBytes, a zero Policy, Uselessness or
+// Hash is the default, as in New, and a zero EntryBytes takes the file's value. With no
+// MaxBytes, every zero takes the file's value, Open creates nothing, and the error for a
+// missing file is fs.ErrNotExist. The other options belong to the handle, so OnRemove
+// runs in the process that removed the entry. SingleOwner and Clock are refused.
 //
 // A file that is not a cache, is cut short or has a damaged header is ErrCorrupt. No
 // error changes the file. A new one is private to its owner, and all its blocks are
@@ -76,22 +77,30 @@ func (c *Cache) complete(o Options, l *log.Log, config *log.Config) {
 	c.loads, c.clock = config.Loads, config.Clock
 }
 
-// agree checks that each wanted setting is zero, or is what a file has.
+// agree checks the wanted settings against a file's.
 func agree(wanted, has logfile.Settings) error {
-	if Policy(has.Policy) != Popular { // the only one that heeds it
-		wanted.Uselessness = 0
+	has.EntryBytes = cmp.Or(has.EntryBytes, log.DefaultEntryBytes)
+	wanted.EntryBytes = cmp.Or(wanted.EntryBytes, has.EntryBytes)
+	if wanted.MaxBytes == 0 {
+		wanted.MaxBytes = has.MaxBytes
+		wanted.Policy = cmp.Or(wanted.Policy, has.Policy)
+		wanted.Uselessness = cmp.Or(wanted.Uselessness, has.Uselessness)
+		wanted.Hash = cmp.Or(wanted.Hash, has.Hash)
+	}
+	if Policy(wanted.Policy) != Popular || Policy(has.Policy) != Popular { // the only one that heeds it
+		wanted.Uselessness = has.Uselessness
 	}
 	return errors.Join(
 		conflict("MaxBytes", wanted.MaxBytes, has.MaxBytes),
-		conflict("EntryBytes", wanted.EntryBytes, cmp.Or(has.EntryBytes, log.DefaultEntryBytes)),
+		conflict("EntryBytes", wanted.EntryBytes, has.EntryBytes),
 		conflict("Policy", Policy(wanted.Policy), Policy(has.Policy)),
-		conflict("Uselessness", wanted.Uselessness, max(1, has.Uselessness)),
+		conflict("Uselessness", max(1, wanted.Uselessness), max(1, has.Uselessness)),
 		conflict("Hash", Hash(wanted.Hash), Hash(has.Hash)),
 	)
 }
 
 func conflict[T int64 | Policy | Hash](option string, wanted, has T) error {
-	if wanted == 0 || wanted == has {
+	if wanted == has {
 		return nil
 	}
 	return fmt.Errorf("%w: %s is %v, and the file has %v", ErrIncompatible, option, wanted, has)
