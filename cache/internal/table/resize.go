@@ -71,70 +71,11 @@ func TooMany(entries, capacity int) error {
 // drain is the state of the one caller that empties a sealed engine.
 type drain struct {
 	begun bool
-	// An entry stays if its score is above cut. Of those at the cut, stay in every
-	// total do, evenly spread by owed.
-	cut               int
-	stay, total, owed int64
+	order ordering
 
 	nodes, homes uint         // how many have been emptied
 	released     arena.Offset // of the dense memory
 	err          error        // of releasing it
-}
-
-// score is higher for an entry of a sealed engine that has more hits, and then for a
-// younger one.
-func (h hits) score() int { return int(h.count())*ages + h.age() }
-
-func (h hits) age() int { return int(h >> 4) }
-
-func (d *drain) keeps(h hits) bool {
-	if h.score() != d.cut {
-		return h.score() > d.cut
-	}
-	if d.owed += d.stay; d.owed < d.total {
-		return false
-	}
-	d.owed -= d.total
-	return true
-}
-
-// rank works out which entries the successor has room for. It makes each entry's note its
-// age, and adds one to the count of those that have ever had a hit.
-//
-// The ages keep the queues' order, roughly, although entries move in the order of their
-// hashes. That order must not become the hand's: the buckets ahead of it would fill to
-// twice the mean.
-func (e *Engine[K, V]) rank(room int) {
-	var scores [16 * ages]int64
-	for i := range e.lanes.all {
-		l := &e.lanes.all[i]
-		passed, total := int64(0), int64(l.inMain+l.inWindow())
-		for q := range l.queues {
-			e.blocks.each(&l.queues[q], func(s slot) {
-				b, age := e.bucket(s.bucket()), hits(passed*ages/total)
-				if passed++; b.tag(s.index()).live() {
-					h := b.hits[s.index()]
-					if h&misplaced != 0 {
-						age = ages - 1
-					}
-					merit := h.count()
-					if merit > 0 || h&proven != 0 {
-						merit = min(merit+1, 15)
-					}
-					h = age<<4 | hits(merit)
-					b.hits[s.index()] = h
-					scores[h.score()]++
-				}
-			})
-		}
-	}
-	d, left := &e.drain, int64(room)
-	for d.cut = len(scores) - 1; d.cut >= 0 && scores[d.cut] <= left; d.cut-- {
-		left -= scores[d.cut]
-	}
-	if d.cut >= 0 {
-		d.stay, d.total = left, scores[d.cut]
-	}
 }
 
 // Drain moves a few entries of a sealed engine to its successor, and gives back the
@@ -144,7 +85,7 @@ func (e *Engine[K, V]) Drain() (done bool, report func()) {
 	d, next := &e.drain, e.successor.Load()
 	if !d.begun {
 		e.seats.wait() // for those who came before the seal, and may be in the lanes
-		e.rank(next.capacity)
+		d.order = e.rank(next.capacity)
 		d.begun = true
 	}
 	var removed []removal[K, V]
@@ -172,7 +113,11 @@ func (e *Engine[K, V]) Drain() (done bool, report func()) {
 	if len(removed) > 0 {
 		report = func() { e.report(removed) }
 	}
-	return uint64(d.homes) == e.homes, report
+	if done = uint64(d.homes) == e.homes; done {
+		next.sortAges(d.order)
+		d.order = ordering{}
+	}
+	return done, report
 }
 
 // releaseBefore gives back the dense memory up to an offset, in whole huge pages.
@@ -199,7 +144,7 @@ func (e *Engine[K, V]) forward(removed []removal[K, V], key *K, hash uint64) []r
 
 // evacuate moves a key's entry. With no key, it moves a bucketful from the home of the
 // hash, and reports whether there are more. If d is not nil, it evicts those
-// that d does not keep. It does not read the clock, so expired entries move too.
+// that are unwanted. It does not read the clock, so expired entries move too.
 func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d *drain) (_ []removal[K, V], more bool) {
 	const mostMoves = (farthest + 1) * bucketSlots
 	n := e.home(hash)
@@ -261,9 +206,9 @@ func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome
 		return sealed
 	}
 	if d == nil { // its key is being written
-		h |= (ages - 1) << 4
+		h = h.withNote(rankedAges)
 	}
-	if d != nil && !d.keeps(h) {
+	if d != nil && h.note() == unwanted {
 		e.record(w, p, engine.Evicted)
 	} else {
 		to := write[K, V]{key: &p.key, value: &p.value, due: e.due.at(s), now: unread, hash: e.Hash(&p.key), seat: w.seat}
@@ -273,8 +218,12 @@ func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome
 		}
 		// The new home's latch keeps the entry from being evicted while it is in both.
 		defer to.home.latch.Unlock()
-		if !next.adopt(&to, h) {
+		adopted, ok := next.adopt(&to, h)
+		if !ok {
 			return busy
+		}
+		if d != nil {
+			d.order.moved(s, adopted)
 		}
 		if w.cause = to.cause; e.OnRemove != nil {
 			w.removed = to.removed
@@ -287,25 +236,26 @@ func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome
 }
 
 // adopt stores an entry of the predecessor, which keeps its hits and its age.
-func (e *Engine[K, V]) adopt(w *write[K, V], h hits) bool {
+func (e *Engine[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
 	if e.NoEvict { // the census counts it already
-		e.place(w, 0)
-		return true
+		s, _ = e.place(w, 0)
+		return s, true
 	}
 	l := e.lanes.take(e.Env.Mode, w.seat)
 	if l == nil {
-		return false
+		return 0, false
 	}
 	if !e.census.take(e.Env.Mode, e.capacity) && !e.force(w, l) {
 		l.pass(w.seat)
-		return false
+		return 0, false
 	}
-	if s, unqueued := e.place(w, hits(max(1, h.count())-1)); unqueued {
-		l.toMain(&e.blocks, h.age(), s)
+	s, unqueued := e.place(w, hits(h.count()))
+	if unqueued {
+		l.toMain(&e.blocks, h.note(), s)
 	}
 	if w.seat.newKeys++; w.seat.newKeys >= l.turnKeys {
 		e.lanes.endTurn(w.seat)
 	}
 	l.release()
-	return true
+	return s, true
 }
