@@ -4,6 +4,8 @@ package expiry
 import (
 	"math"
 	"time"
+
+	"github.com/offheap/offheap/platform"
 )
 
 // A Deadline is an instant on a Clock, in nanoseconds. An entry is expired from
@@ -22,9 +24,15 @@ func (d Deadline) Plus(ttl time.Duration) Deadline { return d + min(Deadline(ttl
 
 // A Clock tells a cache's time, which is never negative. Reading it may run the
 // user's code, which may panic.
+//
+// In a testing/synctest bubble, Go's clock starts again in the year 2000. A Clock
+// made there follows the bubble's time. One made outside would go back, and revive
+// expired entries, so it then asks the OS for the real time.
 type Clock struct {
 	read   func() time.Duration // nil for the monotonic clock
 	origin time.Duration
+	// systemOrigin is the origin on the OS's clock, or Forever for a Clock of a bubble.
+	systemOrigin time.Duration
 }
 
 var processStart = time.Now()
@@ -32,14 +40,21 @@ var processStart = time.Now()
 // NewClock returns a clock that now reads start, and advances as read does. A nil
 // read stands for the monotonic clock.
 func NewClock(read func() time.Duration, start Deadline) Clock {
-	c := Clock{read: read}
-	if read == nil {
-		c.origin = time.Since(processStart) - time.Duration(start)
-	} else {
-		c.origin = read() - time.Duration(start)
+	if read != nil {
+		return Clock{read: read, origin: read() - time.Duration(start)}
+	}
+	running := time.Since(processStart)
+	c := Clock{origin: running - time.Duration(start), systemOrigin: Forever}
+	if inBubble := running < 0; !inBubble {
+		// The OS is asked first, so that a delay here can only expire entries early.
+		system := uptime()
+		c.systemOrigin = system - (time.Since(processStart) - c.origin)
 	}
 	return c
 }
+
+// uptime reads the OS's clock, which no bubble replaces.
+func uptime() time.Duration { return platform.Default().(platform.SharingSystem).Uptime() }
 
 // MayPanic reports whether the clock is the user's.
 func (c *Clock) MayPanic() bool { return c.read != nil }
@@ -47,10 +62,16 @@ func (c *Clock) MayPanic() bool { return c.read != nil }
 // Now reads the clock.
 func (c *Clock) Now() Deadline {
 	if c.read == nil {
-		return Deadline(max(0, time.Since(processStart)-c.origin))
+		if now := time.Since(processStart) - c.origin; now >= 0 {
+			return Deadline(now)
+		}
+		return c.systemNow()
 	}
 	return Deadline(max(0, c.read()-c.origin))
 }
+
+// systemNow is Now for when Go's clock is behind the origin.
+func (c *Clock) systemNow() Deadline { return Deadline(max(0, uptime()-c.systemOrigin)) }
 
 // After returns the deadline of a positive TTL that starts now.
 func (c *Clock) After(ttl time.Duration) Deadline {
