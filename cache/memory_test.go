@@ -158,9 +158,8 @@ func TestADroppedCacheIsProfiledUntilItIsCollected(t *testing.T) {
 	}
 	runtime.KeepAlive(c)
 	runtime.KeepAlive(table)
-	for system.Live() > 0 || profiled() {
-		runtime.GC()
-		time.Sleep(time.Millisecond)
+	if !testenv.CollectUntil(func() bool { return system.Live() == 0 && !profiled() }) {
+		t.Errorf("dropped caches keep %d mappings, and profiled is %v", system.Live(), profiled())
 	}
 }
 

@@ -354,9 +354,8 @@ func TestReplacedMappingsDoNotPileUp(t *testing.T) {
 		must(t, errors.Join(c.Reset(), c.Resize(1<<20)))
 	}
 	must(t, r.Close())
-	for system.Live() > 1 {
-		runtime.GC()
-		time.Sleep(time.Millisecond)
+	if !testenv.CollectUntil(func() bool { return system.Live() == 1 }) {
+		t.Errorf("%d mappings are left of 21, want only the newest", system.Live())
 	}
 	runtime.KeepAlive(r)
 }

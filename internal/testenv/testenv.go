@@ -1,5 +1,6 @@
 // Package testenv gives tests what depends on the machine: public data sets,
-// the resident size, and an operating system that fails on demand.
+// the resident size, a wait for the collector, and an operating system that
+// fails on demand.
 package testenv
 
 import (
