@@ -4,17 +4,69 @@ package shared
 
 import (
 	"bytes"
+	"os"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/platform"
 )
+
+// A refusalCounter counts the locks that its files try for and find taken. A writer that
+// is held up tries the holder's again and again, to learn whether that has died. That
+// tells it from a writer that has merely had no processor.
+type refusalCounter struct {
+	platform.SharingSystem
+	refusals *atomic.Int64
+}
+
+type countedFile struct {
+	platform.File
+	refusals *atomic.Int64
+}
+
+func (s refusalCounter) Share(f *os.File) (platform.File, error) {
+	file, err := s.SharingSystem.Share(f)
+	return countedFile{file, s.refusals}, err
+}
+
+func (f countedFile) TryLock(n int) (bool, error) {
+	ok, err := f.File.TryLock(n)
+	if !ok {
+		f.refusals.Add(1)
+	}
+	return ok, err
+}
+
+// begin starts a call, and returns a function that reports whether it has returned.
+func begin(call func()) (returned func() bool) {
+	var done atomic.Bool
+	go func() {
+		call()
+		done.Store(true)
+	}()
+	return done.Load
+}
+
+func await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(time.Minute); !happened(); time.Sleep(time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
 
 // A stopped process is not taken for dead. It holds up the writes of its key, and no read.
 func TestStopped(t *testing.T) {
+	const leastRefusals = 5 // more than a writer that is not held up has cause for
 	s := newSite(t, 4<<20, cache.Adaptive)
-	c := s.open(0, cache.Options{})
+	var refusals atomic.Int64
+	var o cache.Options
+	o.Memory.System = refusalCounter{system, &refusals}
+	c := s.open(0, o)
 	defer c.Close()
 	check(c.Set("hot", noise[:200]))
 	child := s.start(t, "hammer", 0)
@@ -22,28 +74,35 @@ func TestStopped(t *testing.T) {
 	child.line()
 	for held, giveUp := 0, time.Now().Add(time.Minute); held < 3; time.Sleep(time.Millisecond) {
 		if time.Now().After(giveUp) {
-			t.Fatal("the child was never stopped in a write")
+			t.Fatalf("the stopped child held up a write of its key %d times, want 3", held)
 		}
 		check(child.cmd.Process.Signal(syscall.SIGSTOP))
 		must(syscall.Wait4(child.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))
-		if value, _ := c.Get(nil, "hot"); !bytes.Equal(value, noise[:200]) {
+		refusals.Store(0)
+		touched := begin(func() {
+			if !c.Touch("hot", cache.Forever) {
+				t.Error("the Touch found no entry")
+			}
+		})
+		await(t, "the Touch to return or be held up", func() bool { return touched() || refusals.Load() >= leastRefusals })
+
+		var value []byte
+		await(t, "a Get of the stopped child's key", begin(func() { value, _ = c.Get(nil, "hot") }))
+		if !bytes.Equal(value, noise[:200]) {
 			t.Fatalf("got %x", value)
 		}
 		// A cache this size has several lanes, and one of two keys is all but sure to lie
 		// in another bucket.
-		elsewhere, here := make(chan bool, 2), make(chan bool, 1)
-		for key := range 2 {
-			go func() { elsewhere <- c.Delete(name(key)) }()
+		first, second := begin(func() { c.Delete(name(0)) }), begin(func() { c.Delete(name(1)) })
+		await(t, "a write of another key", func() bool { return first() || second() })
+		if !touched() { // so all that went on beside a write that was held up
+			held++
 		}
-		<-elsewhere
-		go func() { here <- c.Touch("hot", cache.Forever) }()
-		time.Sleep(20 * time.Millisecond)
-		held += 1 - len(here)
+
 		check(child.cmd.Process.Signal(syscall.SIGCONT))
-		<-here
-		<-elsewhere
-	}
-	if n := c.Stats().Recoveries; n != 0 {
-		t.Errorf("%d recoveries from a live process", n)
+		await(t, "the writes, with the child running", func() bool { return touched() && first() && second() })
+		if n := c.Stats().Recoveries; n != 0 {
+			t.Fatalf("%d recoveries from a live process", n)
+		}
 	}
 }
