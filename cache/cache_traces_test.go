@@ -75,31 +75,24 @@ func cacheHitPercent(t *testing.T, requests []request, budget int64, defaultSize
 func TestACacheHitsAsOftenAsItsPeersInTheirRSS(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
-		t.Skip("replays 17 traces in 64 MiB")
+		t.Skip("replays 17 traces twice")
 	}
 	var requests []request
-	mean := 0.0
+	var means [2]float64
 	for i, row := range peerResults {
 		if i == 0 || row.trace != peerResults[i-1].trace {
 			requests = readRequests(t, row.trace)
 		}
-		// Half a MiB is left for what the cache keeps on the heap.
-		replay := func(mib float64) float64 {
-			return cacheHitPercent(t, requests, int64((mib-0.5)*(1<<20)), 64<<20/row.entries)
-		}
-		inLess := replay(min(row.peers[0].mib, row.peers[1].mib)) // which is mostly enough for both
-		mean += inLess / float64(len(peerResults))
-		for _, peer := range row.peers {
-			got := inLess
-			if got < peer.percent-0.01 {
-				got = replay(peer.mib)
-			}
-			if t.Logf("%-12s %7d: %5.2f%%, peer %5.2f%%", row.trace, row.entries, got, peer.percent); got < peer.percent-0.01 {
+		for p, peer := range row.peers {
+			// Half a MiB is left for what the cache keeps on the heap.
+			got := cacheHitPercent(t, requests, int64((peer.mib-0.5)*(1<<20)), 64<<20/row.entries)
+			if t.Logf("%-12s %7d in %.1f MiB: %5.2f%%, peer %5.2f%%", row.trace, row.entries, peer.mib, got, peer.percent); got < peer.percent-0.01 {
 				t.Error("want at least the peer's")
 			}
+			means[p] += got / float64(len(peerResults))
 		}
 	}
-	if t.Logf("mean: %.2f%%", mean); mean < 49.4 {
-		t.Error("want at least 49.4%")
+	if t.Logf("means: %.2f%% and %.2f%%", means[0], means[1]); means[0] < 49.4 || means[1] < 50.1 {
+		t.Error("want at least 49.4% and 50.1%")
 	}
 }

@@ -261,7 +261,7 @@ func (w workload) run(t *testing.T, seed uint64, laps int64) {
 func TestALiveSetThatFitsIsKept(t *testing.T) {
 	for seed := range uint64(*keepSeeds) {
 		w := randomWorkload(seed)
-		if quick := w.MaxBytes == 1<<20 && w.sizes.high >= 1000; quick || !testing.Short() {
+		if quick := w.MaxBytes == 1<<20 && w.sizes.high >= 1000; quick || seed < 2 || !testing.Short() {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) { w.run(t, seed, 6) })
 		}
 	}

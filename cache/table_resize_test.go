@@ -132,7 +132,7 @@ func TestTableKeepsItsOrderAcrossAResize(t *testing.T) {
 
 func TestTableResizesBetweenAnySizes(t *testing.T) {
 	forLayouts(t, func(t *testing.T, open func(config) resizer) {
-		for seed := range uint64(unlessShort(24, 6)) {
+		for seed := range uint64(24) {
 			r, reported := rand.New(rand.NewPCG(seed, 3)), 0
 			size := func() int { return 1 + r.IntN(1<<r.IntN(13)) }
 			s := open(config{entries: size(), policy: policies[seed%3], collide: seed%4 == 0, singleOwner: seed%5 == 0,

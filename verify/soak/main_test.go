@@ -7,7 +7,7 @@ import (
 
 func TestShortSoak(t *testing.T) {
 	var out strings.Builder
-	if err := soak(&out, 4_000_000, 1); err != nil || !strings.Contains(out.String(), "no wrong value") {
+	if err := soak(&out, 10_000_000, 1); err != nil || !strings.Contains(out.String(), "no wrong value") {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	t.Log(&out)
