@@ -27,6 +27,7 @@
 // learn of the death. Whoever shortens a mapped file makes the others crash.
 //
 // [Open] and [Rename] let a file be replaced while it is read, on Windows too.
+// [Resolve] and [OpenTrusted] refuse a path that another user may have planted.
 //
 // # Semaphores
 //

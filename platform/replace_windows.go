@@ -9,23 +9,12 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// openSharing opens path, and lets others read, write, rename and delete it.
-func openSharing(path string, access uint32) (windows.Handle, error) {
-	name, err := windows.UTF16PtrFromString(path)
-	if err != nil {
-		return windows.InvalidHandle, err
-	}
-	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	return windows.CreateFile(name, access, share, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL, 0)
-}
-
 func sysOpen(path string) (*os.File, error) {
-	h, err := openSharing(path, windows.GENERIC_READ)
+	f, err := createFile(path, windows.GENERIC_READ, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL)
 	if err != nil {
-		// Package os reaches longer paths, and words the error as usual.
-		return os.Open(path)
+		return os.Open(path) // which also opens a directory
 	}
-	return os.NewFile(uintptr(h), path), nil
+	return f, nil
 }
 
 // sysRename starts with os.Rename, which is denied if anyone has newPath open.
@@ -72,11 +61,11 @@ func renameOver(oldPath, newPath string) error {
 	}
 	info.nameBytes = uint32(2 * (len(name) - 1)) // without the final zero
 
-	h, err := openSharing(oldPath, windows.DELETE|windows.SYNCHRONIZE)
+	f, err := createFile(oldPath, windows.DELETE|windows.SYNCHRONIZE, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL)
 	if err != nil {
 		return err
 	}
-	defer windows.CloseHandle(h)
+	defer f.Close()
 	size := uint32(unsafe.Offsetof(info.name)) + uint32(2*len(name))
-	return windows.SetFileInformationByHandle(h, windows.FileRenameInfoEx, (*byte)(unsafe.Pointer(info)), size)
+	return windows.SetFileInformationByHandle(windows.Handle(f.Fd()), windows.FileRenameInfoEx, (*byte)(unsafe.Pointer(info)), size)
 }
