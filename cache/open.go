@@ -29,6 +29,13 @@ import (
 // error changes the file. A new one is private to its owner, and all its blocks are
 // reserved at once. Whoever can write it is trusted.
 //
+// Open refuses a path that another user may have planted, with fs.ErrPermission and the
+// reason. Wherever the path or its links pass through a directory that every user can
+// write, such as /dev/shm, what is there must belong to this user, to root, or to the
+// owner of a directory that leads to it. Another user's directory is also accepted if
+// it, or the file, is shared with one of this user's groups, and this user is not root.
+// [platform.Resolve] has the details.
+//
 // The last handle to Close flushes the file and marks it clean. See docs/sharing.md.
 func Open(path string, o Options) (*Cache, error) {
 	c, err := open(path, o)

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/offheap/offheap/cache"
@@ -15,13 +18,12 @@ import (
 // The JSON names in this file are permanent. A key is escaped in JSON too, which has
 // no way to write bytes that are not UTF-8.
 
-// withCache calls f with the shared cache at path. Options without MaxBytes take
-// the file's settings, and create nothing.
+// withCache calls f with the shared cache at path.
 func withCache(path string, f func(*cache.Cache) error) error {
 	// If nobody else has the file open, only our Close marks it clean again. So a
 	// reader that has seen enough, such as head, must not kill us.
 	signal.Ignore(syscall.SIGPIPE)
-	shared, err := cache.Open(path, cache.Options{})
+	shared, err := openCache(path)
 	if err != nil {
 		return err
 	}
@@ -29,6 +31,35 @@ func withCache(path string, f func(*cache.Cache) error) error {
 		err = nil
 	}
 	return cmp.Or(err, shared.Close())
+}
+
+// openCache gives no MaxBytes, so it takes the file's settings and creates nothing.
+//
+// Open cannot tell a service's directory, such as /dev/shm/app, from a planted one. But
+// an operator means another user's cache, and the command stores no value in it. So it
+// tries again from within the directory, unless that or the file is a link.
+func openCache(path string) (*cache.Cache, error) {
+	shared, refusal := cache.Open(path, cache.Options{})
+	if !errors.Is(refusal, fs.ErrPermission) {
+		return shared, refusal
+	}
+	dir, dirErr := os.Lstat(filepath.Dir(path))
+	file, fileErr := os.Lstat(path)
+	if dirErr != nil || fileErr != nil || !dir.IsDir() || !file.Mode().IsRegular() {
+		return nil, refusal
+	}
+	if back, err := os.Getwd(); err == nil {
+		defer os.Chdir(back)
+	}
+	parent, name := filepath.Split(path) // filepath.Dir would take link/.. for .
+	if os.Chdir(parent+".") != nil {
+		return nil, refusal
+	}
+	shared, err := cache.Open(name, cache.Options{})
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, refusal // which has the whole path
+	}
+	return shared, err
 }
 
 type cacheStats struct {

@@ -75,14 +75,25 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 	if info != nil && info.Size() == 0 {
 		err = errors.Join(err, h.os.Truncate(0))
 	}
+	return nil, false, errors.Join(err, h.abandon(created))
+}
+
+// abandon closes the file. If the handle created it, and it is still empty and in its
+// place, it removes it.
+func (h *handle) abandon(created bool) error {
+	name := h.os.Name() // which is no link
+	info, err := h.os.Stat()
+	remove := created && err == nil && info.Size() == 0
+	if remove {
+		remove, _ = h.isAt(name)
+	}
 	// Unix lets the name go while the lock is held, and Windows only once the file is
 	// closed, if nobody else has it open.
-	info, _ = h.os.Stat()
-	created = created && info != nil && info.Size() == 0 && os.Remove(path) != nil
-	if err = errors.Join(err, h.closeFile()); created {
-		_ = os.Remove(path)
+	remove = remove && os.Remove(name) != nil
+	if err = h.closeFile(); remove {
+		_ = os.Remove(name)
 	}
-	return nil, false, err
+	return err
 }
 
 func (h *handle) closeFile() (err error) {
@@ -106,18 +117,7 @@ func (h *handle) drop() {
 // the caller closes the file, if it is open.
 func (h *handle) enter(path string, o Options) (created bool, err error) {
 	for {
-		info, err := os.Stat(path)
-		flag := os.O_RDWR
-		if created = errors.Is(err, fs.ErrNotExist) && o.Settings.MaxBytes != 0; created {
-			_, err = newHeader(o.Settings)
-			flag |= os.O_CREATE
-		} else if err == nil && !info.Mode().IsRegular() {
-			err = errors.New("not a regular file")
-		}
-		if err != nil {
-			return false, err
-		}
-		if h.os, err = os.OpenFile(path, flag, 0o600); err != nil {
+		if h.os, created, err = openOrCreate(path, o.Settings); err != nil {
 			return false, err
 		}
 		if h.file, err = h.system.Share(h.os); err != nil {
@@ -136,10 +136,36 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 	}
 }
 
+// openOrCreate reports true only if this very call made the file.
+func openOrCreate(path string, s Settings) (f *os.File, created bool, err error) {
+	// Another handle may make or remove the file between the two steps.
+	const tries = 100
+	for range tries {
+		var info fs.FileInfo
+		_, info, err = platform.Resolve(path)
+		flag, overtaken := os.O_RDWR, fs.ErrNotExist
+		switch created = info == nil && s.MaxBytes != 0; {
+		case err != nil:
+		case created:
+			_, err = newHeader(s)
+			flag, overtaken = os.O_RDWR|os.O_CREATE|os.O_EXCL, fs.ErrExist
+		case info != nil && !info.Mode().IsRegular():
+			err = errors.New("not a regular file")
+		}
+		if err != nil {
+			break
+		}
+		if f, err = platform.OpenTrusted(path, flag); s.MaxBytes == 0 || !errors.Is(err, overtaken) {
+			break
+		}
+	}
+	return f, created, err
+}
+
 // isAt reports whether path leads to the handle's file. It opens the path, since after
 // os.Stat, SameFile opens it with no sharing, which Wine refuses while it is mapped.
 func (h *handle) isAt(path string) (bool, error) {
-	f, err := os.Open(path)
+	f, err := platform.OpenTrusted(path, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {

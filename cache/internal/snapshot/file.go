@@ -2,8 +2,10 @@ package snapshot
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -13,21 +15,16 @@ import (
 // WriteFile replaces the file at path with what write produces. The new file is
 // written and synced beside the old one and then renamed over it, so that path
 // is always one or the other, whole. If path is a symbolic link, the file is the
-// one that it points to.
+// one that it points to. A path that another user may have planted is refused.
 func WriteFile(path string, write func(io.Writer) error) error {
-	old, err := os.Stat(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	target, old, err := platform.Resolve(path)
+	if err != nil {
 		return err
 	}
 	if old != nil && !old.Mode().IsRegular() {
 		return &fs.PathError{Op: "save", Path: path, Err: errors.New("not a regular file")}
 	}
-	if path, err = followLinks(path); err != nil {
-		return err
-	}
-	dir, name := filepath.Split(path) // filepath.Dir would take link/.. for .
-	dir += "."
-	f, err := os.CreateTemp(dir, name+".*.tmp")
+	f, err := createBeside(target)
 	if err != nil {
 		return err
 	}
@@ -46,45 +43,35 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := platform.Rename(f.Name(), path); err != nil {
+	if err := platform.Rename(f.Name(), target); err != nil {
 		return err
 	}
 	// Not every system can sync a directory. Where it fails, a power cut may
 	// bring the old file back, still whole.
-	if d, err := os.Open(dir); err == nil {
+	dir, _ := filepath.Split(target) // filepath.Dir would take link/.. for .
+	if d, err := os.Open(dir + "."); err == nil {
 		d.Sync()
 		d.Close()
 	}
 	return nil
 }
 
-// followLinks returns the path that path's chain of symbolic links ends in.
-// Unlike filepath.EvalSymlinks, it needs no file to be there.
-func followLinks(path string) (string, error) {
-	const maxLinks = 255
-	for range maxLinks {
-		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
-			return path, nil
+// createBeside makes a private file named path.*.tmp.
+func createBeside(path string) (f *os.File, err error) {
+	const tries = 100
+	for range tries {
+		f, err = platform.OpenTrusted(fmt.Sprintf("%s.%d.tmp", path, rand.Uint32()), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+		if !errors.Is(err, fs.ErrExist) {
+			break
 		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			return "", err
-		}
-		if !filepath.IsAbs(target) {
-			dir, _ := filepath.Split(path)
-			if dir, err = filepath.EvalSymlinks(dir + "."); err != nil {
-				return "", err
-			}
-			target = dir + string(filepath.Separator) + target
-		}
-		path = target
 	}
-	return "", &fs.PathError{Op: "save", Path: path, Err: errors.New("too many links")}
+	return f, err
 }
 
 // ReadFile calls read with the file at path, which WriteFile may replace meanwhile.
+// A path that another user may have planted is refused.
 func ReadFile(path string, read func(io.Reader) error) error {
-	f, err := platform.Open(path)
+	f, err := platform.OpenTrusted(path, os.O_RDONLY)
 	if err != nil {
 		return err
 	}
