@@ -17,6 +17,8 @@ func fileSystem(f *os.File) uint32 {
 	return uint32(system.Type)
 }
 
+func sysInMemory(f *os.File) bool { return fileSystem(f) == unix.TMPFS_MAGIC }
+
 func sysCheckWritable(f *os.File) error {
 	if fileSystem(f) == unix.HUGETLBFS_MAGIC {
 		return fmt.Errorf("%w: a file on hugetlbfs cannot be written to; use a tmpfs, which has huge pages too", errors.ErrUnsupported)

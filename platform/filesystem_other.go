@@ -4,4 +4,6 @@ package platform
 
 import "os"
 
+func sysInMemory(*os.File) bool { return false }
+
 func sysCheckWritable(*os.File) error { return nil }

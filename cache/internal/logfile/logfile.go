@@ -275,7 +275,11 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 func (h *handle) mapFile(o arena.Options, crowd bool) (err error) {
 	size := h.header.Plan.MappedBytes
 	if o.HugePages == arena.HugeAuto {
-		o.HugePages = engine.PagesFor(size, true)
+		// On a disk, counting one hit would have a whole huge page written out.
+		o.HugePages = arena.HugeNever
+		if platform.InMemory(h.os) {
+			o.HugePages = engine.PagesFor(size, true)
+		}
 	}
 	if !crowd { // or they have seen to it
 		if err := h.file.Reserve(size, o.HugePages); err != nil {
