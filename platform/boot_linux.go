@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -26,4 +27,15 @@ var namespaceOffset = sync.OnceValue(func() time.Duration {
 	return seconds*time.Second + nanoseconds
 })
 
-func sysBootName() ([]byte, error) { return os.ReadFile("/proc/sys/kernel/random/boot_id") }
+// sysBootName wraps no error, since the caller's own file is neither missing nor denied.
+func sysBootName() ([]byte, error) {
+	const path = "/proc/sys/kernel/random/boot_id"
+	name, err := os.ReadFile(path)
+	if err == nil && len(name) == 0 { // masked by /dev/null, which is the same in every boot
+		err = errors.New(path + " is empty")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("/proc/sys is hidden, as by systemd's ProcSubset=pid, so a crash cannot be told from a power cut: %v", err)
+	}
+	return name, nil
+}
