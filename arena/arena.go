@@ -30,7 +30,7 @@ type HugePages = platform.HugePages
 
 const (
 	// HugeAuto lets caches and rings ask for huge pages on their large, dense
-	// regions. A bare arena leaves it to the system's own setting.
+	// regions, in a file only on a tmpfs. A bare arena leaves it to the system's own setting.
 	HugeAuto = platform.HugeAuto
 	// HugeAlways asks for huge pages.
 	HugeAlways = platform.HugeAlways

@@ -50,9 +50,8 @@ func (c *Cache) Save(w io.Writer) error {
 
 // Load adds the entries of a snapshot, reading r up to its end and no further.
 // Time since the save counts against their TTLs, by the wall clock. A key that
-// has a live value keeps it, and loads that are under way go on.
-// Entries that are too large are skipped, and if the
-// rest do not all fit, the policy chooses among them.
+// has a live value keeps it, and loads that are under way go on. Entries that are too
+// large are skipped, and if the rest do not all fit, the policy chooses among them.
 //
 // After an error, the entries that came before the fault are in the cache. None
 // of them is damaged.
@@ -87,10 +86,12 @@ func (c *Cache) Load(r io.Reader) error {
 // its owner. A killed process can leave a file named path.*.tmp behind.
 //
 // If path is a symbolic link, the file that it points to is replaced, and the link
-// stays. Anything but a regular file is refused.
+// stays. Anything but a regular file is refused, and so is a path that another user
+// may have planted, as by [Open].
 func (c *Cache) SaveFile(path string) error { return snapshot.WriteFile(path, c.Save) }
 
-// LoadFile is Load from a file. On a first start, the error is fs.ErrNotExist.
+// LoadFile is Load from a file. On a first start, the error is fs.ErrNotExist. It
+// refuses a planted path as SaveFile does.
 func (c *Cache) LoadFile(path string) error { return snapshot.ReadFile(path, c.Load) }
 
 const cacheLayout = "bytes"
