@@ -197,8 +197,8 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 //
 // A value of up to a segment waits on the Go heap until it is whole, and for no other
 // call. A larger one is read straight into the cache. Those can reserve about a quarter
-// of MaxBytes between them, and further ones sleep and are served in turn. While all of
-// them are stalled, the next in line goes ahead on the heap, every quarter of a second.
+// of MaxBytes between them, and further ones sleep and are served in turn. If all of
+// them stall for a quarter of a second, the next that has bytes to give goes ahead on the heap.
 func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) error {
 	return c.SetFromContext(context.Background(), key, r, size, ttl)
 }
@@ -214,35 +214,7 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 	case ttl <= 0:
 		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
 	}
-	upload, err := c.beginUpload(key)
-	if err != nil {
-		return err
-	}
-	defer c.loads.EndUpload(upload)
-	stored, err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, &upload.Terms)
-	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
-		return c.refuse(key, &engine.Terms{}, err)
-	} else if err != nil || stored {
-		return err
-	}
-	if when, needed := c.loads.Withdrawn(upload.Terms); needed {
-		return c.removeIf(key, &when)
-	}
-	return nil
-}
-
-func (c *Cache) beginUpload(key string) (*load.Upload, error) {
-	hash, whole := c.keyHash(key), c.log.Load().WholeHash(key)
-	upload, err := c.loads.BeginUpload(key, hash, whole)
-	if err != load.ErrNoLease {
-		return upload, err
-	}
-	// The leases may be those of earlier uploads of this key, which a removal frees. If
-	// not, the write is refused, and the old value must go anyway.
-	if err := c.removeIf(key, &engine.Terms{}); err != nil {
-		return nil, err
-	}
-	return c.loads.BeginUpload(key, hash, whole)
+	return c.upload(ctx, key, r, size, ttl)
 }
 
 // Update changes one key atomically. It calls f with a copy of the value, or with

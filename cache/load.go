@@ -24,7 +24,8 @@ import (
 // and once load has returned. If load panics, so does the caller that started it,
 // and the others get an error. It may use the cache. If it would wait for itself,
 // by loading its own key directly or through others, that call returns an error
-// that names the cycle, provided that it is given load's context.
+// that names the cycle, provided that it is given load's context. Give work that
+// load does not wait for a context that cannot end, such as context.WithoutCancel's.
 //
 // A load may have stalled once any caller's deadline has passed, or after ten
 // seconds. Another caller then starts a load beside it, and so on at doubling

@@ -98,6 +98,17 @@ func TestLoadersThatNeedOneKeyAreNoCycle(t *testing.T) {
 	})
 }
 
+func TestAPrefetchThatALoaderDoesNotWaitForIsNoCycle(t *testing.T) {
+	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		var prefetch chan loaded
+		wantLoaded(t, goLoad(t.Context(), s, 1, func(ctx context.Context) (uint64, time.Duration, error) {
+			prefetch = goLoad(context.WithoutCancel(ctx), s, 2, needing(map[uint64]uint64{2: 1}, 2, waysToLoad(s)["GetOrLoad"]))
+			return loadAfter(time.Second, 1, time.Hour, nil)(ctx)
+		}), 1, nil)
+		wantLoaded(t, prefetch, 1, nil)
+	})
+}
+
 func TestACycleIsNamedAcrossCaches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, other := newCache(t, cache.Options{MaxBytes: 1 << 20}), newCache(t, cache.Options{MaxBytes: 1 << 20})

@@ -181,6 +181,17 @@ func TestAStalledReloadGivesUpItsPlaceOnceItsValueHasGone(t *testing.T) {
 	})
 }
 
+func TestAReloadThatIgnoresLoadTimeoutGivesUpItsPlace(t *testing.T) {
+	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1, loadTimeout: time.Second}, func(t *testing.T, s loadingStore) {
+		noError(t, s.SetTTL(1, 1, time.Minute), s.SetTTL(2, 1, time.Minute))
+		wantHit(t, s, func(context.Context) (uint64, time.Duration, error) { return stall(t.Context()) }, 1)
+		pass(time.Second)
+		s.GetOrLoad(t.Context(), 2, loadOf(2))
+		pass(0)
+		wantStored(t, s, 2, 2)
+	})
+}
+
 func TestRefresh(t *testing.T) {
 	for _, singleOwner := range []bool{false, true} {
 		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {

@@ -195,17 +195,44 @@ func TestAHitReloadsBesideAStalledReload(t *testing.T) {
 	})
 }
 
-// The load beside it must store as the Refresh would have, whatever the key has by then.
-func TestALoadBesideAStalledRefreshReplacesTheValue(t *testing.T) {
+// Another caller's loader may read a replica, so it cannot stand in for a Refresh's.
+func TestASlowRefreshHoldsUpNoMissAndStillWins(t *testing.T) {
 	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
-		goLoad(t.Context(), s, 1, loadAfter(time.Second, 1, time.Hour, nil))
-		pass(1)
-		refreshed := make(chan error, 1)
-		go func() { refreshed <- s.refresh(within(t, time.Minute), 1, stall) }()
-		pass(1)
-		goLoad(t.Context(), s, 1, loadOf(2))
+		refreshed, start := make(chan error, 1), time.Now()
+		go func() { refreshed <- s.refresh(t.Context(), 1, loadAfter(time.Minute, 1, time.Hour, nil)) }()
+		pass(0)
+		waiters := []chan loaded{goLoad(t.Context(), s, 1, loadOf(2)), goLoad(t.Context(), s, 1, loadOf(2))}
+		for _, w := range waiters {
+			if wantLoaded(t, w, 2, nil); time.Since(start) > 11*time.Second {
+				t.Errorf("served after %v", time.Since(start))
+			}
+		}
 		must(t, <-refreshed)
-		wantStored(t, s, 1, 2)
+		wantStored(t, s, 1, 1)
+	})
+}
+
+// It is cancelled then, which is no error of its caller's.
+func TestAStarterIsServedByTheLoadBesideItsOwn(t *testing.T) {
+	slow := loadAfter(time.Minute, 1, time.Hour, nil)
+	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		go wantBatch(t, context.Background(), s, nums{1}, func(ctx context.Context, _ nums, _ foundFunc) error {
+			_, _, err := slow(ctx)
+			return err
+		}, nums{2}, nil)
+		pass(0)
+		wantLoaded(t, goLoad(t.Context(), s, 1, loadOf(2)), 2, nil)
+
+		starter := goLoad(context.Background(), s, 2, slow)
+		pass(0)
+		time.AfterFunc(time.Second, func() { s.Set(2, 9) })
+		wantLoaded(t, goLoad(t.Context(), s, 2, slow), 9, nil)
+		wantLoaded(t, starter, 9, nil)
+
+		starter = goLoad(context.Background(), s, 3, slow)
+		pass(0)
+		wantBatch(t, t.Context(), s, nums{3}, reporting(t, nums{3}, nil), nums{0}, nil)
+		wantLoaded(t, starter, 1, nil)
 	})
 }
 

@@ -47,19 +47,21 @@ func TestAPausedIteratorKeepsOnlyItsOwnEngine(t *testing.T) {
 }
 
 func TestAReaderKeepsOnlyItsOwnEngine(t *testing.T) {
-	const budget, size = 4 << 20, 300_000
+	const budget, size = 64 << 20, 1_000_000
 	system := new(testenv.System)
 	c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: system}})
-	r := setAndOpen(t, c, 1, size)
+	r, other := setAndOpen(t, c, 1, size), setAndOpen(t, c, 2, size)
 	for range 50 {
 		must(t, c.Reset())
 	}
 	wantMappings(t, system, 2)
 	wantContent(t, r, noiseOf(1, size))
-	with := arena.Mapped()
-	must(t, r.Close())
-	if counted := with - arena.Mapped(); counted < size*9/10 {
-		t.Errorf("a Reader of %d bytes counted as %d", size, counted)
+	for _, r := range []*cache.Reader{other, r} {
+		with := arena.Mapped()
+		must(t, r.Close())
+		if counted := with - arena.Mapped(); counted < size*9/10 {
+			t.Errorf("a Reader of %d bytes gave back %d", size, counted)
+		}
 	}
 	wantMappings(t, system, 1)
 }

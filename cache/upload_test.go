@@ -164,10 +164,10 @@ func TestStalledUploadsHoldUpNoOtherCall(t *testing.T) {
 	var saved bytes.Buffer
 	source := newCache(t, cache.Options{MaxBytes: budget})
 	noError(t, source.Set("saved", value), source.Save(&saved))
-	for _, sent := range []int{0, size - 1} {
+	for sent, stalled := range map[int]int{0: 40, size - 1: 3} {
 		privateAndShared(t, cache.Options{MaxBytes: budget}, func(t *testing.T, c, other *cache.Cache) {
 			resume := make(chan struct{})
-			for i := range 3 {
+			for i := range stalled {
 				go other.SetFrom(strconv.Itoa(i), io.MultiReader(bytes.NewReader(value[:sent]), readerFunc(func([]byte) (int, error) {
 					<-resume
 					return 0, errSource
@@ -245,19 +245,63 @@ func TestWhatIsNoLaterWriteLeavesAnUploadAlone(t *testing.T) {
 	})
 }
 
-// A shared cache has only a few leases for one key.
 func TestTheLastOfManyUploadsOfAKeyWins(t *testing.T) {
-	privateAndShared(t, cache.Options{MaxBytes: 1 << 20}, func(t *testing.T, c, _ *cache.Cache) {
-		var uploads []*upload
-		for i := range 30 {
-			uploads = append(uploads, startUpload(t.Context(), c, "key", []byte{byte(i)}))
-			<-uploads[i].reading
+	privateAndShared(t, cache.Options{MaxBytes: 1 << 20}, func(t *testing.T, c, other *cache.Cache) {
+		for _, n := range []int{8, 30} {
+			var uploads []*upload
+			for i := range n {
+				uploads = append(uploads, startUpload(t.Context(), []*cache.Cache{c, other}[i%2], "key", []byte{byte(i)}))
+				<-uploads[i].reading
+			}
+			for i := range uploads {
+				must(t, uploads[i*7%n].finish())
+			}
+			// A shared cache has eight leases for a key, and past them may keep no value.
+			if got, ok := c.Get(nil, "key"); !bytes.Equal(got, []byte{byte(n - 1)}) && (ok || n == 8 || c == other) {
+				t.Errorf("after %d uploads, the key has %v", n, got)
+			}
 		}
-		for i := range uploads {
-			must(t, uploads[i*7%len(uploads)].finish())
-		}
-		wantValue(t, c, "key", []byte{29})
 	})
+}
+
+func TestUploadsAreStoredAndKeptOutWhileLoadsHaveEveryLease(t *testing.T) {
+	privateAndShared(t, cache.Options{MaxBytes: 1 << 20}, func(t *testing.T, c, other *cache.Cache) {
+		keys := make([]string, 5000)
+		for i := range keys {
+			keys[i] = strconv.Itoa(i)
+		}
+		other.GetOrLoadBatch(t.Context(), nil, keys, make([][]byte, len(keys)), func(context.Context, []string, func(string, []byte, time.Duration)) error {
+			for i, meanwhile := range []func(){func() {}, func() { other.Delete("key") }, func() { other.DeletePrefix("key") }} {
+				c.Delete("key")
+				u := startUpload(t.Context(), c, "key", []byte("value"))
+				<-u.reading
+				meanwhile()
+				if err := u.finish(); err != nil || c.Has("key") != (i == 0) {
+					t.Errorf("case %d: the upload returned %v, and was stored: %v", i, err, c.Has("key"))
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// The source may have the old value until the upload, which is also sent there, has ended.
+func TestAnUploadWinsOverAReload(t *testing.T) {
+	for _, takes := range []time.Duration{time.Second, 3 * time.Second} {
+		privateAndShared(t, cache.Options{MaxBytes: 1 << 20, RefreshAhead: time.Hour}, func(t *testing.T, c, other *cache.Cache) {
+			must(t, c.SetTTL("key", []byte("old"), time.Minute))
+			u := startUpload(t.Context(), c, "key", []byte("new"))
+			<-u.reading
+			other.GetOrLoad(t.Context(), nil, "key", func(context.Context, string) ([]byte, time.Duration, error) {
+				time.Sleep(takes)
+				return []byte("old"), time.Hour, nil
+			})
+			pass(2 * time.Second)
+			must(t, u.finish())
+			pass(2 * time.Second)
+			wantValue(t, c, "key", []byte("new"))
+		})
+	}
 }
 
 func TestAnUploadHasOneCopyAcrossResizes(t *testing.T) {

@@ -30,8 +30,13 @@ func (c *Cache[V]) GetOrLoad(ctx context.Context, key string, load func(ctx cont
 // Refresh calls load now, and waits until its value is stored, as
 // [cache.Cache.Refresh] does. A value that cannot be encoded removes the old one.
 func (c *Cache[V]) Refresh(ctx context.Context, key string, load func(ctx context.Context, key string) (V, time.Duration, error)) error {
-	err := c.base().Refresh(ctx, key, c.encoding(load))
-	if errors.Is(err, errEncoding) {
+	var loaded atomic.Bool
+	err := c.base().Refresh(ctx, key, c.encoding(func(ctx context.Context, key string) (V, time.Duration, error) {
+		value, ttl, err := load(ctx, key)
+		loaded.Store(err == nil)
+		return value, ttl, err
+	}))
+	if err != nil && loaded.Load() {
 		c.base().Delete(key)
 	}
 	return err

@@ -183,10 +183,7 @@ func (c *Cache[V]) Delete(key string) bool { return c.base().Delete(key) }
 // [cache.Cache.DeletePrefix] does, and returns how many were live.
 func (c *Cache[V]) DeletePrefix(prefix string) int { return c.base().DeletePrefix(prefix) }
 
-var (
-	errNoCodec  = errors.New("typed: the codec lacks Append or Decode")
-	errEncoding = errors.New("typed: encoding")
-)
+var errNoCodec = errors.New("typed: the codec lacks Append or Decode")
 
 func (c *Cache[V]) encode(dst []byte, value V) ([]byte, error) {
 	if c.codec.Append == nil {
@@ -194,7 +191,7 @@ func (c *Cache[V]) encode(dst []byte, value V) ([]byte, error) {
 	}
 	data, err := c.codec.Append(dst, value)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errEncoding, err)
+		return nil, fmt.Errorf("typed: encoding: %w", err)
 	}
 	return data, nil
 }

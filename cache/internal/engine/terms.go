@@ -24,12 +24,14 @@ type Terms struct {
 	// Outdated, if set, is the flag of the load whose value this is. Once it is
 	// raised, the write is refused whatever the Condition.
 	Outdated *atomic.Bool
-	// Serial, if not zero, says when that load began. It is to replace any old value, and
-	// once it has, it keeps out the loads of its key that began before it.
+	// Serial, if not zero, says when a Refresh or an upload began. Once it has stored, it
+	// keeps out the key's other loads, except those of its own kinds that began later.
 	Serial uint64
 	// Lease, if not zero, is that load's claim on a key that other processes can
 	// write too.
 	Lease uint64
+	// Unplaced says that there was no room for the lease, which only orders the write.
+	Unplaced bool
 }
 
 // A Condition is what a write requires of its key.

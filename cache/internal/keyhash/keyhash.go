@@ -43,6 +43,14 @@ func (h *Hasher) Hash(key []byte) uint64 { return h.sum(key, h.Prefix) }
 // Whole returns a hash of all of b.
 func (h *Hasher) Whole(b []byte) uint64 { return h.sum(b, false) }
 
+// WholeOf returns the Whole of a key that has the given Hash.
+func (h *Hasher) WholeOf(key string, hash uint64) uint64 {
+	if h.Prefix {
+		return h.Whole(view(key))
+	}
+	return hash
+}
+
 // Order returns a hash of the whole key that is independent of its bucket.
 func (h *Hasher) Order(key []byte, hash uint64) uint32 {
 	if h.Prefix {

@@ -13,3 +13,6 @@ func wordAt(b string, i int) uint64 {
 
 // text returns b as a string, for a callee that does not keep it.
 func text(b []byte) string { return *(*string)(unsafe.Pointer(&b)) }
+
+// view returns a string's bytes, which are only read.
+func view(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

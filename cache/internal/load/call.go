@@ -100,7 +100,7 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 			r.orphan()
 		}
 	}()
-	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok {
+	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok && ctx.Done() != nil {
 		defer announce(loader, seats)()
 		if err := g.findCycle(loader, keys); err != nil {
 			r.finish(err, nil, false)

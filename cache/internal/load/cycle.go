@@ -12,6 +12,9 @@ import (
 // for itself. So a call that is made with a loader's context tells the runs that it waits
 // for, and then looks for its keys among the runs that wait for its loader. Of two calls
 // that close a cycle together, at least one sees the other.
+//
+// A context that cannot end has been detached from the loader's, as for a prefetch that the
+// loader does not wait for. Its calls are no part of any cycle.
 
 // A scope is a run's context, by which the calls that its loader makes find the run.
 type scope struct {

@@ -16,12 +16,11 @@ type flight[K comparable, V any] struct {
 	group   *Group[K, V]
 	key     K
 	hash    uint64
-	serial  uint64  // higher than those of the key's earlier flights and uploads
+	serial  uint64  // see engine.Terms; zero unless it is a Refresh
 	purpose purpose // of the run that started it
 	// outdated is set when the key is written. The value is then not stored, and no
 	// new caller joins.
 	outdated atomic.Bool
-	unleased atomic.Bool // it is outdated because an attempt got no lease
 
 	mu       sync.Mutex
 	outcome  outcome
@@ -49,9 +48,10 @@ const (
 
 // An attempt is a run's part in a flight.
 type attempt[K comparable, V any] struct {
-	run    *run[K, V]
-	flight *flight[K, V]
-	lease  atomics.Uint64
+	run      *run[K, V]
+	flight   *flight[K, V]
+	lease    atomics.Uint64
+	unleased bool // there was no room for one
 	// These say that the flight went on without it, and why. They are under flight.mu.
 	dropped bool
 	err     error
@@ -91,18 +91,23 @@ func (f *flight[K, V]) attachBeside(r *run[K, V]) *attempt[K, V] {
 }
 
 // join seats a caller, with an attempt of its own if the others are overdue. A
-// loaded flight can be joined, since its value may not be in the cache yet.
+// loaded flight can be joined, since its value may not be in the cache yet. An overdue Refresh
+// cannot: its caller has asked for its own loader's value, which no other may stand in for.
 func (f *flight[K, V]) join(r *run[K, V]) (seat[K, V], bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.outcome != pending && f.outcome != loaded || f.purpose == fillBatch && r.purpose == fillAlone {
 		return seat[K, V]{}, false
 	}
+	overdue := f.outcome == pending && f.patience.overdue(r.began)
+	if overdue && f.purpose == refresh {
+		return seat[K, V]{}, false
+	}
 	s := seat[K, V]{flight: f, served: f.outcome == loaded}
 	if r.purpose != reload {
 		f.waiters++
 	}
-	if f.outcome == pending && f.patience.overdue(r.began) {
+	if overdue {
 		s.own = f.attachBeside(r)
 	}
 	return s, true
@@ -116,16 +121,21 @@ func (f *flight[K, V]) patienceLeft() time.Duration {
 }
 
 // losePatience gives a caller that only waits an attempt, if its patience has run out or
-// nearly so. The slack lets a batch take up many stalled keys in one run.
+// nearly so, or moves it from a Refresh to another flight. The slack lets a batch take up
+// many stalled keys in one run. It reports whether r has gained an attempt.
 func (s *seat[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
 	f := s.flight
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s.own != nil || f.outcome != pending || f.patience.left(r.began) > slack {
-		return false
+	lost := s.own == nil && f.outcome == pending && f.patience.left(r.began) <= slack
+	if lost && f.purpose != refresh {
+		s.own = f.attachBeside(r)
 	}
-	s.own = f.attachBeside(r)
-	return true
+	f.mu.Unlock()
+	if lost && f.purpose == refresh {
+		*s = f.group.board(r, f.key, f.hash)
+		f.changeInterest(func() { f.waiters-- })
+	}
+	return lost && s.own != nil
 }
 
 // leave gives up the seat of a caller, who came at the given time. The time that it was ready to
@@ -194,7 +204,7 @@ func (a *attempt[K, V]) settle(o outcome, value *V) bool {
 
 // end is settle for an attempt that has delivered nothing: it failed, or a batch left its key
 // out. While other attempts go on, a failed one only drops out, since a source that refuses
-// a second request may yet answer the first. And only its own loader can end a Refresh.
+// a second request may yet answer the first. And a batch speaks only for other batches.
 func (a *attempt[K, V]) end(err error) bool {
 	f := a.flight
 	f.mu.Lock()
@@ -202,7 +212,7 @@ func (a *attempt[K, V]) end(err error) bool {
 	if f.outcome != pending {
 		return false
 	}
-	if len(f.attempts) > 1 && (err != nil || f.purpose == refresh) {
+	if len(f.attempts) > 1 && (err != nil || f.purpose != fillBatch) {
 		a.dropped, a.err = true, err
 		f.attempts = slices.DeleteFunc(slices.Clone(f.attempts), func(b *attempt[K, V]) bool { return b == a })
 		return false

@@ -36,9 +36,10 @@ type Options struct {
 // Leases keep a load out when another process writes its key.
 type Leases interface {
 	// Acquire is called before an attempt to load a key looks at the cache again, with
-	// a Store's WholeHash. The lease goes in the terms of the attempt's write. It is zero
-	// if there is none to be had, and then the value will not be stored.
-	Acquire(wholeHash uint64) (lease uint64)
+	// a Store's WholeHash. The lease goes in the terms of the attempt's write. Unless it is
+	// ordered, it counts as older than all that are. One that could not be placed is revoked
+	// by no write.
+	Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bool)
 	// Release is called when the attempt has ended.
 	Release(lease uint64)
 	// Stands reports whether no write has revoked the lease. It may be called after
@@ -92,8 +93,7 @@ func (g *Group[K, V]) Outdate(key K, hash uint64) {
 //
 //go:noinline
 func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
-	row := g.flights.busyRow(hash)
-	if row == nil {
+	if g.flights.busyRow(hash) == nil {
 		return
 	}
 	for _, f := range items(g.flights.of(key, hash)) {
@@ -101,10 +101,8 @@ func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
 			f.outdate()
 		}
 	}
-	for u := row.uploads.Load(); u != nil; u = u.next {
-		if u.hash.Load() == hash|1 {
-			u.outdateIf(func(other []byte, began uint64) bool { return began < serial && string(other) == any(key).(string) })
-		}
+	if text, ok := any(key).(string); ok {
+		g.outdateUploads(text, hash, serial)
 	}
 }
 
@@ -187,7 +185,7 @@ func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) seat[K, V] {
 				if f.isOutdated() || !g.stands(f) {
 					continue
 				}
-				if s, ok := f.join(r); ok || r.purpose == reload {
+				if s, ok := f.join(r); ok {
 					return s
 				}
 			}

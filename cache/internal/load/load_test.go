@@ -37,13 +37,13 @@ func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Terms) (
 	return true, nil
 }
 
-func (m *sharedMap) Acquire(uint64) uint64 {
+func (m *sharedMap) Acquire(uint64, bool) (uint64, bool) {
 	if m.refuse {
-		return 0
+		return 0, false
 	}
 	m.last++
 	m.stands[m.last] = true
-	return m.last
+	return m.last, true
 }
 
 func (m *sharedMap) Release(lease uint64) { delete(m.stands, lease) }
@@ -92,7 +92,7 @@ func TestEachKeyOfABatchHasALease(t *testing.T) {
 	}
 	m.refuse = true
 	err = g.Refresh(context.Background(), m, 1, func(context.Context, int) (int, time.Duration, error) { return 11, time.Hour, nil })
-	if err != ErrNoLease || m.values[1] != 0 {
+	if err != errNoLease || m.values[1] != 0 {
 		t.Errorf("with no lease, Refresh returned %v and left %d", err, m.values[1])
 	}
 }

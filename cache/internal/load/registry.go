@@ -20,8 +20,9 @@ const numRows = 1024
 
 // A row is for the keys whose hashes end alike.
 type row struct {
-	count   atomics.Int64  // of their flights and uploads
-	serial  atomics.Uint64 // of the last that began
+	count  atomics.Int64  // of their flights and uploads
+	serial atomics.Uint64 // of the last Refresh or upload that began
+	// uploads are by the hash of the whole key, which PrefixHash does not crowd into one row.
 	uploads atomics.Pointer[Upload]
 }
 
@@ -61,7 +62,9 @@ func (r *registry[K, V]) add(f *flight[K, V], old *flights[K, V]) (added bool) {
 	}
 	row := r.makeRow(f.hash)
 	row.count.Add(1)
-	f.serial = row.serial.Add(1)
+	if f.purpose == refresh {
+		f.serial = row.serial.Add(1)
+	}
 	atomics.Yield()
 	if longer := append(slices.Clip(items(old)), f); old != nil {
 		added = r.byKey.CompareAndSwap(f.key, old, &longer)

@@ -110,10 +110,10 @@ func (r *run[K, V]) start(ctx context.Context) {
 // spawn is a variable for the schedule tests, which may start no goroutine.
 var spawn = func(f func()) { go f() }
 
-var errLoaderDied = errors.New("cache: the loader panicked or exited")
-
-// ErrNoLease refuses a write that other processes could not have kept out.
-var ErrNoLease = errors.New("cache: the value was not stored: too many loads and uploads are under way in the shared cache")
+var (
+	errLoaderDied = errors.New("cache: the loader panicked or exited")
+	errNoLease    = errors.New("cache: the value was not stored: too many loads are under way in the shared cache")
+)
 
 // execute runs the loader and ends the attempts. A panic on the caller's own stack
 // is left to unwind it.
@@ -131,9 +131,6 @@ func (r *run[K, V]) execute(inline bool) {
 		defer func() {
 			for _, a := range r.attempts {
 				a.release()
-			}
-			if r.purpose == reload {
-				g.reloads.Add(-1)
 			}
 		}()
 		r.finish(err, panicked, called)
@@ -188,12 +185,13 @@ func (r *run[K, V]) timeOut(ctx context.Context) {
 // acquire takes the attempt's lease.
 func (a *attempt[K, V]) acquire() {
 	f := a.flight
-	lease := f.group.leases.Acquire(a.run.store.WholeHash(f.key))
-	if lease == 0 {
-		f.unleased.Store(true)
+	lease, placed := f.group.leases.Acquire(a.run.store.WholeHash(f.key), f.purpose == refresh)
+	if placed {
+		a.lease.Store(lease)
+	} else {
+		a.unleased = true
 		f.outdate()
 	}
-	a.lease.Store(lease)
 }
 
 func (a *attempt[K, V]) release() {
@@ -206,7 +204,7 @@ func (a *attempt[K, V]) release() {
 // on outdates the flight; this finds one that came since the caller's own look.
 func (r *run[K, V]) needs(f *flight[K, V]) bool {
 	g := r.group
-	if g.isClosed() || f.purpose == refresh {
+	if g.isClosed() || r.purpose == refresh {
 		return !g.isClosed()
 	}
 	_, seen, due := r.store.Look(f.key)
@@ -244,13 +242,13 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	r, f, g := a.run, a.flight, a.run.group
 	defer f.land(a) // even if the clock or OnRemove panics
 	if f.isOutdated() {
-		if f.purpose == refresh && f.unleased.Load() { // as any refused write, it removes the old value
-			f.err = cmp.Or(r.store.Remove(f.key, &engine.Terms{}), ErrNoLease)
+		if r.purpose == refresh && a.unleased { // as any refused write, it removes the old value
+			f.err = cmp.Or(r.store.Remove(f.key, &engine.Terms{}), errNoLease)
 		}
 		return
 	}
 	when := engine.Terms{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
-	replaces := f.purpose == refresh || f.purpose == reload || r.purpose == reload
+	replaces := r.purpose == refresh || r.purpose == reload || f.purpose == reload
 	if replaces { // the old value may expire or be evicted meanwhile
 		when.If, when.Serial = engine.Always, f.serial
 	}
@@ -261,7 +259,7 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	} else if replaces {
 		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
 	}
-	if !stored && f.err == nil && f.purpose == refresh {
+	if !stored && f.err == nil && r.purpose == refresh {
 		if when, needed := g.Withdrawn(when); needed {
 			f.err = r.store.Remove(f.key, &when)
 		}
@@ -278,13 +276,20 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 	r.mu.Lock()
 	late := r.finished
 	if !late {
-		r.finished, r.err, r.panicked = true, err, panicked
+		r.finished, r.panicked = true, panicked
+		// A loader that was cancelled because others had done its work has nothing to report.
+		if r.ctx.Err() == nil || r.open.Load() != 0 {
+			r.err = err
+		}
 	}
 	r.mu.Unlock()
 	if late {
 		return
 	}
 	defer func() { // even if the clock panics
+		if r.purpose == reload {
+			g.reloads.Add(-1)
+		}
 		for _, a := range r.attempts {
 			if a.end(err) {
 				a.flight.land(a)

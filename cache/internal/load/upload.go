@@ -15,51 +15,58 @@ import (
 // Uploads are reused, so that they soon allocate nothing. One stays in its row of the registry
 // for good, and a writer that comes to it late checks under the mutex whose it is by then.
 type Upload struct {
-	row  *row
 	next *Upload        // in the row
-	hash atomics.Uint64 // of the key, with the low bit set; zero while it is free
+	hash atomics.Uint64 // of the whole key, with the low bit set; zero while it is free
 	// Terms are those on which to store the value.
 	Terms    engine.Terms
 	outdated atomic.Bool
+	counted  *row // whose count has it
 
 	mu     sync.Mutex
 	key    []byte
-	serial uint64   // zero while it has no key
-	short  [48]byte // has the key, until one is longer
+	serial uint64    // zero while it has no key
+	short  [128]byte // has the key, unless that is longer
 }
 
 // BeginUpload does not keep the key. Unless it fails, the caller must call EndUpload.
-func (g *Group[K, V]) BeginUpload(key string, hash, wholeHash uint64) (*Upload, error) {
+func (g *Group[K, V]) BeginUpload(key string, hash uint64) (*Upload, error) {
 	if g.isClosed() {
 		return nil, engine.ErrClosed
 	}
-	row := g.flights.makeRow(hash)
+	row, whole := g.flights.makeRow(hash), g.env.Hasher.WholeOf(key, hash)
 	row.count.Add(1)
-	u := row.takeUpload(hash)
+	u := g.flights.makeRow(whole).takeUpload(whole)
 	u.outdated.Store(false)
-	u.Terms = engine.Terms{Outdated: &u.outdated, Serial: row.serial.Add(1)}
+	u.counted, u.Terms = row, engine.Terms{Outdated: &u.outdated, Serial: row.serial.Add(1)}
 	u.mu.Lock()
-	u.key, u.serial = append(u.key[:0], key...), u.Terms.Serial
+	u.key, u.serial = append(u.short[:0], key...), u.Terms.Serial
 	u.mu.Unlock()
 	if g.leases != nil {
-		if u.Terms.Lease = g.leases.Acquire(wholeHash); u.Terms.Lease == 0 {
-			g.EndUpload(u)
-			return nil, ErrNoLease
-		}
+		lease, placed := g.leases.Acquire(whole, true)
+		u.Terms.Lease, u.Terms.Unplaced = lease, !placed
 	}
 	return u, nil
 }
 
 // EndUpload ends an upload, however it went.
 func (g *Group[K, V]) EndUpload(u *Upload) {
-	if u.Terms.Lease != 0 {
+	if g.leases != nil {
 		g.leases.Release(u.Terms.Lease)
 	}
 	u.mu.Lock()
-	u.serial = 0
+	u.key, u.serial = nil, 0
 	u.mu.Unlock()
+	u.counted.count.Add(-1)
 	u.hash.Store(0)
-	u.row.count.Add(-1)
+}
+
+func (g *Group[K, V]) outdateUploads(key string, hash, before uint64) {
+	whole := g.env.Hasher.WholeOf(key, hash)
+	for u := g.flights.makeRow(whole).uploads.Load(); u != nil; u = u.next {
+		if u.hash.Load() == whole|1 {
+			u.outdateIf(func(other []byte, serial uint64) bool { return serial < before && string(other) == key })
+		}
+	}
 }
 
 // keyNow returns a copy of the key, unless the upload is free.
@@ -85,8 +92,7 @@ func (r *row) takeUpload(hash uint64) *Upload {
 			return u
 		}
 	}
-	u := &Upload{row: r}
-	u.key = u.short[:0]
+	u := new(Upload)
 	u.hash.Store(hash | 1)
 	for {
 		if u.next = r.uploads.Load(); r.uploads.CompareAndSwap(u.next, u) {

@@ -48,6 +48,8 @@ func (l *Log) unhold(c chainID) {
 		}
 		l.unlockQueues()
 		l.unlock(&w)
+	} else if l.member == nil {
+		l.releaseChain(c)
 	}
 	_ = l.endHold() // Close has returned, so nobody is left to tell of a failure
 }
@@ -63,6 +65,17 @@ func (l *Log) endHold() (err error) {
 	}
 	runtime.KeepAlive(l)
 	return err
+}
+
+// releaseChain is unhold in a private Log that has retired, which gives back the chain's pages
+// with its last hold. Otherwise the Readers of one value could keep every other that was open.
+func (l *Log) releaseChain(c chainID) {
+	l.awaitLanes() // one of whose holders may be taking another hold
+	if l.holds.counts[c.first()].Add(-1) == 0 {
+		for id, n := c.first(), l.segment(c.first()).size; n > 0; id, n = segmentID(l.segment(id).nextChunk.Load()), n-1 {
+			_ = l.releasePages(id, id+1) // the last hold tries again
+		}
+	}
 }
 
 // releaseUnheld gives back the pages of a retired Log, except for held chains and
@@ -254,7 +267,7 @@ func (l *Log) storeLarge(w *writer, c *change) (bool, error) {
 // storeCopy is store for a payload that is in memory, where fill finds it.
 func (l *Log) storeCopy(w *writer, c *change, fill func(dst []byte, offset int) error) (bool, error) {
 	bytes := int64(l.plan.chunks(len(c.key)+c.valueBytes)) * l.plan.SegmentBytes
-	if err := l.reserveQuota(context.Background(), &l.copies, bytes, true); err != nil {
+	if err := l.reserveQuota(context.Background(), &l.copies, bytes, waitAlways); err != nil {
 		return false, err
 	}
 	defer func() {

@@ -16,7 +16,7 @@ import (
 //	lease -> withdrawn  anyone    CAS  to keep the load out, though its key was not written
 //	any   -> none       anyone    CAS  a writer does so under the key's latch
 //
-// Serials say which of a key's loads began first, unless some 60 million others began
+// Serials say which of a key's loads began first, unless some 30 million others began
 // between them.
 type leaseTable struct {
 	used *leaseFlag
@@ -26,6 +26,7 @@ type leaseTable struct {
 const (
 	withdrawn   = 1 << 8
 	serialShift = 9
+	antedated   = 1 << 21 // a quarter of all serials
 )
 
 type leaseSet [lineBytes / 8]atomics.Uint64
@@ -67,10 +68,13 @@ func (t *leaseTable) each(yield func(*leaseSet) bool) {
 }
 
 // Acquire takes a lease, unless its set is full; see load.Leases.
-func (l *Log) Acquire(wholeHash uint64) (lease uint64) {
+func (l *Log) Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bool) {
 	defer runtime.KeepAlive(l)
 	t, order := &l.member.leases, keyhash.OrderOf(wholeHash)
 	serial := t.used.serials[order%uint32(len(t.used.serials))].Add(1)
+	if !ordered {
+		serial -= antedated
+	}
 	lease = uint64(order)<<32 | uint64(serial<<serialShift) | uint64(l.place()+1)
 	set := t.setOf(order)
 	if !t.used.Load() {
@@ -79,11 +83,11 @@ func (l *Log) Acquire(wholeHash uint64) (lease uint64) {
 	for again := true; again; again = l.member.suspects() && l.patrol() {
 		for i := range set {
 			if set[i].CompareAndSwap(0, lease) {
-				return lease
+				return lease, true
 			}
 		}
 	}
-	return 0
+	return lease, false
 }
 
 // Release ends a lease, unless it has gone with the member.
@@ -120,6 +124,13 @@ func (l *Log) revokeLeases(key string, hash uint64) {
 	}
 }
 
+// Watch stands in for a lease that could not be placed. Its result changes with every write
+// of a key, and with every purge, but also with those of the key's neighbours.
+func (l *Log) Watch(hash uint64) uint64 {
+	defer runtime.KeepAlive(l)
+	return uint64(l.bucketAt(l.bucketOf(hash)).latch.Load()) + l.shared.reapings.Load()<<16
+}
+
 // revokeOwn is for a handle that has retired, whose loaders may never return.
 func (l *Log) revokeOwn() {
 	for set := range l.member.leases.each {
@@ -133,6 +144,7 @@ func (l *Log) RevokeAll(own bool) {
 	if l == nil || l.member == nil {
 		return
 	}
+	l.shared.reapings.Add(1) // for Watch
 	for set := range l.member.leases.each {
 		for i := range set {
 			if lease := set[i].Load(); lease != 0 && (own || leaseOwner(lease) != l.place()) {

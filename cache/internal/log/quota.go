@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,8 @@ type quota struct {
 	freed chan struct{} // wakes that one
 	// received counts the bytes that this handle's large uploads have read.
 	received atomics.Int64
+	// stalled is closed, and replaced, by the first in line when it finds that they read no more.
+	stalled atomics.Pointer[chan struct{}]
 }
 
 type quotaKind uint8
@@ -30,22 +33,35 @@ const (
 
 func (q *quota) init(kind quotaKind, limit int64) {
 	q.kind, q.limit, q.turn, q.freed = kind, limit, make(chan struct{}, 1), make(chan struct{}, 1)
+	stalled := make(chan struct{})
+	q.stalled.Store(&stalled)
 }
 
 // errNoQuota sends an upload to the Go heap.
 var errNoQuota = errors.New("the quota has no room, and none is coming")
 
-// reserveQuota takes so many bytes of a quota. If asked to, it waits for them until ctx
-// ends, or the uploads that have them stall. The caller holds nothing of this engine.
-func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64, wait bool) error {
-	if !wait {
-		select {
-		case q.turn <- struct{}{}:
-		default:
-			return errNoQuota
-		}
-	} else if err := l.await(ctx, q.turn, nil, nil); err != nil {
-		return err
+// A patience says how long a write waits for a quota, unless its context ends.
+type patience uint8
+
+const (
+	waitAlways patience = iota
+	waitNever
+	// These are until the uploads that have the quota stall. Then all who have received nothing
+	// stop waiting, but of the others only the first, since it will need memory.
+	waitWhileEmpty
+	waitInLine
+)
+
+// reserveQuota takes so many bytes of a quota. The caller holds nothing of this engine.
+func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64, p patience) error {
+	var giveUp chan struct{}
+	if p == waitNever {
+		giveUp = closedChannel
+	} else if p == waitWhileEmpty {
+		giveUp = *q.stalled.Load()
+	}
+	if first, err := l.await(ctx, q.turn, giveUp, nil); !first {
+		return cmp.Or(err, errNoQuota)
 	}
 	defer func() { <-q.turn }()
 	var watch flowWatch
@@ -54,13 +70,15 @@ func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64, wait bool
 			continue
 		}
 		var poll <-chan time.Time
-		if l.member != nil || q.kind == uploadQuota { // other processes wake nobody, and nor does a stall
+		if l.member != nil || p != waitAlways { // other processes wake nobody, and nor does a stall
 			poll = time.After(2 * time.Millisecond)
 		}
 		err := errNoQuota
-		// A single owner could only be waiting for itself, from within another upload's reader.
-		if q.kind == copyQuota || wait && !l.env.Mode.IsOwned() && !watch.stalled(q.received.Load()) {
-			err = l.await(ctx, nil, q.freed, poll)
+		if p != waitAlways && watch.stalled(q.received.Load()) {
+			next := make(chan struct{})
+			close(*q.stalled.Swap(&next))
+		} else if p != waitNever {
+			_, err = l.await(ctx, nil, q.freed, poll)
 		}
 		if err != nil {
 			l.updateClaim(q, 0, 0)
@@ -69,6 +87,12 @@ func (l *Log) reserveQuota(ctx context.Context, q *quota, bytes int64, wait bool
 	}
 	return nil
 }
+
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
 
 // A flowWatch tells the first upload in line whether room is coming. Uploads that move
 // hold the others back, which bounds their memory. Those that have all but stopped must
@@ -88,35 +112,39 @@ func (w *flowWatch) stalled(received int64) bool {
 	return time.Since(w.since) >= flowPeriod && !atomics.Explored
 }
 
-// await sleeps until it can send or receive, or the engine or ctx ends.
-func (l *Log) await(ctx context.Context, send chan<- struct{}, receive <-chan struct{}, poll <-chan time.Time) error {
+// await sleeps until it can send or receive, or the engine or ctx ends. It prefers to send.
+func (l *Log) await(ctx context.Context, send chan<- struct{}, receive <-chan struct{}, poll <-chan time.Time) (sent bool, err error) {
 	for wait := (atomics.Backoff{}); ; wait.Wait() {
 		select {
 		case send <- struct{}{}:
-			return nil
+			return true, nil
+		default:
+		}
+		select {
 		case <-receive:
-			return nil
+			return false, nil
 		default:
 		}
 		if !atomics.Explored { // whose threads must not block
 			break
 		} else if l.state.Load() != open {
-			return errSealed
+			return false, errSealed
 		} else if poll != nil {
 			wait.Wait()
-			return nil
+			return false, nil
 		}
 	}
 	select {
 	case send <- struct{}{}:
+		sent = true
 	case <-receive:
 	case <-poll:
 	case <-l.sealed:
-		return errSealed
+		err = errSealed
 	case <-ctx.Done():
-		return ctx.Err()
+		err = ctx.Err()
 	}
-	return nil
+	return sent, err
 }
 
 // tryQuota is for the first in line.

@@ -182,7 +182,7 @@ func (l *Log) DeleteExpired() (n int) {
 	}
 	var w writer
 	if l.lockLane(&w) {
-		if l.lockQueues(&w); l.shared.reapings == reaping {
+		if l.lockQueues(&w); l.shared.reapings.Load() == reaping {
 			l.shared.earliest.Store(int64(rest))
 		}
 		l.unlockQueues()
@@ -216,7 +216,7 @@ func (l *Log) beginReaping() uint64 {
 	defer l.unlock(&w)
 	l.lockQueues(&w)
 	defer l.unlockQueues()
-	l.shared.reapings++
+	reaping := l.shared.reapings.Add(1)
 	for i := range l.lanes {
 		var other writer
 		if ln := &l.lanes[i]; ln == w.lane || l.tryLane(&other, i) {
@@ -225,5 +225,5 @@ func (l *Log) beginReaping() uint64 {
 			l.unlock(&other)
 		}
 	}
-	return l.shared.reapings
+	return reaping
 }

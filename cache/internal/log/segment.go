@@ -84,7 +84,7 @@ type sharedState struct {
 	cells    cellPool
 	// earliest, with those of the lanes, is no later than any entry's deadline.
 	earliest atomics.Int64
-	reapings uint64
+	reapings atomics.Uint64 // counts the purges and the calls of DeleteExpired
 	repairs  atomics.Int64
 	_        [24]byte
 

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -36,6 +37,10 @@ func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, dea
 	var w writer
 	defer l.finish(&w)
 	c := change{key: key, hash: l.Hash(key), valueBytes: size, terms: terms, restoring: terms.If == engine.NotLive}
+	wait := waitWhileEmpty
+	if c.restoring || l.env.Mode.IsOwned() { // a single owner could only be waiting for itself
+		wait = waitNever
+	}
 	for err = errSealed; err == errSealed; {
 		for l.state.Load() != open {
 			if l, err = l.follow(&w, key, c.hash); err != nil {
@@ -50,9 +55,19 @@ func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, dea
 			defer buffers.Put(buffer)
 			return l.uploadToHeap(&w, c, inflow{r, nil}, buffer, deadline)
 		}
-		err = l.reserveQuota(ctx, &l.uploads, l.uploadBytes(&c), !c.restoring)
+		err = l.reserveQuota(ctx, &l.uploads, l.uploadBytes(&c), wait)
 	}
 	in := inflow{r, &l.uploads.received}
+	if err == errNoQuota && wait != waitNever {
+		// Those ahead have stalled, and so may this one. It joins the line again only once it
+		// has received something, so any number of idle clients delay others only once.
+		start := make([]byte, min(size, firstBytes))
+		if err := (inflow{r, nil}).read(start); err != nil {
+			return false, err
+		}
+		in.r = io.MultiReader(bytes.NewReader(start), r)
+		err = l.reserveQuota(ctx, &l.uploads, l.uploadBytes(&c), waitInLine)
+	}
 	var received []byte
 	if err == nil {
 		stored, received, err = l.uploadToChain(&w, c, in, deadline)
@@ -62,6 +77,9 @@ func (l *Log) Upload(ctx context.Context, key string, r io.Reader, size int, dea
 	}
 	return l.uploadToHeap(&w, c, in, &received, deadline)
 }
+
+// firstBytes is the most that an upload takes of the Go heap before it has received anything.
+const firstBytes = 8 << 10
 
 // uploadBytes returns what an upload takes of the quota.
 func (l *Log) uploadBytes(c *change) int64 {
@@ -105,7 +123,7 @@ func (l *Log) uploadToChain(w *writer, c change, in inflow, deadline func() expi
 // uploadToHeap appends the rest of a value to what has been received, and stores it. The
 // buffer grows as bytes come, so an upload that sends nothing takes next to nothing.
 func (l *Log) uploadToHeap(w *writer, c change, in inflow, received *[]byte, deadline func() expiry.Deadline) (bool, error) {
-	const firstBytes, growth = 8 << 10, 4
+	const growth = 4
 	for have := len(*received); have < c.valueBytes; have = len(*received) {
 		if have == cap(*received) {
 			room := max(firstBytes, growth*min(have, c.valueBytes/growth+1))

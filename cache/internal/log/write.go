@@ -244,7 +244,7 @@ func (l *Log) allow(w *writer, t *engine.Terms, found bool, e *entry) bool {
 			stamp.Version = l.versionOf(e)
 		}
 	}
-	return t.Allow(stamp) && (t.Lease == 0 || l.Stands(t.Lease))
+	return t.Allow(stamp) && (t.Lease == 0 || t.Unplaced || l.Stands(t.Lease))
 }
 
 // outdate keeps out the loads that a write or a removal has made stale, once it has taken
