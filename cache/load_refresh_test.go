@@ -155,7 +155,7 @@ func TestMaxReloads(t *testing.T) {
 	for option, most := range map[int]int64{0: 256, 7: 7} {
 		inBubble(t, config{entries: 2 * keys, refreshAhead: time.Hour, maxReloads: option}, func(t *testing.T, s loadingStore) {
 			fill(t, s, 0, keys, time.Minute)
-			for reloaded := int64(0); reloaded < keys; pass(300 * time.Millisecond) {
+			for reloaded := int64(0); reloaded < keys; pass(350 * time.Millisecond) { // a store may back off a little
 				for key := range uint64(keys) {
 					if _, err := s.GetOrLoad(t.Context(), key, loadAfter(300*time.Millisecond, 9, 2*time.Hour, nil)); err != nil {
 						t.Fatal(err)

@@ -1,6 +1,7 @@
 package cache_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"runtime"
@@ -165,6 +166,21 @@ func TestAWriteOutdatesALoad(t *testing.T) {
 				t.Errorf("%s: %d was stored", name, value)
 			}
 		}
+	})
+}
+
+func TestALoadWinsOverASnapshotThatArrivesMeanwhile(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		var snapshot bytes.Buffer
+		s := open(t, config{entries: 10})
+		must(t, errors.Join(s.Set(1, 5), s.Save(&snapshot)))
+		s.Clear()
+		h := holdLoad(t.Context(), s)
+		must(t, s.Load(&snapshot))
+		wantStored(t, s, 1, 5)
+		h.finish <- loadOf(7)
+		wantLoaded(t, h.result, 7, nil)
+		wantStored(t, s, 1, 7)
 	})
 }
 

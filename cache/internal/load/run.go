@@ -251,6 +251,8 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	replaces := r.purpose == refresh || r.purpose == reload || f.purpose == reload
 	if replaces { // the old value may expire or be evicted meanwhile
 		when.If, when.Serial = engine.Always, f.serial
+	} else if g.leases == nil { // only a snapshot can have brought a value, which is older
+		when.If = engine.Always
 	}
 	var stored bool
 	if ttl > 0 {
