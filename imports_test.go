@@ -16,12 +16,11 @@ import (
 // only those of lower layers. An internal helper that is not listed is bound by
 // the packages that import it.
 var layers = [][]string{
-	{"internal/atomics", "internal/invariants", "internal/layout", "internal/race"},
+	{"internal/atomics", "internal/invariants", "internal/layout", "internal/prefetch", "internal/race"},
 	{"asm", "platform"},
 	{"arena"},
 	{"atomicpool"},
-	{"lockfree"},
-	{"cache", "ring"},
+	{"cache", "lockfree", "ring"},
 	{"arena/httpprof", "cache/typed", "ring/ringclient", "."},
 }
 
@@ -98,6 +97,22 @@ func TestImportsPointDown(t *testing.T) {
 			}
 		case !slices.Contains(strings.Split(pkg, "/"), "internal"):
 			t.Errorf("public package %s has no layer", pkg)
+		}
+	}
+}
+
+// engineLayers is layers for the parts of a Cache's engine.
+var engineLayers = [][]string{{"record"}, {"index", "roster", "space"}, {"log"}, {"logfile"}}
+
+func TestTheEnginesPartsPointDown(t *testing.T) {
+	layerOf := func(pkg string) int {
+		return slices.IndexFunc(engineLayers, func(layer []string) bool { return slices.Contains(layer, strings.TrimPrefix(pkg, "cache/internal/")) })
+	}
+	for pkg, direct := range readImportGraph(t) {
+		for _, dep := range direct {
+			if within(pkg, "cache/internal") && layerOf(dep) >= max(0, layerOf(pkg)) {
+				t.Errorf("%s imports %s, which is not below it", pkg, dep)
+			}
 		}
 	}
 }

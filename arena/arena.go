@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/internal/atomics"
@@ -77,7 +76,7 @@ type Arena struct {
 	//	n -> closedCursor  Close       Store  final
 	cursor atomics.Uint64
 
-	mu       sync.Mutex // held by Release, Reset and Close
+	mu       atomics.Mutex // held by Release, Reset and Close
 	source   source
 	shared   bool    // the bytes are a file's, and are never cleared
 	locked   bool    // by Options.Lock
@@ -165,7 +164,7 @@ func (a *Arena) reserve(size, align int) (int, error) {
 				return 0, ErrFull
 			}
 		}
-		if a.cursor.CompareAndSwap(cursor, off+uint64(size)) {
+		if a.cursor.CompareAndSwap(cursor, off+uint64(size)) { //guard:arena-cursor
 			return int(off), nil
 		}
 	}

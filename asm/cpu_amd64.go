@@ -2,11 +2,7 @@
 
 package asm
 
-import (
-	"unsafe"
-
-	"github.com/offheap/offheap/internal/search"
-)
+import "github.com/offheap/offheap/internal/search"
 
 func kernels() string {
 	if search.UsesAVX2() {
@@ -14,6 +10,3 @@ func kernels() string {
 	}
 	return "amd64"
 }
-
-//go:noescape
-func prefetch(p unsafe.Pointer)

@@ -2,8 +2,4 @@
 
 package asm
 
-import "unsafe"
-
 func kernels() string { return "go" }
-
-func prefetch(unsafe.Pointer) {}

@@ -1,6 +1,7 @@
 // Package atomicpool has pools of fixed-size nodes outside the Go heap: [Pool]
 // for values of a type that holds no pointers, [Buffers] for network I/O, and
-// [Nodes], the array under both, for building linked structures.
+// [Nodes], the array under both, for building linked structures. [Indexes] lends
+// only the numbers, for nodes that lie in the caller's own arrays.
 //
 //	pool, err := atomicpool.New[Order](atomicpool.Options{Count: 1 << 20})
 //	if err != nil {

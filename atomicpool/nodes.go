@@ -247,7 +247,7 @@ func (c *core) unlist(h *Header) bool {
 	for {
 		if s := h.State(); c.swap(h, s, s&^listed|inUse) {
 			asm.StoreFence()
-			return !s.InUse()
+			return !s.InUse() //guard:pool-in-use
 		}
 	}
 }
@@ -258,7 +258,7 @@ func (c *core) release(h *Header, i Index, generation uint64) bool {
 		if !s.InUse() || s.Generation() != generation {
 			return false
 		}
-		if c.swap(h, s, (s+oneGeneration).withMark(0)&^inUse|listed) {
+		if c.swap(h, s, (s+oneGeneration).withMark(0)&^inUse|listed) { //guard:pool-generation
 			if s&listed == 0 {
 				c.freed.Push(c.mode, c.links, uint32(i))
 			}

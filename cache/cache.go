@@ -12,6 +12,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -22,7 +23,7 @@ type Cache struct {
 	log       engine.Current[log.Log, *log.Log]
 	loads     *load.Group[string, []byte]
 	clock     expiry.Clock
-	budget    log.Budget // as it was in New
+	budget    record.Budget // as it was in New
 	loans     loans
 	discarded bool
 }
@@ -34,21 +35,21 @@ func New(o Options) (*Cache, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	b := log.Budget{
+	b := record.Budget{
 		MaxBytes: o.MaxBytes, PageBytes: max(1, int64(o.system().PageSize())),
 		EntryBytes: o.EntryBytes, Writers: max(2, runtime.GOMAXPROCS(0)), PrefixHash: o.Hash == PrefixHash,
 	}
 	if o.SingleOwner {
 		b.Writers = 1
 	}
-	plan, err := log.NewPlan(b)
+	plan, err := record.NewPlan(b)
 	if err != nil {
 		return nil, err
 	}
 	return newCache(o, b, plan)
 }
 
-func newCache(o Options, b log.Budget, plan log.Plan) (*Cache, error) {
+func newCache(o Options, b record.Budget, plan record.Plan) (*Cache, error) {
 	config := o.config()
 	config.Loads = load.NewGroup[string, []byte](&config.Env, o.settings().loads, nil)
 	l, err := log.New(config, plan)
@@ -154,7 +155,7 @@ func (c *Cache) GetRange(dst []byte, key string, offset, length int) ([]byte, Va
 // value, which would be stale.
 func (c *Cache) Set(key string, value []byte) error {
 	if err := c.log.Load().Set(key, value, Forever); err != nil {
-		return c.refuse(key, &engine.Terms{}, err)
+		return c.refuse(key, &engine.Precondition{}, err)
 	}
 	return nil
 }
@@ -163,16 +164,16 @@ func (c *Cache) Set(key string, value []byte) error {
 // returns ErrExpired and removes the key's old value.
 func (c *Cache) SetTTL(key string, value []byte, ttl time.Duration) error {
 	if ttl <= 0 {
-		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
+		return c.refuse(key, &engine.Precondition{}, errTTL(ttl))
 	}
 	if err := c.log.Load().Set(key, value, ttl); err != nil {
-		return c.refuse(key, &engine.Terms{}, err)
+		return c.refuse(key, &engine.Precondition{}, err)
 	}
 	return nil
 }
 
 // refuse removes the value that a write was meant to replace, and returns why.
-func (c *Cache) refuse(key string, when *engine.Terms, why error) error {
+func (c *Cache) refuse(key string, when *engine.Precondition, why error) error {
 	if _, _, err := c.log.Load().Delete(key, when); err != nil {
 		return err
 	}
@@ -212,7 +213,7 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case ttl <= 0:
-		return c.refuse(key, &engine.Terms{}, errTTL(ttl))
+		return c.refuse(key, &engine.Precondition{}, errTTL(ttl))
 	}
 	return c.upload(ctx, key, r, size, ttl)
 }
@@ -226,24 +227,21 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 // The result is dst with the key's value after the update appended. A value that is
 // refused, as by SetTTL, removes the key.
 func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []byte, found bool) ([]byte, Action)) ([]byte, error) {
-	buf, reads := dst, 0
+	buf := dst
 	value, err := update(&c.clock, updater[[]byte]{
 		closed: c.log.Closed,
-		read: func() (_ []byte, seen engine.Stamp) {
-			if reads++; reads > 1 {
-				c.log.Load().NoteRetry(key, reads)
-			}
+		read: func() (_ []byte, seen engine.Revision) {
 			buf, seen, _ = c.lookAt(buf[:len(dst)], key)
 			return buf[len(dst):], seen
 		},
-		put: func(value []byte, due expiry.Deadline, when engine.Terms) (bool, error) {
+		put: func(value []byte, due expiry.Deadline, when engine.Precondition) (bool, error) {
 			stored, err := c.log.Load().Put(key, value, due, &when)
 			if err != nil { // whatever has become of the entry since f saw it
-				err = c.refuse(key, &engine.Terms{}, err)
+				err = c.refuse(key, &engine.Precondition{}, err)
 			}
 			return stored, err
 		},
-		remove: func(when engine.Terms) (bool, error) {
+		remove: func(when engine.Precondition) (bool, error) {
 			allowed, _, err := c.log.Load().Delete(key, &when)
 			return allowed, err
 		},
@@ -270,7 +268,7 @@ func (c *Cache) Touch(key string, ttl time.Duration) bool {
 // that it returns is the one whose TTL it has set. It can wait as Set does. A ttl
 // of zero or less deletes the key.
 func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, bool) {
-	for access, retries := engine.Request, 0; ; access, retries = engine.Look, retries+1 {
+	for access := engine.Request; ; access = engine.Look {
 		var v log.Value
 		longer := c.log.Load().Read(dst, key, log.WholeVersioned, access, &v)
 		if v.Left <= 0 && ttl > 0 {
@@ -278,23 +276,22 @@ func (c *Cache) GetAndTouch(dst []byte, key string, ttl time.Duration) ([]byte, 
 		}
 		var done bool
 		var err error
-		if ttl > 0 {
-			done, err = c.log.Load().Touch(key, c.clock.After(ttl), &v.Version)
+		if seen := v.Revision(); ttl > 0 {
+			done, err = c.log.Load().Touch(key, c.clock.After(ttl), &seen) //guard:touch-version
 		} else { // which even after a miss keeps out loads, as Delete does
-			done, _, err = c.log.Load().Delete(key, &engine.Terms{If: engine.Unchanged, Seen: v.Stamp()})
+			done, _, err = c.log.Load().Delete(key, &engine.Precondition{If: engine.Unchanged, Seen: seen, Retries: true})
 		}
 		if done {
 			return longer, v.Left > 0
 		} else if err != nil {
 			return dst, false
 		}
-		c.log.Load().NoteRetry(key, retries)
 	}
 }
 
 // Delete removes the key, and reports whether a Get would have hit.
 func (c *Cache) Delete(key string) bool {
-	_, cause, _ := c.log.Load().Delete(key, &engine.Terms{})
+	_, cause, _ := c.log.Load().Delete(key, &engine.Precondition{})
 	return cause == engine.Deleted
 }
 
@@ -346,7 +343,7 @@ func (c *Cache) Resize(maxBytes int64) error {
 // A shared cache is emptied one entry at a time, as by Clear, and keeps its pages.
 func (c *Cache) Reset() error {
 	if l := c.log.Load(); l != nil && l.Shared() {
-		l.RevokeAll(true)
+		l.Leases().RevokeAll(true)
 		for key := range l.Keys(log.Any) {
 			l.Discard(Key(key))
 		}
@@ -358,7 +355,7 @@ func (c *Cache) Reset() error {
 	return c.log.Reset(func(l *log.Log) (*log.Log, error) {
 		fresh, err := l.Fresh()
 		if err == nil {
-			c.loads.OutdateAll()
+			c.loads.OutdateAll() //guard:reset-loads
 		}
 		return fresh, err
 	})
@@ -379,24 +376,25 @@ func (c *Cache) Close() error {
 // keyHash, lookAt and putIf are what loads need of a Cache.
 func (c *Cache) keyHash(key string) uint64 { return c.log.Load().Hash(key) }
 
-// lookAt appends the key's live value to dst, or returns the zero Stamp. It counts
+// lookAt appends the key's live value to dst, or returns the zero Revision. It counts
 // no hit.
-func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Stamp, expiry.Deadline) {
+func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Revision, expiry.Deadline) {
 	var v log.Value
-	if dst = c.log.Load().Read(dst, key, log.WholeVersioned, engine.Look, &v); v.Left <= 0 {
-		return dst, engine.Stamp{}, expiry.Never
+	dst = c.log.Load().Read(dst, key, log.WholeVersioned, engine.Look, &v)
+	if v.Left <= 0 {
+		return dst, engine.Revision{}, expiry.Never
 	}
-	return dst, v.Stamp(), v.Deadline
+	return dst, v.Revision(), v.Deadline
 }
 
-func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
+func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Precondition) (stored bool, err error) {
 	if stored, err = c.log.Load().Put(key, value, due, when); err != nil {
 		err = c.refuse(key, when, err)
 	}
 	return stored, err
 }
 
-func (c *Cache) removeIf(key string, when *engine.Terms) error {
+func (c *Cache) removeIf(key string, when *engine.Precondition) error {
 	_, _, err := c.log.Load().Delete(key, when)
 	return err
 }

@@ -46,13 +46,13 @@ func (c *Cache) Keys() iter.Seq[string] {
 func (c *Cache) DeletePrefix(prefix string) int {
 	l, n := c.log.Load(), 0
 	remove := func(key string) {
-		if _, cause, _ := c.log.Load().Delete(key, &engine.Terms{}); cause == engine.Deleted {
+		if _, cause, _ := c.log.Load().Delete(key, &engine.Precondition{}); cause == engine.Deleted {
 			n++
 		}
 	}
-	l.RevokeAll(false)
+	l.Leases().RevokeAll(false)
 	for key := range c.loads.Keys() {
-		if strings.HasPrefix(key, prefix) {
+		if strings.HasPrefix(key, prefix) { //guard:purge-loads
 			remove(key)
 		}
 	}

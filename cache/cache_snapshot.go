@@ -7,6 +7,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/snapshot"
 )
 
@@ -61,16 +62,18 @@ func (c *Cache) Load(r io.Reader) error {
 	}
 	var scratch []byte
 	prefetch := func(key []byte) { c.log.Load().PrefetchKey(Key(key)) }
-	return restore(r, &c.clock, prefetch, cacheLayout, log.MaxKeyBytes, func(r *snapshot.Reader, e snapshot.Entry, due expiry.Deadline) (err error) {
+	return restore(r, &c.clock, prefetch, cacheLayout, record.MaxKeyBytes, func(r *snapshot.Reader, e snapshot.Entry, due expiry.Deadline) (err error) {
 		var payload []byte
 		switch l := c.log.Load(); {
 		case e.ValueBytes > int64(l.MaxEntryBytes())-e.KeyBytes:
 		case e.ValueBytes <= snapshot.PieceBytes:
-			if payload, err = r.Take(int(e.KeyBytes+e.ValueBytes), &scratch); err == nil {
+			payload, err = r.Take(int(e.KeyBytes+e.ValueBytes), &scratch)
+			if err == nil {
 				err = l.Restore(Key(payload[:e.KeyBytes]), payload[e.KeyBytes:], due)
 			}
 		default:
-			if payload, err = r.Take(int(e.KeyBytes), &scratch); err == nil {
+			payload, err = r.Take(int(e.KeyBytes), &scratch)
+			if err == nil {
 				_, err = l.Upload(context.Background(), string(payload), r, int(e.ValueBytes), func() expiry.Deadline { return due }, &engine.IfNotLive)
 			}
 		}

@@ -2,33 +2,17 @@ package cache_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"strings"
-	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
 
 	"github.com/offheap/offheap/cache"
 )
-
-func randomBytes(seed uint64, n int) []byte {
-	b := make([]byte, n)
-	rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(b)
-	return b
-}
-
-func wantValue(t *testing.T, c *cache.Cache, key string, want []byte) {
-	t.Helper()
-	if got, ok := c.Get(nil, key); !ok || !bytes.Equal(got, want) {
-		t.Fatalf("key %.20q of %d bytes: got %d bytes, %v; want %d", key, len(key), len(got), ok, len(want))
-	}
-}
 
 func TestEverySizeIsAHitStraightAfterSet(t *testing.T) {
 	for _, p := range policies {
@@ -121,10 +105,6 @@ func TestGetRange(t *testing.T) {
 	}
 }
 
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(b []byte) (int, error) { return f(b) }
-
 func TestSetFromStoresNothingIfTheReaderFails(t *testing.T) {
 	c := newCache(t, cache.Options{MaxBytes: 1 << 20})
 	must(t, c.Set("k", []byte("old")))
@@ -147,101 +127,6 @@ func TestSetFromStoresNothingIfTheReaderFails(t *testing.T) {
 	}
 }
 
-func TestStalledReadersHoldUpNeitherSetNorClose(t *testing.T) {
-	c := newCache(t, cache.Options{MaxBytes: 64 << 10, EntryBytes: 1})
-	value := make([]byte, c.MaxEntryBytes()-1)
-	stalled, resume := make(chan bool, 4), make(chan bool)
-	var wg sync.WaitGroup
-	for range cap(stalled) {
-		wg.Add(1)
-		go func() {
-			defer wg.Done()
-			r := io.MultiReader(bytes.NewReader(value[1:]), readerFunc(func([]byte) (int, error) {
-				stalled <- true
-				<-resume
-				return 1, nil
-			}))
-			wantIs(t, c.SetFrom("r", r, len(value), time.Hour), cache.ErrClosed)
-		}()
-	}
-	<-stalled
-	for range 20 {
-		must(t, c.Set("k", value))
-		wantValue(t, c, "k", value)
-	}
-	must(t, c.Close())
-	close(resume)
-	wg.Wait()
-}
-
-func TestCacheAllocatesNothing(t *testing.T) {
-	for _, o := range []cache.Options{{}, {Policy: cache.Popular, Hash: cache.PrefixHash}, {SingleOwner: true}} {
-		o.MaxBytes = 1 << 20
-		c := newCache(t, o)
-		large, dst, values := make([]byte, 30_000), make([]byte, 0, 100_000), make([][]byte, 2)
-		r := bytes.NewReader(nil)
-		load := func(context.Context, string) ([]byte, time.Duration, error) { return nil, 0, nil }
-		var i int
-		if n := testing.AllocsPerRun(1000, func() {
-			i++
-			b, value := [40]byte{byte(i), byte(i >> 8)}, [100]byte{}
-			c.Set(cache.Key(b[:]), value[:])
-			c.Get(value[:0], cache.Key(b[:]))
-			c.GetOrLoad(context.Background(), dst, cache.Key(b[:]), load)
-			c.SetTTL(cache.Key(b[:9]), large, time.Hour)
-			c.GetRange(dst, cache.Key(b[:9]), 5, 20_000)
-			c.GetBatch(dst, []string{cache.Key(b[:]), cache.Key(b[:9])}, values)
-			c.Update(dst, cache.Key(b[:]), time.Hour, func(old []byte, _ bool) ([]byte, cache.Action) { return append(old, 1), cache.Store })
-			c.Touch(cache.Key(b[:]), time.Hour)
-			r.Reset(large)
-			c.SetFrom(cache.Key(b[:5]), r, len(large), time.Hour)
-			c.Delete(cache.Key(b[:5]))
-		}); n != 0 {
-			t.Errorf("%+v: %v allocations", o, n)
-		}
-	}
-}
-
-func TestPrefixHashLosesNoKey(t *testing.T) {
-	check := func(t *testing.T, keys []string) {
-		c := newCache(t, cache.Options{MaxBytes: 32 << 20, Hash: cache.PrefixHash})
-		for _, key := range keys {
-			must(t, c.Set(key, []byte(key[len(key)/2:])))
-		}
-		comparisons := 0
-		for _, key := range keys {
-			wantValue(t, c, key, []byte(key[len(key)/2:]))
-			comparisons += c.Comparisons(key)
-		}
-		if t.Logf("%.1f comparisons a Get", float64(comparisons)/float64(len(keys))); comparisons > 60*len(keys) {
-			t.Error("want at most 60")
-		}
-	}
-	t.Run("common prefix", func(t *testing.T) {
-		keys := make([]string, collidingKeys())
-		for i := range keys {
-			keys[i] = fmt.Sprint(keyPrefix, i)
-		}
-		check(t, keys)
-	})
-	t.Run("text", func(t *testing.T) {
-		var keys []string
-		for _, name := range []string{"test", "valid"} {
-			for lines := sharedLines(t, "keys/wikitext2-"+name+".txt.gz"); lines.Scan(); {
-				keys = append(keys, strings.Split(lines.Text(), ".")...)
-			}
-		}
-		check(t, keys)
-	})
-	t.Run("short keys", func(t *testing.T) {
-		c := newCache(t, cache.Options{MaxBytes: 1 << 20, Hash: cache.PrefixHash})
-		for n := range 30 { // the bytes past each key differ between Set and Get
-			must(t, c.Set(cache.Key(bytes.Repeat([]byte{7}, 64)[:n]), []byte{byte(n)}))
-			wantValue(t, c, cache.Key(append(bytes.Repeat([]byte{7}, n), make([]byte, 64)...)[:n]), []byte{byte(n)})
-		}
-	})
-}
-
 func TestIndexEvictionsShowAWrongHint(t *testing.T) {
 	for _, hash := range []cache.Hash{cache.FullHash, cache.PrefixHash} {
 		c := newCache(t, cache.Options{MaxBytes: 1 << 20, EntryBytes: 4096, Hash: hash})
@@ -253,5 +138,21 @@ func TestIndexEvictionsShowAWrongHint(t *testing.T) {
 			t.Errorf("%+v", s)
 		}
 		must(t, c.Audit())
+	}
+}
+
+func TestSetsCountsEveryValueStored(t *testing.T) {
+	c, value := newCache(t, cache.Options{MaxBytes: 1 << 20}), noiseOf(0, 50_000)
+	c.Set("a", nil)
+	c.Set("a", nil)
+	c.SetTTL("b", value, time.Hour)
+	c.SetFrom("c", bytes.NewReader(value), len(value), time.Hour)
+	c.SetIfAbsent("d", value, time.Hour)
+	// None of these stores one.
+	c.SetIfAbsent("d", value, time.Hour)
+	c.Set(strings.Repeat("e", 1<<16), nil)
+	c.Touch("a", time.Hour)
+	if must(t, c.Resize(2<<20)); c.Stats().Sets != 5 {
+		t.Errorf("%+v", c.Stats())
 	}
 }

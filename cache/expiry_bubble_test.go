@@ -25,7 +25,7 @@ func TestACacheMadeInABubbleFollowsItsTime(t *testing.T) {
 		if !c.Has("session") {
 			t.Error("the session ended early")
 		}
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if c.Has("session") {
 			t.Error("the session outlived its TTL")
 		}

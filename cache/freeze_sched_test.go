@@ -95,7 +95,7 @@ func TestFreezeVictim(t *testing.T) {
 				w := newWorld(r, tiny{entries: 6, policy: policy, keys: twoBuckets})
 				w.prepare(before)
 				table, key := w.subject.(tinyTable[[2]uint64]), twoBuckets.name(0)
-				release := table.current.Load().Hold(&key)
+				release := table.current.Load().Stall(&key)
 				r.Go(w.thread(odd[:2]))
 				r.Go(w.thread(odd[2:]))
 				r.Check(release)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/sched"
 )
 
@@ -327,7 +328,7 @@ func TestSchedKillAndRace(t *testing.T) {
 	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 100}, func(r *sched.Run) {
 		h := newHost(r, tiny{segments: 12, keys: twoBuckets})
 		dead, rescuers := h.start(), []*process{h.start(), h.start()}
-		dead.log.Load().Abandon(dead.name(0))
+		log.Abandon(dead.log.Load(), dead.name(0))
 		dead.exit()
 		for i, p := range rescuers {
 			r.Go(func() { p.doAll(writes[i]) })

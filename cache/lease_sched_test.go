@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
@@ -136,13 +137,13 @@ func TestSchedCloseWithAReaderOpen(t *testing.T) {
 }
 
 // Close frees all a handle's locks, even one with which it is probing a dead member's place.
-func TestSchedCloseDuringPatrol(t *testing.T) {
+func TestSchedCloseWhileReaping(t *testing.T) {
 	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
 		h := newHost(r, tiny{segments: 12, lanes: 2})
 		dead, closer, witness := h.start(), h.start(), h.start()
 		dead.exit()
 		var heir *process
-		r.Go(func() { closer.log.Load().Patrol() })
+		r.Go(func() { log.ReapDeadMembers(closer.log.Load()) })
 		r.Go(func() {
 			closer.do(call{verb: "close"})
 			heir = h.start()

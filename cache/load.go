@@ -99,7 +99,8 @@ func (c *Cache) GetOrLoadBatch(ctx context.Context, dst []byte, keys []string, v
 	}, func(miss int, value []byte) {
 		for _, i := range m.places[miss] {
 			dst = append(dst, value...)
-			if values[i] = slices.Clip(dst[len(dst)-len(value):]); values[i] == nil {
+			values[i] = slices.Clip(dst[len(dst)-len(value):])
+			if values[i] == nil {
 				values[i] = []byte{}
 			}
 		}
@@ -178,15 +179,17 @@ func (s cacheLoads) Hash(key string) uint64 { return s.c.keyHash(key) }
 
 func (s cacheLoads) WholeHash(key string) uint64 { return s.c.log.Load().WholeHash(key) }
 
-func (s cacheLoads) Look(key string) ([]byte, engine.Stamp, expiry.Deadline) {
+func (s cacheLoads) Look(key string) ([]byte, engine.Revision, expiry.Deadline) {
 	return s.c.lookAt(nil, key)
 }
 
-func (s cacheLoads) Put(key string, value []byte, due expiry.Deadline, when *engine.Terms) (bool, error) {
+func (s cacheLoads) Put(key string, value []byte, due expiry.Deadline, when *engine.Precondition) (bool, error) {
 	return s.c.putIf(key, value, due, when)
 }
 
-func (s cacheLoads) Remove(key string, when *engine.Terms) error { return s.c.removeIf(key, when) }
+func (s cacheLoads) Remove(key string, when *engine.Precondition) error {
+	return s.c.removeIf(key, when)
+}
 
 type tableLoads[K comparable, V any] struct{ t *Table[K, V] }
 
@@ -194,10 +197,12 @@ func (s tableLoads[K, V]) Hash(key K) uint64 { return s.t.keyHash(key) }
 
 func (s tableLoads[K, V]) WholeHash(key K) uint64 { return s.t.current.Load().WholeHash(&key) }
 
-func (s tableLoads[K, V]) Look(key K) (V, engine.Stamp, expiry.Deadline) { return s.t.lookAt(key) }
+func (s tableLoads[K, V]) Look(key K) (V, engine.Revision, expiry.Deadline) { return s.t.lookAt(key) }
 
-func (s tableLoads[K, V]) Put(key K, value V, due expiry.Deadline, when *engine.Terms) (bool, error) {
+func (s tableLoads[K, V]) Put(key K, value V, due expiry.Deadline, when *engine.Precondition) (bool, error) {
 	return s.t.putIf(key, value, due, when)
 }
 
-func (s tableLoads[K, V]) Remove(key K, when *engine.Terms) error { return s.t.removeIf(key, when) }
+func (s tableLoads[K, V]) Remove(key K, when *engine.Precondition) error {
+	return s.t.removeIf(key, when)
+}

@@ -31,7 +31,7 @@ func reporting(t *testing.T, missing []uint64, err error, keys ...uint64) batchF
 	}
 }
 
-func wantBatch(t *testing.T, ctx context.Context, s loadingStore, keys []uint64, load batchFunc, want []uint64, wantErr error) {
+func wantBatch(t *testing.T, ctx context.Context, s store, keys []uint64, load batchFunc, want []uint64, wantErr error) {
 	t.Helper()
 	if got, err := s.loadBatch(ctx, keys, load); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
 		t.Errorf("keys %v: got %v, %v, want %v, %v", keys, got, err, want, wantErr)
@@ -42,7 +42,7 @@ type nums = []uint64
 
 func TestABatchLoadsWhatIsMissingOnce(t *testing.T) {
 	for _, singleOwner := range []bool{false, true} {
-		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s store) {
 			must(t, s.Set(1, 1))
 			var late foundFunc
 			wantBatch(t, t.Context(), s, nums{2, 1, 3, 2, 4, 5}, func(_ context.Context, missing nums, found foundFunc) error {
@@ -73,7 +73,7 @@ func TestABatchLoadsWhatIsMissingOnce(t *testing.T) {
 }
 
 func TestWhatABatchReportedSurvives(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		wantBatch(t, t.Context(), s, nums{1, 2}, reporting(t, nums{1, 2}, errSource, 1), nums{10, 0}, errSource)
 		wantBatch(t, within(t, time.Minute), s, nums{1, 2, 3}, func(ctx context.Context, _ nums, found foundFunc) error {
 			found(2, 20, time.Hour)
@@ -95,7 +95,7 @@ func TestWhatABatchReportedSurvives(t *testing.T) {
 
 func TestBatchesShareLoads(t *testing.T) {
 	for _, err := range []error{nil, errSource} {
-		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{}, func(t *testing.T, s store) {
 			single := goLoad(t.Context(), s, 1, loadAfter(5*time.Second, 1, time.Hour, nil))
 			pass(0)
 			go wantBatch(t, t.Context(), s, nums{1, 2, 3}, reporting(t, nums{2, 3}, err, 2), nums{1, 20, 0}, err)
@@ -115,7 +115,7 @@ func TestBatchesShareLoads(t *testing.T) {
 }
 
 func TestABatchGoesOnForOthersUntilClose(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		go wantBatch(t, within(t, time.Second), s, nums{1, 2}, func(ctx context.Context, _ nums, found foundFunc) error {
 			loadAfter(time.Minute, 0, 0, nil)(ctx)
 			found(1, 10, time.Hour)
@@ -139,7 +139,7 @@ func TestABatchTakesMemoryInProportionToItsKeys(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		for collide, many := range map[bool]int{false: unlessShort(200_000, 2000), true: 5000} {
 			perKey := func(n int) uint64 {
-				s, keys := open(t, config{entries: 1000, collide: collide}).(loadingStore), make(nums, n)
+				s, keys := open(t, config{entries: 1000, collide: collide}), make(nums, n)
 				for i := range keys {
 					keys[i] = uint64(i)
 				}
@@ -163,7 +163,7 @@ func TestABatchTakesMemoryInProportionToItsKeys(t *testing.T) {
 }
 
 func TestAWriteWinsOverABatch(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		time.AfterFunc(1, func() { s.Set(1, 9); s.Delete(2) })
 		wantBatch(t, t.Context(), s, nums{1, 2, 3}, reporting(t, nums{1, 2, 3}, nil, 1, 2, 3), nums{10, 20, 30}, nil)
 		wantStored(t, s, 1, 9)
@@ -187,7 +187,7 @@ func TestABatchTellsEmptyFromMissing(t *testing.T) {
 // that starts after that may return an older number, and none may hang.
 func TestLoadsOfEveryKindReturnNothingStale(t *testing.T) {
 	const keys, workers, calls = 4, 8, 500
-	inBubble(t, config{refreshAhead: 300 * time.Millisecond, loadTimeout: time.Second}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{refreshAhead: 300 * time.Millisecond, loadTimeout: time.Second}, func(t *testing.T, s store) {
 		var source, floor [keys]atomic.Uint64
 		read := func(key uint64) loadFunc {
 			return func(ctx context.Context) (uint64, time.Duration, error) {

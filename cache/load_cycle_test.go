@@ -30,7 +30,7 @@ func needing(next map[uint64]uint64, key uint64, how func(context.Context, uint6
 	return loader(key)
 }
 
-func waysToLoad(s loadingStore) map[string]func(context.Context, uint64, loadFunc) error {
+func waysToLoad(s store) map[string]func(context.Context, uint64, loadFunc) error {
 	return map[string]func(context.Context, uint64, loadFunc) error{
 		"GetOrLoad": func(ctx context.Context, key uint64, load loadFunc) error {
 			_, err := s.GetOrLoad(ctx, key, load)
@@ -52,7 +52,7 @@ func waysToLoad(s loadingStore) map[string]func(context.Context, uint64, loadFun
 
 func TestALoaderThatNeedsItselfGetsAnError(t *testing.T) {
 	for _, c := range []config{{}, {singleOwner: true}} {
-		inBubble(t, c, func(t *testing.T, s loadingStore) {
+		inBubble(t, c, func(t *testing.T, s store) {
 			for way, how := range waysToLoad(s) {
 				for _, next := range []map[uint64]uint64{{1: 1}, {1: 2, 2: 1}, {1: 2, 2: 3, 3: 4, 4: 2}} {
 					s.Clear()
@@ -69,7 +69,7 @@ func TestALoaderThatNeedsItselfGetsAnError(t *testing.T) {
 }
 
 func TestCallersThatEnterACycleApartGetAnError(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		for _, way := range []string{"GetOrLoad", "batch"} {
 			how, errs := waysToLoad(s)[way], make(chan error)
 			next := map[uint64]uint64{1: 2, 2: 3, 3: 1}
@@ -85,7 +85,7 @@ func TestCallersThatEnterACycleApartGetAnError(t *testing.T) {
 }
 
 func TestLoadersThatNeedOneKeyAreNoCycle(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		next := map[uint64]uint64{1: 3, 2: 3, 3: 4, 5: 1}
 		var results []chan loaded
 		for key := range next {
@@ -99,7 +99,7 @@ func TestLoadersThatNeedOneKeyAreNoCycle(t *testing.T) {
 }
 
 func TestAPrefetchThatALoaderDoesNotWaitForIsNoCycle(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		var prefetch chan loaded
 		wantLoaded(t, goLoad(t.Context(), s, 1, func(ctx context.Context) (uint64, time.Duration, error) {
 			prefetch = goLoad(context.WithoutCancel(ctx), s, 2, needing(map[uint64]uint64{2: 1}, 2, waysToLoad(s)["GetOrLoad"]))
@@ -129,13 +129,13 @@ func TestACycleIsNamedAcrossCaches(t *testing.T) {
 }
 
 func TestOnRemoveMayLoadTheKeyWhoseRefreshCalledIt(t *testing.T) {
-	var s loadingStore
+	var s store
 	var got loaded
 	inBubble(t, config{onRemove: func(key, _ uint64, _ cache.Cause) {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		got.value, got.err = s.GetOrLoad(ctx, key, stall)
-	}}, func(t *testing.T, opened loadingStore) {
+	}}, func(t *testing.T, opened store) {
 		s, got = opened, loaded{}
 		noError(t, s.Set(1, 1), s.refresh(t.Context(), 1, loadAfter(0, 2, 0, nil)))
 		if got != (loaded{2, nil}) {

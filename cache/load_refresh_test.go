@@ -27,7 +27,7 @@ func wantHit(t *testing.T, s store, load loadFunc, value uint64) {
 }
 
 func TestRefreshAheadReloadsOnce(t *testing.T) {
-	inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+	inBubble(t, ahead, func(t *testing.T, s store) {
 		load := loadAfter(time.Second, 2, time.Hour, nil)
 		must(t, s.SetTTL(1, 1, time.Minute))
 		wantHit(t, s, load, 1)
@@ -46,7 +46,7 @@ func TestRefreshAheadReloadsOnce(t *testing.T) {
 }
 
 func TestAMissJoinsAReloadUnlessItHasStalled(t *testing.T) {
-	inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+	inBubble(t, ahead, func(t *testing.T, s store) {
 		must(t, s.SetTTL(1, 1, time.Second))
 		wantHit(t, s, loadAfter(3*time.Second, 2, time.Second, nil), 1)
 		pass(2 * time.Second)
@@ -67,7 +67,7 @@ func TestAFailedReloadKeepsTheValueAndWaits(t *testing.T) {
 		func(context.Context) (uint64, time.Duration, error) { panic(errPanic) },
 		stall,
 	} {
-		inBubble(t, config{refreshAhead: time.Minute, loadTimeout: time.Millisecond}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{refreshAhead: time.Minute, loadTimeout: time.Millisecond}, func(t *testing.T, s store) {
 			must(t, s.SetTTL(1, 1, 10*time.Second))
 			for range 100 {
 				wantHit(t, s, load, 1)
@@ -81,7 +81,7 @@ func TestAFailedReloadKeepsTheValueAndWaits(t *testing.T) {
 
 func TestAShortTTLIsNotReloadedOnEveryRead(t *testing.T) {
 	for _, collide := range []bool{false, true} {
-		inBubble(t, config{refreshAhead: time.Minute, collide: collide}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{refreshAhead: time.Minute, collide: collide}, func(t *testing.T, s store) {
 			load := loadAfter(0, 1, 10*time.Second, nil)
 			for range 200 {
 				wantHit(t, s, load, 1)
@@ -111,7 +111,7 @@ func TestAWriteWinsOverAReload(t *testing.T) {
 		"refused": {func(s store) { s.SetTTL(1, 9, 0) }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+			inBubble(t, ahead, func(t *testing.T, s store) {
 				for _, ttl := range []time.Duration{time.Hour, 0} {
 					load := loadAfter(time.Second, 2, ttl, nil)
 					must(t, s.SetTTL(1, 1, 30*time.Second))
@@ -132,7 +132,7 @@ func TestAWriteWinsOverAReload(t *testing.T) {
 }
 
 func TestStalledReloadsDoNotPileUpAndCloseEndsThem(t *testing.T) {
-	inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+	inBubble(t, ahead, func(t *testing.T, s store) {
 		var last context.Context
 		for range 10 {
 			must(t, s.SetTTL(1, 1, time.Second))
@@ -153,7 +153,7 @@ func TestStalledReloadsDoNotPileUpAndCloseEndsThem(t *testing.T) {
 func TestMaxReloads(t *testing.T) {
 	const keys = 1000
 	for option, most := range map[int]int64{0: 256, 7: 7} {
-		inBubble(t, config{entries: 2 * keys, refreshAhead: time.Hour, maxReloads: option}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{entries: 2 * keys, refreshAhead: time.Hour, maxReloads: option}, func(t *testing.T, s store) {
 			fill(t, s, 0, keys, time.Minute)
 			for reloaded := int64(0); reloaded < keys; pass(350 * time.Millisecond) { // a store may back off a little
 				for key := range uint64(keys) {
@@ -171,7 +171,7 @@ func TestMaxReloads(t *testing.T) {
 }
 
 func TestAStalledReloadGivesUpItsPlaceOnceItsValueHasGone(t *testing.T) {
-	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1}, func(t *testing.T, s store) {
 		noError(t, s.SetTTL(1, 1, time.Minute), s.SetTTL(2, 1, 2*time.Minute))
 		wantHit(t, s, stall, 1)
 		pass(time.Minute)
@@ -182,7 +182,7 @@ func TestAStalledReloadGivesUpItsPlaceOnceItsValueHasGone(t *testing.T) {
 }
 
 func TestAReloadThatIgnoresLoadTimeoutGivesUpItsPlace(t *testing.T) {
-	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1, loadTimeout: time.Second}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{refreshAhead: time.Hour, maxReloads: 1, loadTimeout: time.Second}, func(t *testing.T, s store) {
 		noError(t, s.SetTTL(1, 1, time.Minute), s.SetTTL(2, 1, time.Minute))
 		wantHit(t, s, func(context.Context) (uint64, time.Duration, error) { return stall(t.Context()) }, 1)
 		pass(time.Second)
@@ -194,7 +194,7 @@ func TestAReloadThatIgnoresLoadTimeoutGivesUpItsPlace(t *testing.T) {
 
 func TestRefresh(t *testing.T) {
 	for _, singleOwner := range []bool{false, true} {
-		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{singleOwner: singleOwner}, func(t *testing.T, s store) {
 			must(t, s.refresh(t.Context(), 1, loadOf(1)))
 			must(t, s.refresh(t.Context(), 1, func(context.Context) (uint64, time.Duration, error) {
 				wantHit(t, s, stall, 1)
@@ -217,10 +217,10 @@ func TestRefresh(t *testing.T) {
 	}
 }
 
-// An engine fails this if it outdates loads where Terms.Outdates says not to.
+// An engine fails this if it outdates loads where Precondition.Outdates says not to.
 func TestRefreshBeatsAnEarlierLoadWhicheverEndsFirst(t *testing.T) {
 	for _, takes := range []time.Duration{time.Second, 3 * time.Second} {
-		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{}, func(t *testing.T, s store) {
 			earlier := loadAfter(takes, 1, time.Hour, nil)
 			goLoad(t.Context(), s, 1, earlier)
 			pass(1)

@@ -14,7 +14,7 @@ import (
 
 // crowd sends a caller with a deadline of 100 ms every 10 ms for 3 s, and returns
 // when the first was served. The nth load, from 0, is source(n).
-func crowd(t *testing.T, s loadingStore, batches bool, source func(n int64) loadFunc) time.Duration {
+func crowd(t *testing.T, s store, batches bool, source func(n int64) loadFunc) time.Duration {
 	var loads, first atomic.Int64
 	load := func(ctx context.Context) (uint64, time.Duration, error) { return source(loads.Add(1) - 1)(ctx) }
 	start := time.Now()
@@ -45,7 +45,7 @@ func crowd(t *testing.T, s loadingStore, batches bool, source func(n int64) load
 func TestAKeyRecoversFromStalledLoads(t *testing.T) {
 	for _, batches := range []bool{false, true} {
 		for stalls, by := range map[int64]time.Duration{1: 111 * time.Millisecond, 2: 311 * time.Millisecond, 3: 711 * time.Millisecond} {
-			inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+			inBubble(t, config{}, func(t *testing.T, s store) {
 				served := crowd(t, s, batches, func(n int64) loadFunc {
 					if n < stalls {
 						return stall
@@ -65,7 +65,7 @@ func TestAKeyRecoversFromStalledLoads(t *testing.T) {
 func TestASlowLoadFinishesWithFewBesideIt(t *testing.T) {
 	slow := loadAfter(2*time.Second, 7, time.Hour, nil)
 	for _, others := range []loadFunc{slow, loadAfter(0, 0, 0, errSource)} {
-		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{}, func(t *testing.T, s store) {
 			served := crowd(t, s, false, func(n int64) loadFunc {
 				if n == 0 {
 					return slow
@@ -82,7 +82,7 @@ func TestASlowLoadFinishesWithFewBesideIt(t *testing.T) {
 }
 
 func TestACallerThatGivesUpEarlyStartsNoSecondLoad(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		ctx, cancel := context.WithCancel(within(t, time.Minute))
 		goLoad(ctx, s, 1, loadAfter(time.Second, 1, time.Hour, nil))
 		pass(1)
@@ -96,7 +96,7 @@ func TestACallerThatGivesUpEarlyStartsNoSecondLoad(t *testing.T) {
 }
 
 func TestTheFirstLoadToSucceedServesEveryCaller(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		goLoad(within(t, time.Second), s, 1, loadAfter(3*time.Second, 1, time.Hour, nil))
 		pass(1)
 		patient := goLoad(context.Background(), s, 1, loadOf(2))
@@ -114,7 +114,7 @@ func TestTheFirstLoadToSucceedServesEveryCaller(t *testing.T) {
 func TestAnyWaitersDeadlineShowsAStall(t *testing.T) {
 	for _, batches := range []bool{false, true} {
 		for stalls, by := range map[int64]time.Duration{0: 111 * time.Millisecond, 1: 321 * time.Millisecond, 2: 721 * time.Millisecond} {
-			inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+			inBubble(t, config{}, func(t *testing.T, s store) {
 				starter := goLoad(context.Background(), s, 1, stall)
 				pass(0)
 				served := crowd(t, s, batches, func(n int64) loadFunc {
@@ -134,16 +134,17 @@ func TestAnyWaitersDeadlineShowsAStall(t *testing.T) {
 
 func TestWaitersWithNoDeadlineLoadBesideAStall(t *testing.T) {
 	for _, batches := range []bool{false, true} {
-		inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{}, func(t *testing.T, s store) {
 			start := time.Now()
 			var mu sync.Mutex
 			var began []time.Duration
-			load := func(ctx context.Context) (uint64, time.Duration, error) {
-				mu.Lock()
-				began = append(began, time.Since(start))
-				n := len(began)
+			// Two batches that lose patience together may take a key each.
+			load := func(ctx context.Context, first uint64) (uint64, time.Duration, error) {
+				if mu.Lock(); first == 1 {
+					began = append(began, time.Since(start))
+				}
 				mu.Unlock()
-				if n < 5 {
+				if time.Since(start) < 90*time.Second {
 					return stall(ctx)
 				}
 				return 7, time.Hour, nil
@@ -154,14 +155,14 @@ func TestWaitersWithNoDeadlineLoadBesideAStall(t *testing.T) {
 					got := nums{0}
 					if batches {
 						got, _ = s.loadBatch(context.Background(), nums{1, 2}, func(ctx context.Context, missing nums, found foundFunc) error {
-							value, ttl, err := load(ctx)
+							value, ttl, err := load(ctx, missing[0])
 							for _, key := range missing {
 								found(key, value, ttl)
 							}
 							return err
 						})
 					} else {
-						got[0], _ = s.GetOrLoad(context.Background(), 1, load)
+						got[0], _ = s.GetOrLoad(context.Background(), 1, func(ctx context.Context) (uint64, time.Duration, error) { return load(ctx, 1) })
 					}
 					if slices.Min(got) == 7 {
 						served.Add(1)
@@ -181,7 +182,7 @@ func TestWaitersWithNoDeadlineLoadBesideAStall(t *testing.T) {
 }
 
 func TestAHitReloadsBesideAStalledReload(t *testing.T) {
-	inBubble(t, ahead, func(t *testing.T, s loadingStore) {
+	inBubble(t, ahead, func(t *testing.T, s store) {
 		must(t, s.SetTTL(1, 1, 50*time.Second))
 		for range 300 {
 			wantHit(t, s, stall, 1)
@@ -197,7 +198,7 @@ func TestAHitReloadsBesideAStalledReload(t *testing.T) {
 
 // Another caller's loader may read a replica, so it cannot stand in for a Refresh's.
 func TestASlowRefreshHoldsUpNoMissAndStillWins(t *testing.T) {
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		refreshed, start := make(chan error, 1), time.Now()
 		go func() { refreshed <- s.refresh(t.Context(), 1, loadAfter(time.Minute, 1, time.Hour, nil)) }()
 		pass(0)
@@ -215,7 +216,7 @@ func TestASlowRefreshHoldsUpNoMissAndStillWins(t *testing.T) {
 // It is cancelled then, which is no error of its caller's.
 func TestAStarterIsServedByTheLoadBesideItsOwn(t *testing.T) {
 	slow := loadAfter(time.Minute, 1, time.Hour, nil)
-	inBubble(t, config{}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{}, func(t *testing.T, s store) {
 		go wantBatch(t, context.Background(), s, nums{1}, func(ctx context.Context, _ nums, _ foundFunc) error {
 			_, _, err := slow(ctx)
 			return err
@@ -237,7 +238,7 @@ func TestAStarterIsServedByTheLoadBesideItsOwn(t *testing.T) {
 }
 
 func TestLoadTimeout(t *testing.T) {
-	inBubble(t, config{loadTimeout: time.Second}, func(t *testing.T, s loadingStore) {
+	inBubble(t, config{loadTimeout: time.Second}, func(t *testing.T, s store) {
 		start := time.Now()
 		h := holdLoad(context.Background(), s)
 		waiter := goLoad(context.Background(), s, 1, loadOf(2))
@@ -252,7 +253,7 @@ func TestLoadTimeout(t *testing.T) {
 		wantLoads(t, s, 2, 1)
 	})
 	for _, singleOwner := range []bool{false, true} {
-		inBubble(t, config{loadTimeout: time.Second, singleOwner: singleOwner}, func(t *testing.T, s loadingStore) {
+		inBubble(t, config{loadTimeout: time.Second, singleOwner: singleOwner}, func(t *testing.T, s store) {
 			_, err := s.GetOrLoad(context.Background(), 1, stall)
 			_, batchErr := s.loadBatch(context.Background(), []uint64{1}, func(ctx context.Context, _ []uint64, _ foundFunc) error {
 				_, _, err := stall(ctx)

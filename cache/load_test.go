@@ -1,29 +1,15 @@
 package cache_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/offheap/offheap/cache"
 )
-
-var errPanic = errors.New("the test's own panic")
-
-func wantPanic(t *testing.T, f func()) {
-	t.Helper()
-	defer func() {
-		if got := recover(); got != errPanic {
-			t.Errorf("recovered %v", got)
-		}
-	}()
-	f()
-}
 
 func loadOf(value uint64) loadFunc {
 	return func(context.Context) (uint64, time.Duration, error) { return value, time.Hour, nil }
@@ -61,7 +47,7 @@ func holdLoad(ctx context.Context, s store) *heldLoad {
 }
 
 func awaitWaiters(s store, n int64) {
-	for s.(interface{ Waiters() int64 }).Waiters() != n {
+	for s.Waiters() != n {
 		runtime.Gosched()
 	}
 }
@@ -169,21 +155,6 @@ func TestAWriteOutdatesALoad(t *testing.T) {
 	})
 }
 
-func TestALoadWinsOverASnapshotThatArrivesMeanwhile(t *testing.T) {
-	forBoth(t, func(t *testing.T, open opener) {
-		var snapshot bytes.Buffer
-		s := open(t, config{entries: 10})
-		must(t, errors.Join(s.Set(1, 5), s.Save(&snapshot)))
-		s.Clear()
-		h := holdLoad(t.Context(), s)
-		must(t, s.Load(&snapshot))
-		wantStored(t, s, 1, 5)
-		h.finish <- loadOf(7)
-		wantLoaded(t, h.result, 7, nil)
-		wantStored(t, s, 1, 7)
-	})
-}
-
 func TestLoadErrorsAreSharedAndNotCached(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		s, failure := open(t, config{entries: 10}), errors.New("failure")
@@ -257,123 +228,15 @@ func TestBadLoadOptions(t *testing.T) {
 	}
 }
 
-func TestLoadsThatHitAllocateNothing(t *testing.T) {
-	const ahead = time.Minute
-	ctx, clock := t.Context(), new(fakeClock).option()
-	c := newCache(t, cache.Options{MaxBytes: 1 << 20, RefreshAhead: ahead, Clock: clock})
-	table := newTable(t, cache.TableOptions[[2]int, int]{MaxEntries: 10, RefreshAhead: ahead, Clock: clock})
-	// Key 0 is fresh, 1 has a short TTL, and 2 is being reloaded.
-	ttlOf := func(ctx context.Context, key int) time.Duration {
-		if key == 2 {
-			<-ctx.Done()
-		}
-		return []time.Duration{time.Hour, time.Second, 0}[key]
-	}
-	loadBytes := func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-		return []byte("value"), ttlOf(ctx, int(key[1])), nil
-	}
-	loadInt := func(ctx context.Context, key [2]int) (int, time.Duration, error) { return 1, ttlOf(ctx, key[1]), nil }
-	must(t, c.SetTTL("k\x02", nil, time.Second))
-	must(t, table.SetTTL([2]int{0, 2}, 1, time.Second))
-	dst, names, values := make([]byte, 0, 16), []string{"k\x00", "k\x01", "k\x02"}, make([][]byte, 1)
-	for key := range 3 {
-		if n := testing.AllocsPerRun(100, func() {
-			var buf [16]byte
-			name := string([]byte{'k', byte(key)})
-			c.GetOrLoad(ctx, buf[:0], name, loadBytes)
-			c.GetOrLoadBatch(ctx, dst, names[key:][:1], values, nil)
-			table.GetOrLoad(ctx, [2]int{0, key}, loadInt)
-			table.GetOrLoadBatch(ctx, [][2]int{{0, key}}, make([]int, 1), make([]bool, 1), nil)
-		}); n != 0 {
-			t.Errorf("key %d: %v allocations", key, n)
-		}
-	}
-}
-
-func TestUpdateRunsOnceIfOnlyItsNeighboursChange(t *testing.T) {
-	forBoth(t, func(t *testing.T, open opener) {
-		s, calls := open(t, config{entries: 10, collide: true}), 0
-		fill(t, s, 0, 2, cache.Forever)
-		s.Update(0, time.Hour, func(uint64, bool) (uint64, cache.Action) {
-			if calls++; calls == 1 {
-				must(t, s.Set(1, 9))
-			}
-			return 9, cache.Store
-		})
-		if calls != 1 {
-			t.Errorf("the function ran %d times", calls)
-		}
+func TestTableRefusedSetKeepsOutALoad(t *testing.T) {
+	s := openNumbers(t, config{entries: 1, noEvict: true})
+	must(t, s.Set(1, 1))
+	_, err := s.GetOrLoad(context.Background(), 2, func(context.Context, uint64) (uint64, time.Duration, error) {
+		wantIs(t, s.Set(2, 8), cache.ErrFull)
+		s.Delete(1)
+		return 7, cache.Forever, nil
 	})
-}
-
-func TestANewDeadlineIsNoConflictForUpdate(t *testing.T) {
-	forBoth(t, func(t *testing.T, open opener) {
-		for value := range uint64(64) { // of every size, in a Cache
-			for action, want := range map[cache.Action]time.Duration{cache.Store: 2 * time.Minute, cache.Renew: time.Hour, cache.Remove: 0} {
-				s, calls := open(t, config{entries: 1000, mixed: true, clock: new(fakeClock)}).(fullStore), 0
-				must(t, s.Set(1, value))
-				_, err := s.Update(1, time.Hour, func(n uint64, _ bool) (uint64, cache.Action) {
-					if calls++; calls == 1 {
-						s.Touch(1, time.Minute)
-						s.getAndTouch(1, 2*time.Minute)
-					}
-					return n + 1, action
-				})
-				if _, left, _ := s.GetTTL(1); calls != 1 || left != want || err != nil {
-					t.Fatalf("action %d: the function ran %d times, and left %v and %v", action, calls, left, err)
-				}
-				noError(t, s.Close())
-			}
-		}
-	})
-}
-
-func TestARefusedUpdateAlwaysRemovesAndKeepsOutLoads(t *testing.T) {
-	for name, meanwhile := range map[string]func(*cache.Cache, *fakeClock){
-		"nothing": func(*cache.Cache, *fakeClock) {},
-		"expiry":  func(_ *cache.Cache, clock *fakeClock) { clock.advance(time.Minute) },
-		"Touch":   func(c *cache.Cache, _ *fakeClock) { c.Touch("k", time.Hour) },
-		"Set":     func(c *cache.Cache, _ *fakeClock) { c.Set("k", []byte("other")) },
-	} {
-		clock := new(fakeClock)
-		c := newCache(t, cache.Options{MaxBytes: 64 << 10, Clock: clock.option()})
-		must(t, c.SetTTL("k", []byte("old"), time.Minute))
-		must(t, c.Refresh(t.Context(), "k", func(context.Context, string) ([]byte, time.Duration, error) {
-			_, err := c.Update(nil, "k", time.Hour, func([]byte, bool) ([]byte, cache.Action) {
-				meanwhile(c, clock)
-				return make([]byte, 64<<10), cache.Store
-			})
-			if !errors.Is(err, cache.ErrTooLarge) {
-				t.Errorf("%s: Update returned %v", name, err)
-			}
-			return []byte("loaded earlier"), time.Hour, nil
-		}))
-		if value, ok := c.Get(nil, "k"); ok {
-			t.Errorf("%s: the key has %q", name, value)
-		}
+	if must(t, err); s.Has(2) {
+		t.Error("the older value was stored")
 	}
-}
-
-func TestUpdateLosesNoIncrement(t *testing.T) {
-	forBoth(t, func(t *testing.T, open opener) {
-		const workers, each = 8, 2000
-		s := open(t, config{entries: 10_000})
-		var wg sync.WaitGroup
-		for range workers {
-			wg.Add(1)
-			go func() {
-				defer wg.Done()
-				for range each {
-					s.Update(1, time.Hour, func(n uint64, _ bool) (uint64, cache.Action) { return n + 1, cache.Store })
-					s.Touch(1, time.Hour)
-				}
-			}()
-		}
-		wg.Wait()
-		if n, _ := s.Get(1); n != workers*each {
-			t.Errorf("counted %d of %d", n, workers*each)
-		}
-		_, err := s.Update(1, time.Hour, func(uint64, bool) (uint64, cache.Action) { return 0, 9 })
-		wantError(t, err, "unknown action")
-	})
 }

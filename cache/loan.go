@@ -31,7 +31,8 @@ type loans struct {
 // take counts a request, and returns a loan of the key's value or nil.
 func (ls *loans) take(l *log.Log, key string) (taken *loan) {
 	var v log.Value
-	if l.Read(nil, key, log.Nothing, engine.Request, &v); v.Left <= 0 {
+	l.Read(nil, key, log.Nothing, engine.Request, &v)
+	if v.Left <= 0 {
 		return nil
 	}
 	var n *loan
@@ -63,7 +64,8 @@ func (ls *loans) join(version uint64) *loan {
 	defer ls.mu.Unlock()
 	n := ls.byVersion[version]
 	if n == nil {
-		if n = (&loan{list: ls, version: version}); ls.byVersion == nil {
+		n = (&loan{list: ls, version: version})
+		if ls.byVersion == nil {
 			ls.byVersion = map[uint64]*loan{}
 		}
 		ls.byVersion[version] = n
@@ -76,7 +78,8 @@ func (ls *loans) join(version uint64) *loan {
 func (ls *loans) leave(n *loan) bool {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if n.readers--; n.readers == 0 {
+	n.readers--
+	if n.readers == 0 {
 		delete(ls.byVersion, n.version)
 	}
 	return n.readers == 0

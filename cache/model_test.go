@@ -18,7 +18,7 @@ import (
 // entries were evicted or reclaimed, and it checks every other removal itself.
 type model struct {
 	t       *testing.T
-	s       fullStore
+	s       store
 	config  config
 	entries map[uint64]modelEntry
 	want    cache.Stats
@@ -41,7 +41,7 @@ type modelEntry struct {
 func newModel(t *testing.T, open opener, c config) *model {
 	m := &model{t: t, firstEntries: c.entries, entries: map[uint64]modelEntry{}}
 	c.clock, c.onRemove = new(fakeClock), m.removed
-	m.config, m.s = c, open(t, c).(fullStore)
+	m.config, m.s = c, open(t, c)
 	return m
 }
 
@@ -386,7 +386,7 @@ func (m *model) compare() {
 	s, w := m.s.Stats(), m.want
 	m.check("Stats", [...]int64{s.Hits, s.Misses, s.Sets, s.Evictions, s.Expirations, s.Loads, s.Entries},
 		[...]int64{w.Hits, w.Misses, w.Sets, w.Evictions, w.Expirations, w.Loads, int64(len(m.entries))})
-	audit(m.t, m.s)
+	must(m.t, m.s.Audit())
 }
 
 // configOf returns the store that a byte stands for.

@@ -10,6 +10,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/logfile"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -80,13 +81,13 @@ func open(path string, o Options) (*Cache, error) {
 
 // complete gives a shared engine and its Cache their loads, which need each other.
 func (c *Cache) complete(o Options, l *log.Log, config *log.Config) {
-	config.Loads = load.NewGroup[string, []byte](&config.Env, o.settings().loads, l)
+	config.Loads = load.NewGroup[string, []byte](&config.Env, o.settings().loads, l.Leases())
 	c.loads, c.clock = config.Loads, config.Clock
 }
 
 // agree checks the wanted settings against a file's.
 func agree(wanted, has logfile.Settings) error {
-	has.EntryBytes = cmp.Or(has.EntryBytes, log.DefaultEntryBytes)
+	has.EntryBytes = cmp.Or(has.EntryBytes, record.DefaultEntryBytes)
 	wanted.EntryBytes = cmp.Or(wanted.EntryBytes, has.EntryBytes)
 	if wanted.MaxBytes == 0 {
 		wanted.MaxBytes = has.MaxBytes

@@ -3,6 +3,8 @@ package cache_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -160,6 +162,67 @@ func TestOverwritesDoNotPushOutASetThatFits(t *testing.T) {
 			if t.Logf("%v, %d bytes: lost %d of %d keys, in %d evictions", p, size, lost, len(keys), c.Stats().Evictions-before); lost*100 >= len(keys) {
 				t.Error("want under 1%")
 			}
+		}
+	}
+}
+
+func TestKeysThatAreReadOnceHit(t *testing.T) {
+	value := make([]byte, 1000)
+	for _, percent := range []uint64{1, 10, 40} {
+		c, _ := scaled(t, nil)
+		fits := fillUp(t, c, value, cache.Forever)
+		lag, misses := fits*percent/100, uint64(0)
+		for i := fits; i < 8*fits; i++ {
+			must(t, c.Set(numbered(i), value))
+			if _, ok := c.Get(value[:0], numbered(i-lag)); !ok && i >= 6*fits {
+				misses++
+			}
+		}
+		if t.Logf("read after %d%% of what fits: %d of %d miss", percent, misses, 2*fits); misses > 2*fits/50 {
+			t.Error("want at most 2%")
+		}
+	}
+}
+
+// The Window grows from the misses of the first few capacities of keys. The writers go one
+// at a time, since the other lanes evict early while the OS has stopped one in its lane.
+func TestTableHitsKeysThatAreReadOnce(t *testing.T) {
+	for _, c := range []struct {
+		n, distance uint64
+		writers     int
+		deletes     bool
+	}{
+		{10_000, 200, 2, false}, {10_000, 1250, 1, true}, {10_000, 5000, 1, false}, {10_000, 5000, 2, true},
+		{5000, 2500, 4, false}, {1000, 500, 1, false},
+	} {
+		s := openNumbers(t, config{entries: int(c.n)})
+		var next, misses uint64
+		var turn sync.Mutex
+		var wg sync.WaitGroup
+		for range c.writers {
+			wg.Add(1)
+			go func() {
+				defer wg.Done()
+				for turn.Lock(); next < 12*c.n; turn.Lock() {
+					for range 50 {
+						next++
+						s.Set(next, 0)
+						if _, ok := s.Get(next - c.distance); !ok && next > 6*c.n {
+							misses++
+						}
+						if c.deletes && next%3 == 0 {
+							s.Delete(next - c.distance)
+						}
+					}
+					turn.Unlock()
+					runtime.Gosched()
+				}
+				turn.Unlock()
+			}()
+		}
+		wg.Wait()
+		if t.Logf("%+v: %d of %d reads missed", c, misses, 6*c.n); misses > 6*c.n/200 {
+			t.Error("want at most one in 200")
 		}
 	}
 }

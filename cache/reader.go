@@ -42,7 +42,8 @@ func (c *Cache) NewReader(key string) (*Reader, bool) {
 		return nil, false
 	}
 	r := &Reader{cache: c, size: n.size(), loan: n}
-	if r.uses.Store(1); n.needsRelease() {
+	r.uses.Store(1)
+	if n.needsRelease() {
 		r.cleanup = runtime.AddCleanup(r, (*loan).release, n)
 	}
 	return r, true
@@ -68,7 +69,7 @@ func (r *Reader) begin() error {
 		if err := r.check(); err != nil {
 			return err
 		}
-		if r.uses.CompareAndSwap(n, n+1) {
+		if r.uses.CompareAndSwap(n, n+1) { //guard:read-begins
 			return nil
 		}
 	}
@@ -88,7 +89,7 @@ func (r *Reader) ReadAt(b []byte, offset int64) (n int, err error) {
 	if err := r.begin(); err != nil {
 		return 0, err
 	}
-	defer r.end()
+	defer r.end() //guard:read-ends
 	if offset < 0 {
 		return 0, fmt.Errorf("cache: reader: the offset is %d, below zero", offset)
 	}
@@ -104,7 +105,8 @@ func (r *Reader) ReadAt(b []byte, offset int64) (n int, err error) {
 // Read implements io.Reader.
 func (r *Reader) Read(b []byte) (int, error) {
 	n, err := r.ReadAt(b, r.position)
-	if r.position += int64(n); n > 0 {
+	r.position += int64(n)
+	if n > 0 {
 		return n, nil
 	}
 	return 0, err
@@ -138,14 +140,15 @@ func (r *Reader) WriteTo(w io.Writer) (written int64, err error) {
 	if err := r.begin(); err != nil {
 		return 0, err
 	}
-	defer r.end()
+	defer r.end() //guard:write-to-ends
 	for err == nil && r.position < r.Size() {
 		if err := r.check(); err != nil {
 			return written, err
 		}
 		part := r.loan.from(r.position)
 		var n int
-		if n, err = w.Write(part); err == nil && n < len(part) {
+		n, err = w.Write(part)
+		if err == nil && n < len(part) {
 			err = io.ErrShortWrite
 		}
 		r.position, written = r.position+int64(n), written+int64(n)

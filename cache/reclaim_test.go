@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"strconv"
 	"sync/atomic"
@@ -131,59 +130,4 @@ func fillUp(t *testing.T, c *cache.Cache, value []byte, ttl time.Duration) (keys
 		must(t, c.SetTTL(numbered(keys), value, ttl))
 	}
 	return keys
-}
-
-func TestTouchingAFullCacheEvictsNothing(t *testing.T) {
-	for _, size := range []int{100, 3000, 100_000} {
-		c, divisor := scaled(t, nil)
-		keys := fillUp(t, c, make([]byte, size), time.Hour)
-		before := c.Len()
-		for i := range uint64(500_000 / divisor) {
-			c.Touch(numbered(scramble(i)%keys), time.Duration(1+i%3)*time.Hour)
-		}
-		if c.Len() != before {
-			t.Errorf("%d entries of %d bytes became %d", before, size, c.Len())
-		}
-	}
-}
-
-func TestKeysThatAreReadOnceHit(t *testing.T) {
-	value := make([]byte, 1000)
-	for _, percent := range []uint64{1, 10, 40} {
-		c, _ := scaled(t, nil)
-		fits := fillUp(t, c, value, cache.Forever)
-		lag, misses := fits*percent/100, uint64(0)
-		for i := fits; i < 8*fits; i++ {
-			must(t, c.Set(numbered(i), value))
-			if _, ok := c.Get(value[:0], numbered(i-lag)); !ok && i >= 6*fits {
-				misses++
-			}
-		}
-		if t.Logf("read after %d%% of what fits: %d of %d miss", percent, misses, 2*fits); misses > 2*fits/50 {
-			t.Error("want at most 2%")
-		}
-	}
-}
-
-func TestASnapshotLoadsWholeWithTheOptionsThatSavedIt(t *testing.T) {
-	for seed := range uint64(24) {
-		r := rand.New(rand.NewPCG(seed, 17))
-		size := []int{9, 9, 0, 116, 1000, 5000, 40_000, r.IntN(100_000)}[seed%8]
-		o := cache.Options{MaxBytes: 1<<20 + r.Int64N(1<<20), Policy: pick(r, policies...), EntryBytes: pick(r, 0, 8+size)}
-		if testing.Short() && seed > 4 {
-			break
-		}
-		c, value, ttl := newCache(t, o), make([]byte, size), pick(r, time.Hour, cache.Forever)
-		fits := fillUp(t, c, value, ttl)
-		for i := fits; i < 3*fits; i++ {
-			must(t, c.SetTTL(numbered(i), value, ttl))
-			c.Get(value[:0], numbered(i-r.Uint64N(fits)))
-		}
-		again := newCache(t, o)
-		must(t, again.Load(bytes.NewReader(saved(t, c))))
-		if again.Len() != c.Len() {
-			t.Errorf("seed %d: %d of %d entries of %d bytes were loaded", seed, again.Len(), c.Len(), 8+size)
-		}
-		must(t, again.Audit())
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
@@ -36,7 +37,7 @@ func TestSchedCloseDuringResize(t *testing.T) {
 		w := newWorld(r, tiny{segments: 4})
 		w.prepare(script("set0").parse())
 		c := w.subject.(tinyCache)
-		if err := c.log.Load().SealFor(c.plan(6)); err != nil {
+		if err := log.SealFor(c.log.Load(), c.plan(6)); err != nil {
 			r.Failf("%v", err)
 		}
 		r.Go(w.thread(script("close").parse()))

@@ -6,10 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"runtime"
-	"strconv"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,398 +15,240 @@ import (
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
-	"github.com/offheap/offheap/internal/testenv"
 )
 
-// noise has the values of these tests. Each starts at a place that depends on its key.
-var noise = sync.OnceValue(func() []byte { return randomBytes(7, 1<<20+4096) })
+// This file has what Resize and Reset promise of both a Cache and a Table.
 
-func noiseOf(key uint64, size int) []byte { return noise()[scramble(key)%4096:][:size] }
-func decimal(key uint64) string           { return strconv.FormatUint(key, 10) }
-
-// sizesUpTo returns sizes that are spread evenly over the powers of two.
-func sizesUpTo(most int) func(uint64) int {
-	return func(key uint64) int { return int(scramble(key)>>8%uint64(most)) >> (scramble(key) % 12) }
-}
-
-// countWhole returns how many of the keys are there, and fails if one has wrong bytes.
-func countWhole(t *testing.T, c *cache.Cache, from, to uint64, size func(uint64) int) (n int) {
-	t.Helper()
-	var buf []byte
-	for key := from; key < to; key++ {
-		var ok bool
-		if buf, ok = c.Peek(buf[:0], decimal(key)); !ok {
-			continue
-		}
-		if n++; !bytes.Equal(buf, noiseOf(key, size(key))) {
-			t.Fatalf("key %d has wrong bytes", key)
-		}
-	}
-	return n
-}
-
-func TestCacheShrinksToItsHotSet(t *testing.T) {
-	budget := int64(2 << 20)
-	if long() {
-		budget = 64 << 20
-	}
-	for name, size := range map[string]struct{ hot, cold func(uint64) int }{
-		"small":           {fixed(100), fixed(100)},
-		"mixed":           {sizesUpTo(4000), sizesUpTo(4000)},
-		"smallAmongLarge": {fixed(100), fixed(20_000)},
-		"largeAmongSmall": {fixed(10_000), fixed(100)},
-	} {
-		// Popular forgets an entry's hits as the hand spares it, and so loses more.
-		for p, percent := range map[cache.Policy]int{cache.Adaptive: 97, cache.Popular: 80} {
-			clock, evicted := new(fakeClock), map[string]int{}
-			c := newCache(t, cache.Options{MaxBytes: budget, Policy: p, Clock: clock.option(), OnRemove: func(key string, _ []byte, cause cache.Cause) {
-				if cause == cache.Evicted {
-					evicted[key]++
-				}
-			}})
-			var hot uint64 // they take 60% of the new budget, with their headers and slots
-			for total := int64(0); total < budget/4*6/10; hot++ {
-				total += int64(size.hot(hot) + 48)
-			}
-			// Each is read about eight times while the other keys fill the cache once.
-			r, cold, written := rand.New(rand.NewPCG(1, uint64(p))), hot, int64(0)
-			var buf []byte
-			for i := int64(0); written < 2*budget; i++ {
-				key, ok := r.Uint64N(hot), false
-				if buf, ok = c.Get(buf[:0], decimal(key)); !ok {
-					must(t, c.SetTTL(decimal(key), noiseOf(key, size.hot(key)), time.Duration(1+key)*time.Second))
-				}
-				for ; written < i*budget/int64(8*hot); cold++ {
-					must(t, c.Set(decimal(cold), noiseOf(cold, size.cold(cold))))
-					written += int64(size.cold(cold) + 32)
-				}
-			}
-			clear(evicted)
-			before := c.Stats()
-			must(t, c.Resize(budget/4))
-			kept, s := countWhole(t, c, 0, hot, size.hot), c.Stats()
-			if t.Logf("%s, %v: %d of %d hot keys", name, p, kept, hot); kept < int(hot)*percent/100 {
-				t.Errorf("want %d%%", percent)
-			}
-			for key := range hot {
-				if _, ttl, ok := c.GetTTL(buf[:0], decimal(key)); ok && (ttl != time.Duration(1+key)*time.Second || evicted[decimal(key)] > 0) {
-					t.Fatalf("key %d has %v left, and was evicted %d times", key, ttl, evicted[decimal(key)])
-				}
-			}
-			if lost := before.Entries - s.Entries; int64(len(evicted)) != lost || s.Evictions-before.Evictions != lost || s.Sets != before.Sets ||
-				s.BytesMapped > budget/4 || c.MaxEntryBytes() != int(budget/32) {
-				t.Errorf("%d were reported, and %+v became %+v", len(evicted), before, s)
-			}
-			must(t, errors.Join(c.Audit(), c.Close()))
-		}
-	}
-}
-
-func TestCacheKeepsItsOrderAcrossAResize(t *testing.T) {
-	const n = 6000
-	c := newCache(t, cache.Options{MaxBytes: 1 << 20, Policy: cache.FIFO, SingleOwner: true}) // the order is exact with one lane
-	for key := range uint64(n + n/8) {
-		if must(t, c.Set(decimal(key), noiseOf(key, 100))); key == n {
-			must(t, c.Resize(512<<10))
-		}
-	}
-	if old, young := countWhole(t, c, 0, n/2, fixed(100)), countWhole(t, c, n*3/4, n+n/8, fixed(100)); old != 0 || young != n*3/8 {
-		t.Errorf("%d old keys stayed, and %d young ones", old, young)
-	}
-}
-
-// Growing, or keeping the size, loses nothing. Shrinking reports what it loses, and
-// leaves the cache nearly as full as writes would.
-func TestCacheResizesBetweenAnySizes(t *testing.T) {
-	seeds := uint64(60)
-	if long() {
-		seeds = 2000
-	} else if testing.Short() {
-		seeds = 8
-	}
-	for seed := range seeds {
-		r, reported := rand.New(rand.NewPCG(seed, 5)), 0
-		anyBudget := func() int64 { return 64<<10 + r.Int64N(64<<10<<r.IntN(6)) }
-		budget := anyBudget()
-		c := newCache(t, cache.Options{
-			MaxBytes: budget, EntryBytes: []int{0, 0, 0, 40, 1000}[r.IntN(5)], Policy: policies[seed%3], Hash: cache.Hash(r.IntN(2)),
-			SingleOwner: seed%5 == 0, Memory: scribbled, OnRemove: func(string, []byte, cache.Cause) { reported++ },
+// forEngines runs a test on a Cache, and on Tables of both layouts.
+func forEngines(t *testing.T, test func(*testing.T, func(config) sized)) {
+	t.Run("Cache", func(t *testing.T) {
+		test(t, func(c config) sized {
+			s := openCache(t, c)
+			return sized{s, s.resize}
 		})
-		var sizes []int
-		for range 5 {
-			size := []func(uint64) int{fixed(30 + r.IntN(300)), fixed(r.IntN(8000)), sizesUpTo(c.MaxEntryBytes() - 10)}[r.IntN(3)]
-			for left := r.Int64N(2 * budget); left > 0; {
-				key := uint64(len(sizes))
-				sizes, left = append(sizes, size(key)), left-int64(size(key)+30)
-				must(t, c.SetTTL(decimal(key), noiseOf(key, size(key)), []time.Duration{time.Hour, cache.Forever}[key%2]))
+	})
+	forLayouts(t, func(t *testing.T, open func(config) resizer) {
+		test(t, func(c config) sized {
+			s := open(c)
+			return sized{s, s.Resize}
+		})
+	})
+}
+
+type sized struct {
+	numberMap
+	resize func(entries int) error
+}
+
+func TestResizeKeepsTheOrder(t *testing.T) {
+	forEngines(t, func(t *testing.T, open func(config) sized) {
+		for _, singleOwner := range []bool{true, false} {
+			const n = 16_000
+			s := open(config{entries: n, policy: cache.FIFO, singleOwner: singleOwner})
+			pourKeys(t, s, 0, n)
+			must(t, s.resize(n/2))
+			pourKeys(t, s, n, n+n/4)
+			if old, young := keysHeld(s, 0, n*5/8), keysHeld(s, n*7/8, n+n/4); old != 0 || young != n*3/8 {
+				t.Errorf("%d old keys stayed, and %d young ones", old, young)
 			}
-			had, from := c.Len(), budget
-			budget = []int64{budget, budget + r.Int64N(budget/16), anyBudget(), anyBudget()}[r.IntN(4)]
-			must(t, c.Resize(budget))
-			held := countWhole(t, c, 0, uint64(len(sizes)), func(key uint64) int { return sizes[key] })
-			if s := c.Stats(); budget >= from && held != had || c.Len() != held || held+reported != len(sizes) || s.BytesMapped > budget {
-				t.Errorf("seed %d: from %d bytes to %d, %d entries became %d; %d of %d were reported, and %+v", seed, from, budget, had, held, reported, len(sizes), s)
-			}
-			must(t, c.Audit())
 		}
-		must(t, c.Close())
-	}
+	})
 }
 
-func TestResizeTunesTheIndex(t *testing.T) {
-	if testing.Short() {
-		t.Skip("fills 64 MiB four times")
-	}
-	const budget = 64 << 20
-	for _, want := range []struct{ size, percent int }{{4096, 95}, {32, 45}} {
-		c, value := newCache(t, cache.Options{MaxBytes: budget}), make([]byte, want.size)
-		pour(t, c, budget/16, value, fixed(want.size))
-		must(t, c.Resize(budget))
-		pour(t, c, budget*int64(want.percent)/75, value, fixed(want.size))
-		got := 100 * float64(c.Stats().BytesUsed) / budget
-		if t.Logf("%d bytes: %.1f%%", want.size, got); got < float64(want.percent) {
-			t.Errorf("want %d%%", want.percent)
-		}
-		must(t, c.Close())
-	}
-}
-
-func TestResizeDoesNotTuneToAFewEntries(t *testing.T) {
-	c := newCache(t, cache.Options{MaxBytes: 1 << 20})
-	must(t, errors.Join(c.Set("large", noiseOf(0, 100_000)), c.Resize(2<<20)))
-	if pour(t, c, 1<<20, noise(), fixed(124)); c.Stats().Evictions > 0 {
-		t.Errorf("half full: %+v", c.Stats())
-	}
-}
-
-func TestAFailedResizeOfACacheChangesNothing(t *testing.T) {
-	system := &rationed{mappingsLeft: 1}
-	s := openCache(t, config{entries: 1000, memory: arena.Options{System: system}}).(*cacheStore)
-	fill(t, s, 0, 2000, time.Hour)
-	before, limit := s.Stats(), s.MaxEntryBytes()
-	for _, size := range []int64{-1, 0, 64<<10 - 1, math.MaxInt64} {
-		wantIs(t, s.Resize(size), cache.ErrInvalid)
-	}
-	for _, err := range []error{s.Resize(64 << 10), s.Resize(1 << 20), s.Reset()} {
-		wantIs(t, err, testenv.ErrInjected)
-	}
-	if after := s.Stats(); fmt.Sprint(after) != fmt.Sprint(before) || s.MaxEntryBytes() != limit || int64(present(s, 0, 2000)) != before.Entries {
-		t.Errorf("%+v became %+v", before, after)
-	}
-	system.mappingsLeft = 1
-	must(t, errors.Join(s.Set(1, 1), s.Resize(1<<20), s.Audit()))
-}
-
-func TestCacheResizeLosesNoUpdate(t *testing.T) {
-	const keys, writers = 300, 3
-	size := func(key uint64) int { return 8 + sizesUpTo(10_000)(key) }
-	c := newCache(t, cache.Options{MaxBytes: 2 << 20, EntryBytes: 128, Memory: scribbled})
-	for key := range uint64(keys) {
-		must(t, c.Set(decimal(key), make([]byte, size(key))))
-	}
+// resizeUnderWrites has writers add one to keys, while resize is called until it reports false.
+// It returns how many updates they made.
+func resizeUnderWrites(t *testing.T, writers uint64, update func(writer, i uint64) error, resize func(i int, overlapped bool) bool) uint64 {
 	var stop atomic.Bool
 	var added atomic.Uint64
 	var wg sync.WaitGroup
-	for w := range uint64(writers) {
+	for w := range writers {
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
-			for i, own := w, decimal(keys+w); !stop.Load(); i++ {
-				_, err := c.Update(nil, decimal(scramble(i)%keys), cache.Forever, func(old []byte, found bool) ([]byte, cache.Action) {
-					if !found {
-						return nil, cache.Keep
-					}
-					binary.LittleEndian.PutUint64(old, binary.LittleEndian.Uint64(old)+1)
-					return old, cache.Store
-				})
-				added.Add(1)
-				_, steady := c.Peek(nil, decimal(i%keys))
-				err = errors.Join(err, c.SetFrom(own, bytes.NewReader(noise()), size(i), time.Hour))
-				deleted := c.Delete(own)
-				if back := c.Has(own); err != nil || !steady || !deleted || back {
-					t.Errorf("error %v, steady %v, deleted %v, back %v", err, steady, deleted, back)
+			for i := w; !stop.Load(); i++ {
+				if err := update(w, i); err != nil {
+					t.Error(err)
 					return
 				}
-				runtime.Gosched()
+				added.Add(1)
 			}
 		}()
 	}
-	// Only a Resize during which updates were made counts.
-	for i, overlapped := 0, 0; overlapped < 6 && i < 200; i++ {
-		before := added.Load()
-		if must(t, c.Resize(int64(2+i%3*3)<<20)); added.Load() > before {
-			overlapped++
-		}
+	for i, before, overlapped := 0, uint64(0), false; resize(i, overlapped); i++ {
+		overlapped, before = added.Load() > before, added.Load()
 	}
 	stop.Store(true)
 	wg.Wait()
-	var sum uint64
-	for _, value := range c.All() {
-		sum += binary.LittleEndian.Uint64(value)
-	}
-	if must(t, c.Audit()); sum != added.Load() || c.Len() != keys {
-		t.Errorf("%d updates add up to %d, in %d keys", added.Load(), sum, c.Len())
-	}
+	return added.Load()
 }
 
-// OnRemove runs in the middle of a Resize, so what it calls meets both engines.
-func TestCallsInTheMiddleOfAResize(t *testing.T) {
-	const n, hot = 4000, 300
-	var s *cacheStore
-	var midway func()
-	s = openCache(t, config{entries: 2 * n, policy: cache.Popular, memory: scribbled, onRemove: func(key, _ uint64, _ cache.Cause) {
-		if f := midway; f != nil && key > n/2 {
-			midway = nil
-			f()
-		}
-	}}).(*cacheStore)
-	fill(t, s, 0, n, time.Hour)
-	for i := range uint64(hot) {
-		s.Get(i * (n / hot))
+func unsteady(steady, deleted, back bool) error {
+	if steady && deleted && !back {
+		return nil
 	}
-	midway = func() {
-		seen := map[uint64]int{}
-		for key := range s.keys() {
-			seen[key]++
-		}
-		for i := range uint64(hot) {
-			if key := i * (n / hot); seen[key] != 1 || !s.Touch(key, time.Minute) {
-				t.Fatalf("key %d came %d times, or is missing", key, seen[key])
-			}
-		}
-		if limit := s.MaxEntryBytes(); limit != n/4*170/8 {
-			t.Errorf("the limit is %d, and not the new one", limit)
-		}
-		wantIs(t, s.Cache.Set("large", make([]byte, s.MaxEntryBytes())), cache.ErrTooLarge)
-	}
-	if must(t, s.resize(n/4)); midway != nil {
-		t.Error("nothing was evicted")
-	}
-	audit(t, s)
+	return fmt.Errorf("steady %v, deleted %v, back %v", steady, deleted, back)
 }
 
-func TestCacheIteratesAcrossResizes(t *testing.T) {
-	for _, collide := range []bool{false, true} {
-		const n = 1000
-		s := openCache(t, config{entries: 2 * n, collide: collide, memory: scribbled}).(*cacheStore)
-		fill(t, s, 0, n, cache.Forever)
-		seen := make([]int, n)
-		for key := range s.keys() {
-			if seen[key]++; key%200 == 0 {
-				must(t, s.resize(2*n+int(scramble(key)%(8*n))))
-			}
+func TestResizeLosesNoUpdate(t *testing.T) {
+	const writers = 3
+	forEngines(t, func(t *testing.T, open func(config) sized) {
+		// The largest size is past the one at which a Table releases pages as it goes.
+		const keys = 2000
+		s := open(config{entries: 2 * keys, noEvict: true, memory: scribbled})
+		for key := range uint64(keys) {
+			must(t, s.Set(key, 0))
 		}
-		for key, times := range seen {
-			if times != 1 {
-				t.Fatalf("collide %v: key %d came %d times", collide, key, times)
-			}
+		least := keys + writers
+		if _, evicts := s.numberMap.(*cacheStore); evicts {
+			least *= 2
 		}
-	}
+		sizes := []int{least, 100_000, 3 * keys, 70_000, least}
+		added := resizeUnderWrites(t, writers, func(w, i uint64) error {
+			_, err := s.Update(scramble(i)%keys, cache.Forever, func(old uint64, _ bool) (uint64, cache.Action) { return old + 1, cache.Store })
+			_, steady := s.Get(i % keys)
+			err = errors.Join(err, s.Set(keys+w, i))
+			deleted := s.Delete(keys + w)
+			_, back := s.Get(keys + w)
+			return errors.Join(err, unsteady(steady, deleted, back))
+		}, func(i int, _ bool) bool {
+			must(t, s.resize(sizes[i]))
+			return i+1 < len(sizes)
+		})
+		for key := range uint64(keys) {
+			value, _ := s.Get(key)
+			added -= value
+		}
+		if must(t, s.Audit()); added != 0 {
+			t.Errorf("%d updates were lost", added)
+		}
+	})
+	t.Run("Cache of every size", func(t *testing.T) {
+		const keys = 300
+		size := func(key uint64) int { return 8 + sizesUpTo(10_000)(key) }
+		c := newCache(t, cache.Options{MaxBytes: 2 << 20, EntryBytes: 128, Memory: scribbled})
+		for key := range uint64(keys) {
+			must(t, c.Set(decimal(key), make([]byte, size(key))))
+		}
+		overlaps := 0
+		added := resizeUnderWrites(t, writers, func(w, i uint64) error {
+			defer runtime.Gosched()
+			_, err := c.Update(nil, decimal(scramble(i)%keys), cache.Forever, func(old []byte, found bool) ([]byte, cache.Action) {
+				if !found {
+					return nil, cache.Keep
+				}
+				binary.LittleEndian.PutUint64(old, binary.LittleEndian.Uint64(old)+1)
+				return old, cache.Store
+			})
+			_, steady := c.Peek(nil, decimal(i%keys))
+			own := decimal(keys + w)
+			err = errors.Join(err, c.SetFrom(own, bytes.NewReader(noise()), size(i), time.Hour))
+			deleted := c.Delete(own)
+			return errors.Join(err, unsteady(steady, deleted, c.Has(own)))
+		}, func(i int, overlapped bool) bool {
+			if overlapped {
+				overlaps++
+			}
+			must(t, c.Resize(int64(2+i%3*3)<<20))
+			return overlaps < 6 && i < 200
+		})
+		for _, value := range c.All() {
+			added -= binary.LittleEndian.Uint64(value)
+		}
+		if must(t, c.Audit()); added != 0 || c.Len() != keys {
+			t.Errorf("%d updates were lost, in %d keys", added, c.Len())
+		}
+	})
 }
 
-func TestCacheGivesMemoryBackAsItShrinks(t *testing.T) {
+func TestIteratingAcrossResizes(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		for _, collide := range []bool{false, true} {
+			const n = 3000
+			s, least := open(t, config{entries: 2 * n, collide: collide, memory: scribbled}), n
+			if _, inexact := s.(*cacheStore); inexact {
+				least = 2 * n
+			}
+			pourKeys(t, s, 0, n)
+			var wg sync.WaitGroup
+			for round := range uint64(4) {
+				seen := make([]int, n)
+				for key := range s.keys() {
+					if seen[key]++; key%1000 == 0 {
+						must(t, s.resize(least+int(round*(scramble(key)%(3*n)))))
+					} else if key%1000 == 1 { // and one that is under way as the loop goes on
+						wg.Add(1)
+						go func() {
+							defer wg.Done()
+							s.resize(2*n + int(key))
+						}()
+						runtime.Gosched()
+					}
+				}
+				if key := slices.IndexFunc(seen, func(times int) bool { return times != 1 }); key >= 0 {
+					t.Errorf("collide %v: key %d came %d times", collide, key, seen[key])
+				}
+			}
+			wg.Wait()
+		}
+	})
+}
+
+func TestMemoryIsGivenBackOnShrinking(t *testing.T) {
 	if testing.Short() {
-		t.Skip("fills 128 MiB twice")
+		t.Skip("fills 128 MiB several times")
 	}
-	const budget, slack = 128 << 20, 8 << 20 // huge pages come 2 MiB at a time
-	for _, size := range []int{124, 300_000} {
-		w := newRAMWatch(t)
-		c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: w}})
-		pour(t, c, budget, noise(), fixed(size))
-		full := w.resident()
-		rise := allocated(func() { must(t, c.Resize(budget/4)) })
+	const slack = 8 << 20 // huge pages come 2 MiB at a time
+	// measure returns what is resident when full, the most above that, and what is left after each call.
+	measure := func(t *testing.T, w *ramWatch, toQuarter, reset func() error) (full, rise, shrunk, empty int64) {
+		full = w.resident()
+		rise = allocated(func() { must(t, toQuarter()) })
 		rise += w.peak - w.garbage - full
-		shrunk := w.resident()
-		must(t, c.Reset())
-		reset := w.resident()
-		t.Logf("%d bytes, in MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", size, full>>20, rise>>20, shrunk>>20, reset>>20)
-		if newIndex := int64(budget / 4 / 5); rise > newIndex+slack || shrunk > budget/4+slack || reset > slack {
-			t.Error("want little more than the new index, a quarter, and nothing")
+		shrunk = w.resident()
+		must(t, reset())
+		empty = w.resident()
+		t.Logf("MiB: %d when full, %d more at most, %d at a quarter, %d after Reset", full>>20, rise>>20, shrunk>>20, empty>>20)
+		return full, rise, shrunk, empty
+	}
+	t.Run("Cache", func(t *testing.T) {
+		const budget, newIndex = 128 << 20, 128 << 20 / 4 / 5
+		for _, size := range []int{124, 300_000} {
+			w := newRAMWatch(t)
+			c := newCache(t, cache.Options{MaxBytes: budget, Memory: arena.Options{System: w}})
+			pour(t, c, budget, noise(), fixed(size))
+			_, rise, shrunk, empty := measure(t, w, func() error { return c.Resize(budget / 4) }, c.Reset)
+			if rise > newIndex+slack || shrunk > budget/4+slack || empty > slack {
+				t.Error("want little more than the new index, a quarter, and nothing")
+			}
 		}
-	}
-}
-
-func TestCacheReset(t *testing.T) {
-	const n = 300
-	s := openCache(t, config{entries: 20 * n, mixed: true, memory: scribbled, onRemove: func(key, _ uint64, cause cache.Cause) {
-		t.Errorf("key %d is reported as %v", key, cause)
-	}}).(*cacheStore)
-	fill(t, s, 0, 20, time.Hour)
-	before := s.Stats()
-	value, err := s.GetOrLoad(t.Context(), n, func(context.Context) (uint64, time.Duration, error) { return 7, cache.Forever, s.Reset() })
-	if must(t, err); value != 7 || present(s, 0, n+1) != 0 || s.Len() != 0 || s.Stats().BytesUsed != 0 {
-		t.Errorf("the load gave %d, with %+v", value, s.Stats())
-	}
-	fill(t, s, 0, 20, time.Hour)
-	if audit(t, s); present(s, 0, n) != 20 || s.Stats().Sets != 40 || s.Stats().BytesMapped != before.BytesMapped {
-		t.Errorf("after refilling: %+v", s.Stats())
-	}
-}
-
-func TestReplacedMappingsDoNotPileUp(t *testing.T) {
-	system := new(testenv.System)
-	c := newCache(t, cache.Options{MaxBytes: 1 << 20, Memory: arena.Options{System: system}})
-	must(t, c.Set("large", noiseOf(0, 100_000)))
-	r, _ := c.NewReader("large")
-	for range 10 {
-		must(t, errors.Join(c.Reset(), c.Resize(1<<20)))
-	}
-	must(t, r.Close())
-	if !testenv.CollectUntil(func() bool { return system.Live() == 1 }) {
-		t.Errorf("%d mappings are left of 21, want only the newest", system.Live())
-	}
-	runtime.KeepAlive(r)
-}
-
-// millions returns a cache that has 3,000,000 entries of 124 bytes.
-func millions(b *testing.B, ttl time.Duration) (c *cache.Cache, refill func()) {
-	c = newCache(b, cache.Options{MaxBytes: 512 << 20})
-	refill = func() {
-		var key [24]byte
-		for i := range uint64(3_000_000) {
-			binary.LittleEndian.PutUint64(key[:], i)
-			must(b, c.SetTTL(cache.Key(key[:]), noiseOf(i, 100), ttl))
-		}
-	}
-	refill()
-	return c, refill
-}
-
-func BenchmarkCacheResize(b *testing.B) {
-	b.Run("grow", func(b *testing.B) {
-		c, _ := millions(b, time.Hour)
-		for i := int64(1); b.Loop(); i++ {
-			must(b, c.Resize((512+i)<<20))
-		}
-		b.ReportMetric(float64(c.Len()*b.N)/b.Elapsed().Seconds(), "entries/s")
 	})
-	b.Run("quarter", func(b *testing.B) { // of which most are evicted
-		c, refill := millions(b, time.Hour)
-		for b.Loop() {
-			must(b, c.Resize(128<<20))
-			b.StopTimer()
-			must(b, errors.Join(c.Reset(), c.Resize(512<<20)))
-			refill()
-			b.StartTimer()
+	forLayouts(t, func(t *testing.T, open func(config) resizer) {
+		const n = 1_000_000
+		w := newRAMWatch(t)
+		s := open(config{entries: n, memory: arena.Options{System: w}})
+		pourKeys(t, s, 0, n)
+		full, rise, shrunk, empty := measure(t, w, func() error { return s.Resize(n / 4) }, s.Reset)
+		if rise > full/16+slack || shrunk > full/4+slack || empty > slack/4 {
+			t.Error("want little more than when full, a quarter, and nothing")
 		}
-		b.ReportMetric(float64(c.Len()*b.N)/b.Elapsed().Seconds(), "entries/s")
 	})
 }
 
-// BenchmarkCacheReset refills the cache each time, so run it with -benchtime 5x.
-func BenchmarkCacheReset(b *testing.B) {
-	c, refill := millions(b, cache.Forever)
-	for b.Loop() {
-		must(b, c.Reset())
-		b.StopTimer()
-		refill()
-		b.StartTimer()
-	}
-}
-
-func BenchmarkCacheIdleDeleteExpired(b *testing.B) {
-	c, _ := millions(b, time.Hour)
-	for b.Loop() {
-		c.DeleteExpired()
-	}
+func TestReset(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		for _, c := range []config{{entries: 6000, mixed: true}, {entries: 21, noEvict: true}} {
+			const n = 20
+			c.memory, c.onRemove = scribbled, func(key, _ uint64, cause cache.Cause) { t.Errorf("key %d is reported as %v", key, cause) }
+			s := open(t, c)
+			fill(t, s, 0, n, time.Hour)
+			before := s.Stats()
+			value, err := s.GetOrLoad(t.Context(), n, func(context.Context) (uint64, time.Duration, error) { return 7, cache.Forever, s.Reset() })
+			if must(t, err); value != 7 || present(s, 0, n+1) != 0 || s.Len() != 0 || s.Stats().BytesUsed != 0 {
+				t.Errorf("the load gave %d, with %+v", value, s.Stats())
+			}
+			fill(t, s, 0, n, time.Hour)
+			if must(t, s.Audit()); present(s, 0, n+1) != n || s.Stats().Sets != 2*n || s.Stats().BytesMapped != before.BytesMapped {
+				t.Errorf("after refilling: %+v", s.Stats())
+			}
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package cache_test
 
 import (
+	"errors"
 	"iter"
 	"runtime"
 	"testing"
@@ -24,7 +25,7 @@ func wantMappings(t *testing.T, system *testenv.System, most int) {
 func TestAPausedIteratorKeepsOnlyItsOwnEngine(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		system := new(testenv.System)
-		s := open(t, config{entries: 1000, memory: arena.Options{System: system}}).(fullStore)
+		s := open(t, config{entries: 1000, memory: arena.Options{System: system}})
 		perEngine := system.Live()
 		fill(t, s, 0, 100, cache.Forever)
 		next, stop := iter.Pull(s.keys())
@@ -64,4 +65,19 @@ func TestAReaderKeepsOnlyItsOwnEngine(t *testing.T) {
 		}
 	}
 	wantMappings(t, system, 1)
+}
+
+func TestReplacedMappingsDoNotPileUp(t *testing.T) {
+	system := new(testenv.System)
+	c := newCache(t, cache.Options{MaxBytes: 1 << 20, Memory: arena.Options{System: system}})
+	must(t, c.Set("large", noiseOf(0, 100_000)))
+	r, _ := c.NewReader("large")
+	for range 10 {
+		must(t, errors.Join(c.Reset(), c.Resize(1<<20)))
+	}
+	must(t, r.Close())
+	if !testenv.CollectUntil(func() bool { return system.Live() == 1 }) {
+		t.Errorf("%d mappings are left of 21, want only the newest", system.Live())
+	}
+	runtime.KeepAlive(r)
 }

@@ -2,6 +2,7 @@ package cache_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -302,5 +304,55 @@ func FuzzLoad(f *testing.F) {
 			}
 		}
 		must(t, errors.Join(c.Audit(), table.Audit()))
+	})
+}
+
+func TestASnapshotDoesNotKeepOutARefresh(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		s := open(t, config{entries: 1000})
+		var saved bytes.Buffer
+		noError(t, s.Set(1, 1), s.Save(&saved))
+		s.Delete(1)
+		must(t, s.Set(2, 2)) // which opens a segment, for the short path
+		must(t, s.refresh(t.Context(), 1, func(context.Context) (uint64, time.Duration, error) { return 2, time.Hour, s.Load(&saved) }))
+		wantStored(t, s, 1, 2)
+	})
+}
+
+func TestASnapshotLoadsWholeWithTheOptionsThatSavedIt(t *testing.T) {
+	for seed := range uint64(24) {
+		r := rand.New(rand.NewPCG(seed, 17))
+		size := []int{9, 9, 0, 116, 1000, 5000, 40_000, r.IntN(100_000)}[seed%8]
+		o := cache.Options{MaxBytes: 1<<20 + r.Int64N(1<<20), Policy: pick(r, policies...), EntryBytes: pick(r, 0, 8+size)}
+		if testing.Short() && seed > 4 {
+			break
+		}
+		c, value, ttl := newCache(t, o), make([]byte, size), pick(r, time.Hour, cache.Forever)
+		fits := fillUp(t, c, value, ttl)
+		for i := fits; i < 3*fits; i++ {
+			must(t, c.SetTTL(numbered(i), value, ttl))
+			c.Get(value[:0], numbered(i-r.Uint64N(fits)))
+		}
+		again := newCache(t, o)
+		must(t, again.Load(bytes.NewReader(saved(t, c))))
+		if again.Len() != c.Len() {
+			t.Errorf("seed %d: %d of %d entries of %d bytes were loaded", seed, again.Len(), c.Len(), 8+size)
+		}
+		must(t, again.Audit())
+	}
+}
+
+func TestALoadWinsOverASnapshotThatArrivesMeanwhile(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		var snapshot bytes.Buffer
+		s := open(t, config{entries: 10})
+		must(t, errors.Join(s.Set(1, 5), s.Save(&snapshot)))
+		s.Clear()
+		h := holdLoad(t.Context(), s)
+		must(t, s.Load(&snapshot))
+		wantStored(t, s, 1, 5)
+		h.finish <- loadOf(7)
+		wantLoaded(t, h.result, 7, nil)
+		wantStored(t, s, 1, 7)
 	})
 }

@@ -126,14 +126,14 @@ func (t *Table[K, V]) Update(key K, ttl time.Duration, f func(old V, found bool)
 	}
 	return update(&e.Env.Clock, updater[V]{
 		closed: func() bool { return e.Closed() },
-		read: func() (V, engine.Stamp) {
+		read: func() (V, engine.Revision) {
 			value, seen, _ := t.lookAt(key)
 			return value, seen
 		},
-		put: func(value V, due expiry.Deadline, when engine.Terms) (bool, error) {
+		put: func(value V, due expiry.Deadline, when engine.Precondition) (bool, error) {
 			return e.Put(&key, &value, due, &when)
 		},
-		remove: func(when engine.Terms) (bool, error) {
+		remove: func(when engine.Precondition) (bool, error) {
 			allowed, _, err := e.Remove(&key, &when)
 			return allowed, err
 		},
@@ -241,17 +241,17 @@ func (t *Table[K, V]) Close() error {
 // keyHash, lookAt, putIf and removeIf are what loads need of a Table.
 func (t *Table[K, V]) keyHash(key K) uint64 { return t.current.Load().Hash(&key) }
 
-// lookAt returns the key's live value, or the zero Stamp. It counts no hit.
-func (t *Table[K, V]) lookAt(key K) (value V, seen engine.Stamp, due expiry.Deadline) {
+// lookAt returns the key's live value, or the zero Revision. It counts no hit.
+func (t *Table[K, V]) lookAt(key K) (value V, seen engine.Revision, due expiry.Deadline) {
 	due = t.current.Load().Read(&key, &value, engine.Look, &seen).Due
 	return value, seen, due
 }
 
-func (t *Table[K, V]) putIf(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error) {
+func (t *Table[K, V]) putIf(key K, value V, due expiry.Deadline, when *engine.Precondition) (stored bool, err error) {
 	return t.current.Load().Put(&key, &value, due, when)
 }
 
-func (t *Table[K, V]) removeIf(key K, when *engine.Terms) error {
+func (t *Table[K, V]) removeIf(key K, when *engine.Precondition) error {
 	_, _, err := t.current.Load().Remove(&key, when)
 	return err
 }

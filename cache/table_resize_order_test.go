@@ -16,19 +16,6 @@ import (
 // mostInOneLane is the largest capacity at which a Table has one lane.
 const mostInOneLane = 2047
 
-func TestTableShrinksToItsNewest(t *testing.T) {
-	forLayouts(t, func(t *testing.T, open func(config) resizer) {
-		for _, p := range policies {
-			s := open(config{entries: 1000, policy: p})
-			pourKeys(t, s, 0, 1000)
-			must(t, s.Resize(100))
-			if kept := keysHeld(s, 900, 1000); kept != 100 {
-				t.Errorf("%v keeps %d of the newest 100", p, kept)
-			}
-		}
-	})
-}
-
 func TestTableKeepsTheMostHitAndThenTheNewest(t *testing.T) {
 	forLayouts(t, func(t *testing.T, open func(config) resizer) {
 		for seed := range uint64(60) {

@@ -57,7 +57,8 @@ func (t *Table[K, V]) Load(r io.Reader) error {
 			return err
 		}
 		copy(bytesOf(&value), payload[copy(bytesOf(&key), payload):])
-		if _, err = t.putIf(key, value, due, &engine.IfNotLive); err == ErrClosed {
+		_, err = t.putIf(key, value, due, &engine.IfNotLive)
+		if err == ErrClosed {
 			return err
 		}
 		return nil

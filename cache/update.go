@@ -13,9 +13,9 @@ func errTTL(ttl time.Duration) error { return fmt.Errorf("%w: %v", ErrExpired, t
 // An updater is the part of Update that differs between Cache and Table.
 type updater[V any] struct {
 	closed func() bool
-	read   func() (V, engine.Stamp)
-	put    func(V, expiry.Deadline, engine.Terms) (bool, error)
-	remove func(engine.Terms) (bool, error)
+	read   func() (V, engine.Revision)
+	put    func(V, expiry.Deadline, engine.Precondition) (bool, error)
+	remove func(engine.Precondition) (bool, error)
 }
 
 // update runs f until its result can be committed to the value that it saw.
@@ -27,7 +27,7 @@ func update[V any](clock *expiry.Clock, u updater[V], ttl time.Duration, f func(
 		if u.closed() {
 			return zero, ErrClosed
 		}
-		unchanged := engine.Terms{If: engine.Unchanged, Seen: seen}
+		unchanged := engine.Precondition{If: engine.Unchanged, Seen: seen, Retries: true}
 		value, action := f(old, seen.Live)
 		var done bool
 		var err error
@@ -43,7 +43,8 @@ func update[V any](clock *expiry.Clock, u updater[V], ttl time.Duration, f func(
 			unchanged.KeepsDeadline = true
 			done, err = u.put(value, expiry.Never, unchanged)
 		case ttl <= 0:
-			if done, err = u.remove(unchanged); done { // the old value would be stale
+			done, err = u.remove(unchanged)
+			if done { // the old value would be stale
 				err = errTTL(ttl)
 			}
 		default:

@@ -20,22 +20,23 @@ func (c *Cache) upload(ctx context.Context, key string, r io.Reader, size int, t
 	}
 	defer c.loads.EndUpload(u)
 	var watched uint64
-	if u.Terms.Unplaced {
-		watched = l.Watch(hash)
+	if u.When.Unplaced {
+		watched = l.Leases().Watch(hash)
 	}
-	terms := u.Terms
+	when := u.When
 	stored, err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline {
-		if terms.Unplaced && l.Watch(hash) != watched {
-			terms.Unplaced = false // and so the lease does not stand
+		if when.Unplaced && l.Leases().Watch(hash) != watched {
+			when.Unplaced = false // and so the lease does not stand
 		}
 		return c.clock.After(ttl)
-	}, &terms)
+	}, &when)
 	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
-		return c.refuse(key, &engine.Terms{}, err)
+		return c.refuse(key, &engine.Precondition{}, err)
 	} else if err != nil || stored {
 		return err
 	}
-	if when, needed := c.loads.Withdrawn(u.Terms); needed {
+	when, needed := c.loads.Withdrawn(u.When)
+	if needed { //guard:upload-withdrawn
 		return c.removeIf(key, &when)
 	}
 	return nil

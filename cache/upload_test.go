@@ -380,12 +380,13 @@ func TestADeadHandlesMemoryComesBackUnderLargeWrites(t *testing.T) {
 	want, large := holds(), make([]byte, budget/11)
 	must(t, dead.Set("read", large))
 	r, _ := dead.NewReader("read")
-	defer runtime.KeepAlive(r)
+	defer r.Close()
 	stalled := make(chan struct{})
 	for _, key := range []string{"a", "b"} {
 		go dead.SetFrom(key, io.MultiReader(bytes.NewReader(large[1:]), readerFunc(func([]byte) (int, error) {
 			stalled <- struct{}{}
-			select {} // as in a process that has gone
+			<-t.Context().Done() // until then, as in a process that has gone
+			return 0, io.EOF
 		})), len(large), time.Hour)
 		<-stalled
 	}

@@ -170,7 +170,7 @@ func (c *queueCore) claim(end *atomics.Uint64, want uint64) (index, lap uint64, 
 		}
 		// A turn that leads, like a CAS that fails, means that another call
 		// has taken this position.
-		if lead == 0 && end.CompareAndSwap(position, next) {
+		if lead == 0 && end.CompareAndSwap(position, next) { //guard:queue-claim
 			atomics.Yield() // before the caller's copy
 			return index, lap, true
 		}

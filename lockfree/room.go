@@ -64,7 +64,7 @@ func (r *room) tryLock() bool { return r.flag.CompareAndSwap(false, true) }
 
 func (r *room) unlock() {
 	r.flag.Store(false)
-	r.payDebt()
+	r.payDebt() //guard:debt-recheck
 }
 
 // borrow returns a sleeper that the caller must give back.

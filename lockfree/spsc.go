@@ -219,7 +219,7 @@ func (c *spscCore) publish(n int) {
 func (c *spscCore) recycle(n int) bool {
 	c.pass(&c.consumer, n)
 	c.producers.wake()
-	return c.intact()
+	return c.intact() //guard:spsc-close
 }
 
 // len is exact for the producer and the consumer, whose own count stands still.

@@ -122,5 +122,5 @@ func (c *stackCore) put(to *freelist.List, i uint32) {
 // recycle frees a slot that the caller has read, and reports whether it was intact.
 func (c *stackCore) recycle(i uint32) bool {
 	c.put(&c.free, i)
-	return c.intact()
+	return c.intact() //guard:stack-close
 }

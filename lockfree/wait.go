@@ -86,7 +86,7 @@ func (w *waitable) sleep(s *sleeper, r *room, d deadline, try, stuck func() bool
 	for left := d.timeout; w.mayWait(left); left = d.left() {
 		r.join(s)
 		// A call that is half-way may not have seen s join, so s must not sleep.
-		mustPoll := !stuck() || !w.open.Load()
+		mustPoll := !stuck() || !w.open.Load() //guard:sleeper-looks
 		if mustPoll {
 			left = 0
 		}

@@ -80,7 +80,7 @@ func (v *view) answer(node int) nodeRef {
 // released page. Reading v also keeps the table mapped up to this point.
 func (v *view) stillOpen() bool {
 	asm.LoadFence()
-	return !v.closed.Load()
+	return !v.closed.Load() //guard:ring-closed
 }
 
 // serves reports whether node is in the ring and up.

@@ -59,7 +59,7 @@ func (r *router) get(key string) nodeRef {
 
 // after returns the route that has replaced rt, or nil.
 func (r *router) after(rt *route) *route {
-	if now := r.route.Load(); now != rt {
+	if now := r.route.Load(); now != rt { //guard:ring-swap
 		return now
 	}
 	return nil

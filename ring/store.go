@@ -78,7 +78,7 @@ func (s *store) unpin(hint uint32) {
 // empties that pin's stripe will come here in its turn.
 func (s *store) releaseIfIdle() error {
 	for i := range s.pins {
-		if s.pins[i].Load() != 0 {
+		if s.pins[i].Load() != 0 { //guard:ring-pins
 			return nil
 		}
 	}

@@ -21,7 +21,8 @@ func (c *Cache[V]) GetOrLoad(ctx context.Context, key string, load func(ctx cont
 		if *buf, err = c.base().GetOrLoad(ctx, (*buf)[:0], key, loadBytes); err != nil {
 			return value, err
 		}
-		if value, err = c.decode(*buf); err == nil || retried || !c.discard(key, *buf) {
+		value, err = c.decode(*buf)
+		if err == nil || retried || !c.discard(key, *buf) {
 			return value, err
 		}
 	}

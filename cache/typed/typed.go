@@ -68,7 +68,8 @@ func (c *Cache[V]) GetTTL(key string) (value V, ttl time.Duration, ok bool, err 
 	buf := borrow()
 	defer giveBack(buf)
 	*buf, ttl, ok = c.base().GetTTL(*buf, key)
-	if value, ok, err = c.decodeIf(ok, *buf); !ok {
+	value, ok, err = c.decodeIf(ok, *buf)
+	if !ok {
 		ttl = 0
 	}
 	return value, ttl, ok, err
@@ -157,20 +158,24 @@ func (c *Cache[V]) Update(key string, ttl time.Duration, f func(old V, found boo
 	var present bool
 	*buf, err = c.base().Update(*buf, key, ttl, func(data []byte, found bool) ([]byte, cache.Action) {
 		var old V
-		if old, _, codecErr = c.decodeIf(found, data); codecErr != nil {
+		old, _, codecErr = c.decodeIf(found, data)
+		if codecErr != nil {
 			return nil, cache.Keep
 		}
 		value, action := f(old, found)
-		if present = found && action == cache.Keep; action != cache.Store && action != cache.Renew {
+		present = found && action == cache.Keep
+		if action != cache.Store && action != cache.Renew {
 			return nil, action
 		}
-		if data, codecErr = c.encodeWith(out, value); codecErr != nil {
+		data, codecErr = c.encodeWith(out, value)
+		if codecErr != nil {
 			return nil, cache.Remove
 		}
 		present = true
 		return data, action
 	})
-	if err = cmp.Or(err, codecErr); err == nil {
+	err = cmp.Or(err, codecErr)
+	if err == nil {
 		value, _, err = c.decodeIf(present, *buf) // afresh, since f may have changed old
 	}
 	return value, err

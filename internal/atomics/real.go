@@ -4,6 +4,7 @@ package atomics
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -16,6 +17,8 @@ type (
 	Int32          = atomic.Int32
 	Uint32         = atomic.Uint32
 	Pointer[T any] = atomic.Pointer[T]
+	// Mutex is for a lock that is held across a step of the explorer.
+	Mutex = sync.Mutex
 )
 
 // Yield marks a place between plain memory accesses where the explorer may

@@ -136,3 +136,14 @@ func (x *Pointer[T]) CompareAndSwap(old, v *T) bool {
 	step()
 	return x.v.CompareAndSwap(old, v)
 }
+
+// A Mutex lets the explorer run other threads while one waits for it.
+type Mutex struct{ held atomic.Bool }
+
+func (m *Mutex) Lock() {
+	for wait := (Backoff{}); !m.held.CompareAndSwap(false, true); {
+		wait.Wait()
+	}
+}
+
+func (m *Mutex) Unlock() { m.held.Store(false) }

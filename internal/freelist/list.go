@@ -19,7 +19,7 @@ type List struct{ head atomics.Uint64 }
 type head uint64
 
 func (h head) top() uint32             { return uint32(h) }
-func (h head) replace(top uint32) head { return (h>>32+1)<<32 | head(top) }
+func (h head) replace(top uint32) head { return (h>>32+1)<<32 | head(top) } //guard:freelist-tag
 
 // Push adds i, which must be in no list. It is lock-free.
 func (l *List) Push(m atomics.Mode, links []atomics.Uint32, i uint32) {
@@ -47,4 +47,41 @@ func (l *List) Pop(m atomics.Mode, links []atomics.Uint32) (uint32, bool) {
 			return i, true
 		}
 	}
+}
+
+// PushMany is Push for one index or more, with one update of the head.
+func (l *List) PushMany(m atomics.Mode, links []atomics.Uint32, indexes []uint32) {
+	for k, i := range indexes[1:] {
+		atomics.Owned.Store32(&links[i], indexes[k]+1) // the CAS publishes them
+	}
+	for {
+		h := head(l.head.Load())
+		atomics.Owned.Store32(&links[indexes[0]], h.top())
+		if m.CompareAndSwap(&l.head, uint64(h), uint64(h.replace(indexes[len(indexes)-1]+1))) {
+			return
+		}
+	}
+}
+
+// PopMany is Pop for as many as fit in dst, with one update of the head. It returns how many.
+func (l *List) PopMany(m atomics.Mode, links []atomics.Uint32, dst []uint32) int {
+	for {
+		h := head(l.head.Load())
+		n, top := 0, h.top()
+		for ; n < len(dst) && uint(top-1) < uint(len(links)); n++ {
+			dst[n] = top - 1
+			top = links[top-1].Load()
+		}
+		if n == 0 || m.CompareAndSwap(&l.head, uint64(h), uint64(h.replace(top))) {
+			return n
+		}
+	}
+}
+
+// Len counts the indexes of a list that nobody is changing.
+func (l *List) Len(links []atomics.Uint32) (n int) {
+	for top := head(l.head.Load()).top(); top != 0 && n < len(links); top = links[top-1].Load() {
+		n++
+	}
+	return n
 }

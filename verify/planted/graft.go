@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // bugVariable is the environment variable that names the one bug to switch on.
@@ -18,66 +15,50 @@ const bugVariable = "OFFHEAP_BUG"
 // graft returns, by path, the texts of a library that has all the bugs at once, each
 // switched off. A function with a bug begins by asking whether to run a faulty copy
 // of itself. So the tests are compiled once, and not once for each bug.
-func graft(root string, bugs []bug) (map[string]string, error) {
-	byFile := map[string][]bug{}
+func graft(guards map[string]guard, bugs []bug) (map[string]string, error) {
+	sources, switches := map[string]*source{}, map[string][]edit{}
 	for _, b := range bugs {
-		byFile[b.file] = append(byFile[b.file], b)
+		places, edits := map[*ast.FuncDecl]*source{}, map[*ast.FuncDecl][]edit{}
+		for _, f := range b.faults {
+			g, ok := guards[f.guard]
+			if !ok {
+				return nil, fmt.Errorf("%s: no statement is marked %s%s", b.name, marker, f.guard)
+			}
+			e := f.edit(g, guards[f.original])
+			if e == (edit{}) {
+				return nil, fmt.Errorf("%s: guard %s, in %s, lacks the part to be spoilt", b.name, f.guard, g.path)
+			}
+			places[g.function], edits[g.function] = g.source, append(edits[g.function], e)
+		}
+		for function, s := range places {
+			sources[s.path] = s
+			switches[s.path] = append(switches[s.path], switchFor(b.name, s, function, edits[function]))
+		}
 	}
 	texts := map[string]string{}
-	for name, bugs := range byFile {
-		path := filepath.Join(root, name)
-		source, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		text := strings.ReplaceAll(string(source), "\r\n", "\n")
-		files := token.NewFileSet()
-		file, err := parser.ParseFile(files, path, text, parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
-		var switches []insertion
-		for _, b := range bugs {
-			s, err := switchFor(b, text, file)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", b.name, err)
-			}
-			switches = append(switches, s)
-		}
-		slices.SortFunc(switches, func(a, b insertion) int { return cmp.Compare(b.offset, a.offset) })
-		for _, s := range switches {
-			text = text[:s.offset] + s.text + text[s.offset:]
-		}
-		texts[path] = text
+	for path, s := range sources {
+		texts[path] = s.apply(s.file.FileStart, s.file.FileEnd, switches[path])
 		texts[filepath.Join(filepath.Dir(path), "planted_bug.go")] =
-			fmt.Sprintf("package %s\n\nimport \"os\"\n\nvar plantedBug = os.Getenv(%q)\n", file.Name, bugVariable)
+			fmt.Sprintf("package %s\n\nimport \"os\"\n\nvar plantedBug = os.Getenv(%q)\n", s.file.Name, bugVariable)
 	}
 	return texts, nil
 }
 
-type insertion struct {
-	offset int
-	text   string
+// apply returns the text between two positions, with edits that do not overlap.
+func (s *source) apply(from, to token.Pos, edits []edit) (text string) {
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	for _, e := range edits {
+		text, from = text+s.text[s.offset(from):s.offset(e.from)]+e.text, e.to
+	}
+	return text + s.text[s.offset(from):s.offset(to)]
 }
 
-// switchFor returns the statement that opens the function in which a bug lies.
-func switchFor(b bug, text string, file *ast.File) (insertion, error) {
-	if n := strings.Count(text, b.old); n != 1 {
-		return insertion{}, fmt.Errorf("%s has %q %d times, want once", b.file, b.old, n)
+// switchFor returns the statement that opens a function in which a bug lies.
+func switchFor(name string, s *source, f *ast.FuncDecl, edits []edit) edit {
+	body := s.apply(f.Body.Pos(), f.Body.End(), edits)
+	faulty := fmt.Sprintf("func() %s()\nreturn", body)
+	if f.Type.Results != nil {
+		faulty = fmt.Sprintf("return func() %s %s()", s.textOf(f.Type.Results), body)
 	}
-	offset := func(p token.Pos) int { return int(p - file.FileStart) }
-	at := strings.Index(text, b.old)
-	for _, d := range file.Decls {
-		f, ok := d.(*ast.FuncDecl)
-		if !ok || f.Body == nil || at < offset(f.Body.Pos()) || at+len(b.old) > offset(f.Body.End()) {
-			continue
-		}
-		body := text[offset(f.Body.Pos()):at] + b.new + text[at+len(b.old):offset(f.Body.End())]
-		call := fmt.Sprintf("func() %s()\nreturn", body)
-		if r := f.Type.Results; r != nil {
-			call = fmt.Sprintf("return func() %s %s()", text[offset(r.Pos()):offset(r.End())], body)
-		}
-		return insertion{offset(f.Body.Pos()) + 1, fmt.Sprintf("\nif plantedBug == %q {\n%s\n}\n", b.name, call)}, nil
-	}
-	return insertion{}, fmt.Errorf("%q is not within the body of one function of %s", b.old, b.file)
+	return edit{f.Body.Pos() + 1, f.Body.Pos() + 1, fmt.Sprintf("\nif plantedBug == %q {\n%s\n}\n", name, faulty)}
 }

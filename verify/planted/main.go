@@ -1,9 +1,10 @@
 // Planted checks that the schedule tests can find the faults that they are there
 // to find. It takes one guard at a time out of the library, through go's -overlay
-// flag, so the checkout never changes. It fails unless, for each:
+// flag, so the checkout never changes. A guard is a statement with a comment that
+// names it, and a bug says what to do to it. Planted fails unless:
 //
-//   - the guard's text is in its file exactly once, within a function,
-//   - the named test fails without it, with a schedule,
+//   - each guard has a bug, and each bug its guards,
+//   - the bug's test fails, with a schedule,
 //   - and that schedule alone fails at the same step.
 //
 // That the tests pass with every guard is for go test -tags sched to show.
@@ -19,24 +20,30 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 )
 
-// A bug is a change to one file, and the test that must notice it. That is in
-// the file's package, or in the nearest one above it that has such a test.
+// A bug is faults in one guard or a few, and the test that must notice.
 type bug struct {
-	name     string
-	file     string // from the library's root
-	test     string // as for go test -run, without the anchors
-	old, new string
+	name   string
+	test   string // as for go test -run, without the anchors
+	faults []fault
+}
+
+func plant(name, test string, faults ...fault) bug { return bug{name, test, faults} }
+
+func (b bug) uses(guard string) bool {
+	return slices.ContainsFunc(b.faults, func(f fault) bool { return f.guard == guard || f.original == guard })
 }
 
 func main() {
@@ -73,7 +80,15 @@ func run(only *regexp.Regexp) error {
 	}
 	defer os.RemoveAll(scratch)
 	l := lab{root: root, scratch: scratch}
-	if l.texts, err = graft(root, chosen); err != nil {
+	if l.guards, err = findGuards(root); err != nil {
+		return err
+	}
+	for name, g := range l.guards {
+		if !slices.ContainsFunc(bugs, func(b bug) bool { return b.uses(name) }) {
+			return fmt.Errorf("guard %s, in %s, has no bug", name, g.path)
+		}
+	}
+	if l.texts, err = graft(l.guards, chosen); err != nil {
 		return err
 	}
 
@@ -121,6 +136,7 @@ func libraryRoot() (string, error) {
 // A lab builds and runs the library's tests.
 type lab struct {
 	root, scratch string
+	guards        map[string]guard
 	texts         map[string]string // of the files that have bugs, by path
 	programs      sync.Map          // from a package to a func() (string, error): its tests
 }
@@ -128,6 +144,9 @@ type lab struct {
 // plant returns the schedule under which b is caught.
 func (l *lab) plant(b bug) (schedule string, err error) {
 	pkg := l.packageOf(b)
+	if pkg == "" {
+		return "", fmt.Errorf("no package has %s", b.test)
+	}
 	build, _ := l.programs.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return l.build(pkg) }))
 	program, err := build.(func() (string, error))()
 	if err != nil {
@@ -149,19 +168,22 @@ func (l *lab) plant(b bug) (schedule string, err error) {
 	return first.schedule, nil
 }
 
-// packageOf returns the directory of a bug's test.
-func (l *lab) packageOf(b bug) string {
+// packageOf returns the directory of a bug's test: the nearest to its guard that has one of
+// that name.
+func (l *lab) packageOf(b bug) (pkg string) {
 	name, _, _ := strings.Cut(b.test, "/")
-	dir := filepath.Dir(b.file)
-	for ; dir != "."; dir = filepath.Dir(dir) {
-		files, _ := filepath.Glob(filepath.Join(l.root, dir, "*_test.go"))
-		for _, file := range files {
-			if text, _ := os.ReadFile(file); strings.Contains(string(text), "func "+name+"(") {
-				return filepath.Join(l.root, dir)
+	for dir := filepath.Dir(l.guards[b.faults[0].guard].path); pkg == "" && strings.HasPrefix(dir, l.root); dir = filepath.Dir(dir) {
+		filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+			if strings.HasSuffix(path, "_sched_test.go") {
+				if text, _ := os.ReadFile(path); strings.Contains(string(text), "func "+name+"(") {
+					pkg = filepath.Dir(path)
+					return fs.SkipAll
+				}
 			}
-		}
+			return nil
+		})
 	}
-	return filepath.Join(l.root, filepath.Dir(b.file))
+	return pkg
 }
 
 // build compiles a package's tests with the bugs, and returns the program. It does

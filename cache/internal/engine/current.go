@@ -117,10 +117,12 @@ func (c *Current[E, P]) drain() (err error) {
 		var report func()
 		err = c.step(func(e P) error {
 			next := e.Successor()
-			if done = next == nil; done {
+			done = next == nil
+			if done {
 				return nil
 			}
-			if done, report = e.Drain(); !done {
+			done, report = e.Drain()
+			if !done {
 				return nil
 			}
 			c.Store(next)
@@ -174,7 +176,7 @@ func (c *Current[E, P]) Close() error {
 		if next := e.Successor(); next != nil {
 			// The successor goes first, or a writer would take a key that had yet to
 			// move for absent.
-			return errors.Join(P(next).Retire(nil), e.Retire(nil))
+			return errors.Join(P(next).Retire(nil), e.Retire(nil)) //guard:close-order
 		}
 		return e.Retire(nil)
 	})

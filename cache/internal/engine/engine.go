@@ -1,5 +1,5 @@
 // Package engine holds what the Cache's engine and the Table's have in common:
-// the state that outlives an engine, the terms of a write, and the way in which
+// the state that outlives an engine, the precondition of a write, and the way in which
 // one engine replaces another.
 package engine
 

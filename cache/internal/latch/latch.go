@@ -1,4 +1,4 @@
-// Package latch is the word that guards a bucket: a flag for its writers, and a
+// Package latch is the word that guards a bucket: a lock for its writers, and a
 // version for its readers, who take nothing.
 package latch
 
@@ -33,26 +33,26 @@ const (
 	Reach = 30
 )
 
-// Holder returns who has the flag, or zero.
+// Holder returns who has the lock, or zero.
 func (s State) Holder() uint8 { return uint8(s) }
 
 // Filter returns the filter.
 func (s State) Filter() uint8 { return uint8(s >> 8) }
 
-// Near reports whether at most Reach writers have held the flag from earlier to
+// Near reports whether at most Reach writers have held the lock from earlier to
 // s, and none of them has called Invalidate.
 func (s State) Near(earlier State) bool { return s-earlier&^(oneVersion-1) < Reach*oneVersion }
 
 // Load returns the state now.
 func (l *Latch) Load() State { return State(l.word.Load()) }
 
-// TryLock takes the flag, if it is free, for a holder other than zero.
+// TryLock takes the lock, if it is free, for a holder other than zero.
 func (l *Latch) TryLock(m atomics.Mode, holder uint8) bool {
 	s := l.word.Load()
-	return uint8(s) == 0 && m.CompareAndSwap(&l.word, s, s|uint64(holder))
+	return uint8(s) == 0 && m.CompareAndSwap(&l.word, s, s|uint64(holder)) //guard:latch-free
 }
 
-// Unlock gives the flag back.
+// Unlock gives the lock back.
 func (l *Latch) Unlock() {
 	atomics.StoreRelease(&l.word, (l.word.Load()+uint64(oneVersion))&^uint64(holderMask))
 }
@@ -65,7 +65,7 @@ func (l *Latch) Invalidate() {
 }
 
 // Signal is Invalidate that also changes the holder, which readers may take as a
-// message: every state that is Near this one has it too, until the flag is free.
+// message: every state that is Near this one has it too, until the lock is free.
 func (l *Latch) Signal(holder uint8) {
 	atomics.StoreRelease(&l.word, uint64(l.Load()&^holderMask+Reach*oneVersion)|uint64(holder))
 	asm.StoreFence()

@@ -20,7 +20,7 @@ func (g *Group[K, V]) Load(ctx context.Context, s Store[K, V], key K, load Func[
 		switch {
 		case f == nil:
 			return zero, err
-		case f.outcome == loaded:
+		case f.outcome == loaded: //guard:has-value
 			return f.value, nil
 		case f.outcome == failed && f.purpose != fillBatch:
 			return zero, g.unlessClosed(f.err)
@@ -55,7 +55,8 @@ func (g *Group[K, V]) LoadBatch(ctx context.Context, s Store[K, V], keys []K, lo
 			}
 		}
 	})
-	if err = cmp.Or(err, shared); err != nil || len(again) == 0 {
+	err = cmp.Or(err, shared)
+	if err != nil || len(again) == 0 {
 		return g.unlessClosed(err)
 	}
 	return g.LoadBatch(ctx, s, again, load, func(i int, value V) { got(places[i], value) })
@@ -85,15 +86,16 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 	}
 	r.group = g
 	r.prepare(ctx)
-	seats := make([]seat[K, V], len(keys))
+	waiters := make([]waiter[K, V], len(keys))
 	for i, key := range keys {
-		if seats[i] = g.board(r, key, r.store.Hash(key)); seats[i].own != nil {
-			r.attempts = append(r.attempts, seats[i].own)
+		waiters[i] = g.board(r, key, r.store.Hash(key))
+		if waiters[i].own != nil {
+			r.attempts = append(r.attempts, waiters[i].own)
 		}
 	}
 	runs := []*run[K, V]{r}
 	defer func() {
-		for _, s := range seats {
+		for _, s := range waiters {
 			s.leave(ctx, r.began)
 		}
 		for _, r := range runs {
@@ -101,22 +103,22 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 		}
 	}()
 	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok && ctx.Done() != nil {
-		defer announce(loader, seats)()
+		defer announce(loader, waiters)()
 		if err := g.findCycle(loader, keys); err != nil {
 			r.finish(err, nil, false)
 			return err
 		}
 	}
-	err := r.startAndWait(ctx)
-	for i := 0; i < len(seats); {
-		switch arrived, why := seats[i].await(ctx); {
+	err := r.startAndWait(ctx) //guard:load-first
+	for i := 0; i < len(waiters); {
+		switch arrived, why := waiters[i].await(ctx); {
 		case why == errOverdue:
-			next := r.again(ctx, seats[i:])
+			next := r.again(ctx, waiters[i:])
 			runs = append(runs, next)
 			err = cmp.Or(err, next.startAndWait(ctx))
 			continue
 		case arrived:
-			landed(i, seats[i].flight)
+			landed(i, waiters[i].flight)
 		default:
 			err = cmp.Or(err, why)
 		}
@@ -132,14 +134,14 @@ func (r *run[K, V]) startAndWait(ctx context.Context) error {
 	return cmp.Or(r.result(), err)
 }
 
-// again returns another run of r's loader, for the seats whose flights have stalled. It may
+// again returns another run of r's loader, for the waiters whose flights have stalled. It may
 // have no attempts, if other callers came first.
-func (r *run[K, V]) again(ctx context.Context, seats []seat[K, V]) *run[K, V] {
+func (r *run[K, V]) again(ctx context.Context, waiters []waiter[K, V]) *run[K, V] {
 	next := &run[K, V]{group: r.group, store: r.store, purpose: r.purpose, one: r.one, many: r.many}
 	next.prepare(ctx)
-	for i := range seats {
-		if seats[i].losePatience(next, time.Duration(min(i, 1))*ownPatience/10) {
-			next.attempts = append(next.attempts, seats[i].own)
+	for i := range waiters {
+		if waiters[i].losePatience(next, time.Duration(min(i, 1))*ownPatience/10) {
+			next.attempts = append(next.attempts, waiters[i].own)
 		}
 	}
 	return next
@@ -148,9 +150,9 @@ func (r *run[K, V]) again(ctx context.Context, seats []seat[K, V]) *run[K, V] {
 // errOverdue tells a waiter to stop waiting, and load the key itself.
 var errOverdue = errors.New("the load has stalled")
 
-// await reports whether the seat's flight has its result, and if not, why the caller goes
+// await reports whether the waiter's flight has its result, and if not, why the caller goes
 // without it. The caller's own run has ended, unless its context has.
-func (s *seat[K, V]) await(ctx context.Context) (arrived bool, err error) {
+func (s *waiter[K, V]) await(ctx context.Context) (arrived bool, err error) {
 	f := s.flight
 	if s.own != nil {
 		if dropped, err := s.own.droppedOut(); dropped {

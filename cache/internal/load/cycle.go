@@ -52,9 +52,9 @@ type wait struct {
 }
 
 // announce tells each run that a loader's call waits for, and returns what ends that.
-func announce[K comparable, V any](by *scope, seats []seat[K, V]) (end func()) {
+func announce[K comparable, V any](by *scope, waiters []waiter[K, V]) (end func()) {
 	waits := map[*scope]*wait{}
-	for _, s := range seats {
+	for _, s := range waiters {
 		for _, a := range s.flight.running() {
 			on := &a.run.scope
 			if waits[on] == nil {

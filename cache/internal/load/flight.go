@@ -16,7 +16,7 @@ type flight[K comparable, V any] struct {
 	group   *Group[K, V]
 	key     K
 	hash    uint64
-	serial  uint64  // see engine.Terms; zero unless it is a Refresh
+	serial  uint64  // see engine.Precondition; zero unless it is a Refresh
 	purpose purpose // of the run that started it
 	// outdated is set when the key is written. The value is then not stored, and no
 	// new caller joins.
@@ -57,8 +57,8 @@ type attempt[K comparable, V any] struct {
 	err     error
 }
 
-// A seat is a caller's place on a flight.
-type seat[K comparable, V any] struct {
+// A waiter is a caller's place on a flight.
+type waiter[K comparable, V any] struct {
 	flight  *flight[K, V]
 	own     *attempt[K, V] // nil if the caller only waits
 	starter bool
@@ -67,13 +67,14 @@ type seat[K comparable, V any] struct {
 	served bool
 }
 
-func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) seat[K, V] {
+func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) waiter[K, V] {
 	f := &flight[K, V]{group: r.group, key: key, hash: hash, purpose: r.purpose, done: make(chan struct{})}
-	if f.detached = r.purpose == reload; !f.detached {
+	f.detached = r.purpose == reload
+	if !f.detached {
 		f.waiters = 1
 	}
 	f.patience.init(r.began)
-	return seat[K, V]{flight: f, own: f.attach(r), starter: true}
+	return waiter[K, V]{flight: f, own: f.attach(r), starter: true}
 }
 
 func (f *flight[K, V]) attach(r *run[K, V]) *attempt[K, V] {
@@ -90,20 +91,20 @@ func (f *flight[K, V]) attachBeside(r *run[K, V]) *attempt[K, V] {
 	return f.attach(r)
 }
 
-// join seats a caller, with an attempt of its own if the others are overdue. A
+// join adds a caller, with an attempt of its own if the others are overdue. A
 // loaded flight can be joined, since its value may not be in the cache yet. An overdue Refresh
 // cannot: its caller has asked for its own loader's value, which no other may stand in for.
-func (f *flight[K, V]) join(r *run[K, V]) (seat[K, V], bool) {
+func (f *flight[K, V]) join(r *run[K, V]) (waiter[K, V], bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.outcome != pending && f.outcome != loaded || f.purpose == fillBatch && r.purpose == fillAlone {
-		return seat[K, V]{}, false
+		return waiter[K, V]{}, false
 	}
 	overdue := f.outcome == pending && f.patience.overdue(r.began)
 	if overdue && f.purpose == refresh {
-		return seat[K, V]{}, false
+		return waiter[K, V]{}, false
 	}
-	s := seat[K, V]{flight: f, served: f.outcome == loaded}
+	s := waiter[K, V]{flight: f, served: f.outcome == loaded}
 	if r.purpose != reload {
 		f.waiters++
 	}
@@ -123,7 +124,7 @@ func (f *flight[K, V]) patienceLeft() time.Duration {
 // losePatience gives a caller that only waits an attempt, if its patience has run out or
 // nearly so, or moves it from a Refresh to another flight. The slack lets a batch take up
 // many stalled keys in one run. It reports whether r has gained an attempt.
-func (s *seat[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
+func (s *waiter[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
 	f := s.flight
 	f.mu.Lock()
 	lost := s.own == nil && f.outcome == pending && f.patience.left(r.began) <= slack
@@ -138,9 +139,9 @@ func (s *seat[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
 	return lost && s.own != nil
 }
 
-// leave gives up the seat of a caller, who came at the given time. The time that it was ready to
+// leave gives up the place of a caller, who came at the given time. The time that it was ready to
 // wait bounds the flight's patience, if it started the flight or has waited all that time.
-func (s seat[K, V]) leave(ctx context.Context, came time.Time) {
+func (s waiter[K, V]) leave(ctx context.Context, came time.Time) {
 	f := s.flight
 	deadline, bounded := ctx.Deadline()
 	late := ctx.Err() == context.DeadlineExceeded
@@ -196,7 +197,8 @@ func (a *attempt[K, V]) settle(o outcome, value *V) bool {
 	if f.outcome != pending || a.dropped {
 		return false
 	}
-	if f.setOutcome(o); value != nil {
+	f.setOutcome(o)
+	if value != nil {
 		f.value = *value
 	}
 	return true

@@ -1,12 +1,6 @@
 // Package load shares the loads of one Cache or Table among its callers, and
 // keeps a loaded value from overwriting a newer write.
-//
-//   - A flight is one key's load, which callers wait for and writers outdate.
-//   - A run is one call of a loader, for one key or for a batch.
-//   - An attempt is a run's part in a flight. A flight that seems to have stalled
-//     gets more than one.
-//   - A seat is a caller's place on a flight.
-//   - An upload is a write that takes time, which writers outdate as they do a flight.
+// docs/engine-glossary.md has its words.
 //
 // No mutex here is held with another, or across an operation of package atomics,
 // so the schedule explorer never stops a thread that holds one. The exception is a
@@ -36,7 +30,7 @@ type Options struct {
 // Leases keep a load out when another process writes its key.
 type Leases interface {
 	// Acquire is called before an attempt to load a key looks at the cache again, with
-	// a Store's WholeHash. The lease goes in the terms of the attempt's write. Unless it is
+	// a Store's WholeHash. The lease goes in the precondition of the attempt's write. Unless it is
 	// ordered, it counts as older than all that are. One that could not be placed is revoked
 	// by no write.
 	Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bool)
@@ -55,10 +49,10 @@ type Store[K comparable, V any] interface {
 	Hash(key K) uint64
 	// WholeHash differs between keys even where Hash gives many one value.
 	WholeHash(key K) uint64
-	// Look returns a copy of the live value, or the zero Stamp, and counts no hit.
-	Look(key K) (V, engine.Stamp, expiry.Deadline)
-	Put(key K, value V, due expiry.Deadline, when *engine.Terms) (stored bool, err error)
-	Remove(key K, when *engine.Terms) error
+	// Look returns a copy of the live value, or the zero Revision, and counts no hit.
+	Look(key K) (V, engine.Revision, expiry.Deadline)
+	Put(key K, value V, due expiry.Deadline, when *engine.Precondition) (stored bool, err error)
+	Remove(key K, when *engine.Precondition) error
 }
 
 // A Group is the loads under way, which live on the Go heap. A nil Group is closed.
@@ -69,7 +63,7 @@ type Group[K comparable, V any] struct {
 	leases  Leases // nil unless other processes write too
 	closed  atomics.Bool
 	done    chan struct{} // closed by Close
-	holds   holds
+	delays  delays
 	reloads atomics.Int64 // how many loaders RefreshAhead is running
 }
 
@@ -81,7 +75,7 @@ func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases) *G
 }
 
 // Outdate marks the loads of a key that has just been written or deleted. The
-// caller holds the bucket's flag, under which a load checks the mark.
+// caller holds the bucket's latch, under which a load checks the mark.
 func (g *Group[K, V]) Outdate(key K, hash uint64) {
 	if g.flights.rows.Load() != nil {
 		g.OutdateBefore(key, hash, math.MaxUint64)
@@ -97,7 +91,7 @@ func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
 		return
 	}
 	for _, f := range items(g.flights.of(key, hash)) {
-		if f.serial < serial {
+		if f.serial < serial { //guard:mark-loads
 			f.outdate()
 		}
 	}
@@ -107,7 +101,7 @@ func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
 }
 
 // Keys yields the keys that are being loaded or uploaded, some perhaps twice. To keep
-// them out, delete them: a mark set without the bucket's flag could come just
+// them out, delete them: a mark set without the bucket's latch could come just
 // after a load had checked it.
 func (g *Group[K, V]) Keys() iter.Seq[K] {
 	return func(yield func(K) bool) {
@@ -134,14 +128,14 @@ func (g *Group[K, V]) OutdateAll() {
 		f.outdate()
 	}
 	for u := range g.flights.uploads {
-		u.outdateIf(func([]byte, uint64) bool { return true })
+		u.outdateIf(func([]byte, uint64) bool { return true }) //guard:reset-uploads
 	}
 }
 
-// Withdrawn is for a write that was to replace a key's value, and that its terms kept out.
+// Withdrawn is for a write that was to replace a key's value, and that its precondition kept out.
 // If the cause was another process's DeletePrefix, perhaps of other keys, the old value is
-// still there and is known to be stale. Withdrawn returns the terms on which to remove it.
-func (g *Group[K, V]) Withdrawn(when engine.Terms) (_ engine.Terms, needed bool) {
+// still there and is known to be stale. Withdrawn returns the precondition of removing it.
+func (g *Group[K, V]) Withdrawn(when engine.Precondition) (_ engine.Precondition, needed bool) {
 	if when.Lease != 0 {
 		when.Lease = g.leases.Withdrawn(when.Lease)
 	}
@@ -174,15 +168,15 @@ func (g *Group[K, V]) Waiters() (n int64) {
 
 func (g *Group[K, V]) isClosed() bool { return g == nil || g.closed.Load() }
 
-// board seats a caller on the newest flight of key that it may join, or else on a
+// board puts a caller on the newest flight of key that it may join, or else on a
 // new one. A single owner joins nothing: it could only be waiting for itself. A reload
-// gets a seat only if it has an attempt to make.
-func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) seat[K, V] {
+// gets a place only if it has an attempt to make.
+func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
 	for {
 		old := g.flights.of(key, hash)
-		if r.purpose != refresh && !g.env.Mode.IsOwned() {
+		if r.purpose != refresh && !g.env.Mode.IsOwned() { //guard:join
 			for _, f := range slices.Backward(items(old)) {
-				if f.isOutdated() || !g.stands(f) {
+				if f.isOutdated() || !g.stands(f) { //guard:join-outdated
 					continue
 				}
 				if s, ok := f.join(r); ok {

@@ -18,19 +18,19 @@ type sharedMap struct {
 	refuse bool
 }
 
-func (m *sharedMap) WholeHash(key int) uint64              { return uint64(key) }
-func (m *sharedMap) Hash(key int) uint64                   { return uint64(key) }
-func (m *sharedMap) Remove(key int, _ *engine.Terms) error { delete(m.values, key); return nil }
-func (m *sharedMap) Withdrawn(lease uint64) uint64         { return ^lease }
-func (m *sharedMap) Stands(lease uint64) bool              { return m.stands[lease] }
+func (m *sharedMap) WholeHash(key int) uint64                     { return uint64(key) }
+func (m *sharedMap) Hash(key int) uint64                          { return uint64(key) }
+func (m *sharedMap) Remove(key int, _ *engine.Precondition) error { delete(m.values, key); return nil }
+func (m *sharedMap) Withdrawn(lease uint64) uint64                { return ^lease }
+func (m *sharedMap) Stands(lease uint64) bool                     { return m.stands[lease] }
 
-func (m *sharedMap) Look(key int) (int, engine.Stamp, expiry.Deadline) {
-	return m.values[key], engine.Stamp{Version: uint64(m.values[key]), Live: m.values[key] != 0}, expiry.Never
+func (m *sharedMap) Look(key int) (int, engine.Revision, expiry.Deadline) {
+	return m.values[key], engine.Revision{Version: uint64(m.values[key]), Live: m.values[key] != 0}, expiry.Never
 }
 
-func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Terms) (bool, error) {
+func (m *sharedMap) Put(key, value int, _ expiry.Deadline, when *engine.Precondition) (bool, error) {
 	_, seen, _ := m.Look(key)
-	if !when.Allow(seen) || when.Lease != 0 && !m.stands[when.Lease] {
+	if !when.Allows(seen) || when.Lease != 0 && !m.stands[when.Lease] {
 		return false, nil
 	}
 	m.values[key] = value
@@ -97,24 +97,24 @@ func TestEachKeyOfABatchHasALease(t *testing.T) {
 	}
 }
 
-func TestHoldsAreBoundedAndNoneIsLost(t *testing.T) {
-	const keys, ttl = 3 * numLists * holdsPerList, time.Minute
+func TestDelaysAreBoundedAndNoneIsLost(t *testing.T) {
+	const keys, ttl = 3 * numLists * delaysPerList, time.Minute
 	var now time.Duration
 	g, _ := newShared(Options{RefreshAhead: time.Hour}, func() time.Duration { return now })
 	for key := range uint64(keys) {
-		g.holdIfShort(key+1, ttl)
+		g.delayIfShort(key+1, ttl)
 	}
 	for i := range numLists {
-		if n := len(items(g.holds.lists.Load()[i].Load())); n > holdsPerList+1 {
-			t.Fatalf("a list has %d holds", n)
+		if n := len(items(g.delays.lists.Load()[i].Load())); n > delaysPerList+1 {
+			t.Fatalf("a list has %d delays", n)
 		}
 	}
 	for key := range uint64(keys) {
-		if !g.held(key+1, ttl) || g.held(key+1, ttl/2-1) {
-			t.Fatalf("key %d is held for the wrong half of its life", key)
+		if !g.delayed(key+1, ttl) || g.delayed(key+1, ttl/2-1) {
+			t.Fatalf("key %d is delayed for the wrong half of its life", key)
 		}
 	}
-	if now = ttl / 2; g.held(1, ttl) || g.held(keys+1, ttl) {
-		t.Error("a hold has outlasted its time")
+	if now = ttl / 2; g.delayed(1, ttl) || g.delayed(keys+1, ttl) {
+		t.Error("a delay has outlasted its time")
 	}
 }

@@ -31,7 +31,8 @@ func (p *patience) init(now time.Time) {
 
 // lower is told how long a caller was ready to wait.
 func (p *patience) lower(wait time.Duration) {
-	if wait = max(wait, minPatience); p.first == 0 || wait < p.first {
+	wait = max(wait, minPatience)
+	if p.first == 0 || wait < p.first {
 		p.first = wait
 		p.plan()
 	}

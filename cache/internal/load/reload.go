@@ -31,7 +31,7 @@ func (g *Group[K, V]) WantsReload(key K, hash, wholeHash uint64, left time.Durat
 			return false
 		}
 	}
-	return !g.held(wholeHash, left)
+	return !g.delayed(wholeHash, left)
 }
 
 // Reload starts a load that outlives its caller, unless one is under way and has not
@@ -59,27 +59,27 @@ func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, left tim
 	r.start(ctx)
 }
 
-// holds are the keys that are not to be reloaded yet. An entry does not record its
+// delays are the keys that are not to be reloaded yet. An entry does not record its
 // whole TTL, so they are kept here, in lists that are replaced whole.
 //
-// Their memory is bounded. A full list takes a further hold as one on all of its
+// Their memory is bounded. A full list takes a further delay as one on all of its
 // keys, which delays their reloads and so errs on the side of the source.
-type holds struct {
-	lists atomics.Pointer[[numLists]atomics.Pointer[[]hold]]
+type delays struct {
+	lists atomics.Pointer[[numLists]atomics.Pointer[[]delay]]
 }
 
-const numLists, holdsPerList = 1024, 32
+const numLists, delaysPerList = 1024, 32
 
 // list returns the list for a key, and makes the lists if there are none.
-func (hs *holds) list(key uint64) *atomics.Pointer[[]hold] {
-	if hs.lists.Load() == nil {
-		hs.lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]hold]))
+func (ds *delays) list(key uint64) *atomics.Pointer[[]delay] {
+	if ds.lists.Load() == nil {
+		ds.lists.CompareAndSwap(nil, new([numLists]atomics.Pointer[[]delay]))
 	}
-	return &hs.lists.Load()[key%numLists]
+	return &ds.lists.Load()[key%numLists]
 }
 
-// A hold bars reloads until an instant, except of values that are nearly over.
-type hold struct {
+// A delay bars reloads until an instant, except of values that are nearly over.
+type delay struct {
 	key    uint64 // a Store's WholeHash, or anyKey
 	until  expiry.Deadline
 	nearly time.Duration
@@ -87,26 +87,26 @@ type hold struct {
 
 const anyKey = 0
 
-// holdIfShort lets a value that is due for a reload from the start live half its
+// delayIfShort lets a value that is due for a reload from the start live half its
 // TTL first.
-func (g *Group[K, V]) holdIfShort(key uint64, ttl time.Duration) {
+func (g *Group[K, V]) delayIfShort(key uint64, ttl time.Duration) {
 	if ttl <= g.options.RefreshAhead {
-		g.hold(key, ttl-ttl/2, ttl/2)
+		g.delay(key, ttl-ttl/2, ttl/2)
 	}
 }
 
-// holdAfterFailure leaves time for at least eight tries before a value expires.
-func (g *Group[K, V]) holdAfterFailure(key uint64) {
-	g.hold(key, min(g.options.RefreshAhead/8, time.Second), 0)
+// delayAfterFailure leaves time for at least eight tries before a value expires.
+func (g *Group[K, V]) delayAfterFailure(key uint64) {
+	g.delay(key, min(g.options.RefreshAhead/8, time.Second), 0)
 }
 
-func (g *Group[K, V]) hold(key uint64, wait, nearly time.Duration) {
+func (g *Group[K, V]) delay(key uint64, wait, nearly time.Duration) {
 	now := g.env.Clock.Now()
-	g.holds.add(hold{key, now.Plus(wait), nearly}, now)
+	g.delays.add(delay{key, now.Plus(wait), nearly}, now)
 }
 
-func (g *Group[K, V]) held(hash uint64, left time.Duration) bool {
-	lists := g.holds.lists.Load()
+func (g *Group[K, V]) delayed(hash uint64, left time.Duration) bool {
+	lists := g.delays.lists.Load()
 	if lists == nil {
 		return false
 	}
@@ -119,26 +119,27 @@ func (g *Group[K, V]) held(hash uint64, left time.Duration) bool {
 	return until > 0 && !g.env.Clock.Passed(until)
 }
 
-func (hs *holds) add(h hold, now expiry.Deadline) {
-	for list := hs.list(h.key); ; {
+func (ds *delays) add(h delay, now expiry.Deadline) {
+	for list := ds.list(h.key); ; {
 		old := list.Load()
-		kept := slices.DeleteFunc(slices.Clone(items(old)), func(o hold) bool { return o.until <= now || o.key == h.key })
-		if kept = withHold(kept, h); list.CompareAndSwap(old, &kept) {
+		kept := slices.DeleteFunc(slices.Clone(items(old)), func(o delay) bool { return o.until <= now || o.key == h.key })
+		kept = withDelay(kept, h)
+		if list.CompareAndSwap(old, &kept) {
 			return
 		}
 	}
 }
 
-// withHold adds h to a list. Holds on all keys are merged if they are alike within
+// withDelay adds h to a list. Delays on all keys are merged if they are alike within
 // a factor of two, so there are at most 64, and a strict one ends in its own time.
-func withHold(list []hold, h hold) []hold {
-	if len(list) < holdsPerList {
+func withDelay(list []delay, h delay) []delay {
+	if len(list) < delaysPerList {
 		return append(list, h)
 	}
 	h.key = anyKey
 	for i, o := range list {
 		if o.key == anyKey && bits.Len64(uint64(o.nearly)) == bits.Len64(uint64(h.nearly)) {
-			list[i] = hold{anyKey, max(o.until, h.until), min(o.nearly, h.nearly)}
+			list[i] = delay{anyKey, max(o.until, h.until), min(o.nearly, h.nearly)}
 			return list
 		}
 	}

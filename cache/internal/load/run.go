@@ -89,7 +89,8 @@ func (r *run[K, V]) settled(byItself bool) {
 }
 
 func (r *run[K, V]) orphan() {
-	if r.orphaned.Store(true); r.open.Load() == 0 {
+	r.orphaned.Store(true)
+	if r.open.Load() == 0 {
 		r.cancel()
 	}
 }
@@ -124,7 +125,8 @@ func (r *run[K, V]) execute(inline bool) {
 	defer func() {
 		var panicked any
 		if !inline {
-			if panicked = recover(); panicked != nil {
+			panicked = recover()
+			if panicked != nil {
 				err = fmt.Errorf("%w: %v", errLoaderDied, panicked)
 			}
 		}
@@ -168,7 +170,8 @@ func (r *run[K, V]) execute(inline bool) {
 		return
 	}
 	value, ttl, loadErr := r.one(ctx, wanted[0].flight.key)
-	if err = loadErr; err == nil {
+	err = loadErr
+	if err == nil {
 		wanted[0].deliver(value, ttl)
 	}
 }
@@ -209,10 +212,10 @@ func (r *run[K, V]) needs(f *flight[K, V]) bool {
 	}
 	_, seen, due := r.store.Look(f.key)
 	if r.purpose != reload || !seen.Live {
-		return r.purpose != reload && !seen.Live
+		return r.purpose != reload && !seen.Live //guard:second-look
 	}
 	left := g.env.Clock.Left(due)
-	return left < g.options.RefreshAhead && !f.isOutdated() && !g.held(r.store.WholeHash(f.key), left)
+	return left < g.options.RefreshAhead && !f.isOutdated() && !g.delayed(r.store.WholeHash(f.key), left) //guard:still-due
 }
 
 func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error {
@@ -243,20 +246,20 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	defer f.land(a) // even if the clock or OnRemove panics
 	if f.isOutdated() {
 		if r.purpose == refresh && a.unleased { // as any refused write, it removes the old value
-			f.err = cmp.Or(r.store.Remove(f.key, &engine.Terms{}), errNoLease)
+			f.err = cmp.Or(r.store.Remove(f.key, &engine.Precondition{}), errNoLease)
 		}
 		return
 	}
-	when := engine.Terms{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
+	when := engine.Precondition{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
 	replaces := r.purpose == refresh || r.purpose == reload || f.purpose == reload
 	if replaces { // the old value may expire or be evicted meanwhile
-		when.If, when.Serial = engine.Always, f.serial
+		when.If, when.Serial = engine.Always, f.serial //guard:refresh-order
 	} else if g.leases == nil { // only a snapshot can have brought a value, which is older
 		when.If = engine.Always
 	}
 	var stored bool
 	if ttl > 0 {
-		g.holdIfShort(r.store.WholeHash(f.key), ttl)
+		g.delayIfShort(r.store.WholeHash(f.key), ttl)
 		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
 	} else if replaces {
 		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
@@ -302,7 +305,7 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 	if err != nil && called {
 		g.env.Counters.Add(engine.LoadErrors, 1)
 		if f := r.attempts[0].flight; r.purpose == reload && !f.isOutdated() {
-			g.holdAfterFailure(r.store.WholeHash(f.key))
+			g.delayAfterFailure(r.store.WholeHash(f.key))
 		}
 	}
 }

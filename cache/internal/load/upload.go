@@ -17,8 +17,8 @@ import (
 type Upload struct {
 	next *Upload        // in the row
 	hash atomics.Uint64 // of the whole key, with the low bit set; zero while it is free
-	// Terms are those on which to store the value.
-	Terms    engine.Terms
+	// When is the precondition of storing the value.
+	When     engine.Precondition
 	outdated atomic.Bool
 	counted  *row // whose count has it
 
@@ -37,13 +37,13 @@ func (g *Group[K, V]) BeginUpload(key string, hash uint64) (*Upload, error) {
 	row.count.Add(1)
 	u := g.flights.makeRow(whole).takeUpload(whole)
 	u.outdated.Store(false)
-	u.counted, u.Terms = row, engine.Terms{Outdated: &u.outdated, Serial: row.serial.Add(1)}
+	u.counted, u.When = row, engine.Precondition{Outdated: &u.outdated, Serial: row.serial.Add(1)}
 	u.mu.Lock()
-	u.key, u.serial = append(u.short[:0], key...), u.Terms.Serial
+	u.key, u.serial = append(u.short[:0], key...), u.When.Serial
 	u.mu.Unlock()
 	if g.leases != nil {
 		lease, placed := g.leases.Acquire(whole, true)
-		u.Terms.Lease, u.Terms.Unplaced = lease, !placed
+		u.When.Lease, u.When.Unplaced = lease, !placed
 	}
 	return u, nil
 }
@@ -51,7 +51,7 @@ func (g *Group[K, V]) BeginUpload(key string, hash uint64) (*Upload, error) {
 // EndUpload ends an upload, however it went.
 func (g *Group[K, V]) EndUpload(u *Upload) {
 	if g.leases != nil {
-		g.leases.Release(u.Terms.Lease)
+		g.leases.Release(u.When.Lease)
 	}
 	u.mu.Lock()
 	u.key, u.serial = nil, 0
@@ -63,8 +63,8 @@ func (g *Group[K, V]) EndUpload(u *Upload) {
 func (g *Group[K, V]) outdateUploads(key string, hash, before uint64) {
 	whole := g.env.Hasher.WholeOf(key, hash)
 	for u := g.flights.makeRow(whole).uploads.Load(); u != nil; u = u.next {
-		if u.hash.Load() == whole|1 {
-			u.outdateIf(func(other []byte, serial uint64) bool { return serial < before && string(other) == key })
+		if u.hash.Load() == whole|1 { //guard:mark-uploads
+			u.outdateIf(func(other []byte, serial uint64) bool { return serial < before && string(other) == key }) //guard:upload-order
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (g *Group[K, V]) outdateUploads(key string, hash, before uint64) {
 func (u *Upload) keyNow() (string, bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return string(u.key), u.serial != 0
+	return string(u.key), u.serial != 0 //guard:purge-uploads
 }
 
 // outdateIf marks the upload if it has a key, and match wants it.
@@ -95,7 +95,8 @@ func (r *row) takeUpload(hash uint64) *Upload {
 	u := new(Upload)
 	u.hash.Store(hash | 1)
 	for {
-		if u.next = r.uploads.Load(); r.uploads.CompareAndSwap(u.next, u) {
+		u.next = r.uploads.Load()
+		if r.uploads.CompareAndSwap(u.next, u) {
 			return u
 		}
 	}

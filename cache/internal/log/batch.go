@@ -16,13 +16,13 @@ func (l *Log) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 		hashes := all[:min(group, len(keys))]
 		for i := range hashes {
 			hashes[i] = l.Hash(keys[i])
-			l.prefetch(hashes[i])
+			l.index.For(hashes[i]).Prefetch()
 		}
 		for i := -lead; i < len(hashes); i++ {
 			if i+lead < len(hashes) {
-				b := l.bucketAt(l.bucketOf(hashes[i+lead]))
-				if m := b.match(hashes[i+lead]); m != 0 {
-					l.prefetchRecord(slot(b.first(m).Load()).location())
+				b := l.index.For(hashes[i+lead])
+				if m := b.Match(hashes[i+lead]); m != 0 {
+					l.data.Prefetch(b.First(m).Load().Location())
 				}
 			}
 			if i < 0 {
@@ -44,6 +44,4 @@ func (l *Log) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 }
 
 // PrefetchKey starts to load a key's bucket.
-func (l *Log) PrefetchKey(key string) { l.prefetch(l.Hash(key)) }
-
-func (l *Log) prefetch(hash uint64) { l.bucketAt(l.bucketOf(hash)).prefetch() }
+func (l *Log) PrefetchKey(key string) { l.index.For(l.Hash(key)).Prefetch() }

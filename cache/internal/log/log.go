@@ -2,17 +2,20 @@ package log
 
 import (
 	"errors"
-	"math/bits"
+	"math"
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
-
-	"github.com/offheap/offheap/cache/internal/policy"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
+	_ "github.com/offheap/offheap/cache/internal/latch" // and those of a bucket's latch
 	"github.com/offheap/offheap/cache/internal/load"
-	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/roster"
+	"github.com/offheap/offheap/cache/internal/space"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -34,36 +37,30 @@ type Config struct {
 type Log struct {
 	state atomics.Uint32
 	env   Config
-	plan  Plan
+	plan  record.Plan
 
-	data         []byte
-	lastLocation location
-	buckets      []bucket
-	lists        skiplist.Lists
-	segments     []segment // by segmentID
-	lanes        []lane
-	shared       *sharedState
+	data   record.Data
+	index  index.Index
+	space  space.Space
+	lanes  []lane
+	roster roster.Roster
 
-	segmentShift                       uint8
-	reserve, lowWater                  int64
-	credit                             int64 // what a lane may owe before it pays
-	deadLimit                          int64
-	shortBytes, maxInLog, maxListSteps int
-	maxQuickBytes                      int          // of payload, for the short path of a Set
-	firstQueue                         policy.Queue // for a new key
+	reserve, lowWater int64
+	credit            int64 // the debt that a lane may have before it reclaims
+	deadLimit         int64
+	maxInLog          int
+	maxQuickBytes     int          // of payload, for a quickSet
+	firstQueue        policy.Queue // for a new key
+	laneOffset        int          // keeps members from all preferring the same lanes
+	// patience is how often a writer waits for another before it asks whether that one is alive.
+	patience uint64
 
-	token      uint64  // what this handle puts in a lane's flag
-	laneOffset int     // keeps members from all preferring the same lanes
-	member     *member // nil unless other processes share the mapping
-
-	arena                   *arena.Arena
-	dataOffset, stateOffset arena.Offset
-	holds                   holds
-	copies, uploads         quota
-	searchedInVain          atomics.Int64 // the dead bytes when none were last found worth compacting
-	sealed                  chan struct{} // closed when the state leaves open
-	successor               engine.Link[Log]
-	migration               *migration
+	memory          memory
+	copies, uploads roster.Quota
+	searchedInVain  atomics.Int64 // the dead bytes when none were last found worth compacting
+	sealed          chan struct{} // closed when the state leaves open
+	successor       engine.Link[Log]
+	migration       *migration
 }
 
 // The states of a Log; see engine.Replaceable.
@@ -74,15 +71,15 @@ const (
 )
 
 // errSealed sends a write on to the Log's successor.
-var errSealed = errors.New("the engine takes no more writes")
+var errSealed = roster.ErrSealed
 
 // New maps an empty Log.
-func New(c Config, p Plan) (*Log, error) {
+func New(c Config, p record.Plan) (*Log, error) {
 	a, err := c.Map(p.MappedBytes, true)
 	if err != nil {
 		return nil, err
 	}
-	l, err := attach(c, p, a)
+	l, err := attach(c, p, a, roster.Alone(c.Counters))
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -92,55 +89,47 @@ func New(c Config, p Plan) (*Log, error) {
 }
 
 // attach lays a Log over the rest of an arena, and changes none of its bytes.
-func attach(c Config, p Plan, a *arena.Arena) (*Log, error) {
+func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, error) {
 	l := &Log{
-		env: c, plan: p, arena: a, token: 1, sealed: make(chan struct{}),
-		lastLocation: location(p.Segments*p.SegmentBytes + (p.Lanes-1)*p.ShortBytes),
-		shortBytes:   int(p.ShortBytes), maxQuickBytes: int(p.ShortBytes) - shapeBytes - deadlineBytes,
-		firstQueue: policy.Main, deadLimit: p.Segments * p.SegmentBytes / 32 * deadShare,
-		segmentShift: uint8(bits.TrailingZeros64(uint64(p.SegmentBytes))),
-		reserve:      p.Reserve(), lowWater: p.LowWater(),
-		maxInLog: int(p.maxInLog()), maxListSteps: int(min(p.Cells, 1<<24)+1) * skiplist.MaxLevels,
+		env: c, plan: p, roster: r, sealed: make(chan struct{}), patience: math.MaxUint64,
+		reserve: p.Reserve(), lowWater: p.LowWater(), deadLimit: p.Segments * p.Part(space.DeadShare),
+		maxInLog: int(p.MaxInLog()), maxQuickBytes: int(p.ShortBytes) - record.ShapeBytes - record.DeadlineBytes,
+		firstQueue: policy.Main,
 	}
 	if c.Rules.Kind == policy.Adaptive {
 		l.firstQueue = policy.Window
 	}
 	// With an index that fits in the processor's caches, a write has no miss in whose
-	// shadow to pay, and paying for a few at once is quicker.
-	if p.Buckets*bucketBytes < 1<<20 {
+	// shadow to reclaim, and doing so for a few at once is quicker.
+	if p.Buckets*record.BucketBytes < 1<<20 {
 		l.credit = p.SegmentBytes / 16
 	}
 	if c.OnRemove != nil {
 		l.maxQuickBytes = -1
 	}
-	l.holds.counts = make([]atomics.Int32, p.Segments+1)
-	l.holds.total.Store(1)
-	l.copies.init(copyQuota, l.share(8))
-	l.uploads.init(uploadQuota, l.share(4))
+	var others roster.Peers
+	if r.Shared() {
+		others, l.patience = peers{l}, sharedPatience()
+	}
+	l.copies.Init(roster.Copies, p.Share(8), others, l.sealed)
+	l.uploads.Init(roster.Uploads, p.Share(4), others, l.sealed)
+	l.memory.init(l, a)
 
-	var errs [7]error
-	l.dataOffset, errs[0] = a.Alloc(int(p.dataBytes()), lineBytes)
-	l.data = a.Bytes(l.dataOffset, int(p.dataBytes()))
-	l.segments, errs[1] = arena.MakeSlice[segment](a, int(p.Segments)+1)
-	l.stateOffset, errs[2] = a.Alloc(0, 2*lineBytes)
-	l.shared, errs[3] = arena.Make[sharedState](a)
-	l.lanes, errs[4] = arena.MakeSlice[lane](a, int(p.Lanes))
-	l.buckets, errs[5] = arena.MakeSlice[bucket](a, int(p.Buckets))
-	errs[6] = l.lists.Init(a, int(p.Buckets), int(p.Cells), int(p.Levels), c.Mode)
+	var errs [4]error
+	l.memory.dataOffset, errs[0] = a.Alloc(int(p.DataBytes()), record.LineBytes)
+	if errs[0] != nil {
+		return nil, errs[0]
+	}
+	l.data = record.NewData(a.Bytes(l.memory.dataOffset, int(p.DataBytes())), &p)
+	l.memory.headersEnd, errs[1] = l.space.Init(a, &p, c.Rules.Kind, c.Mode)
+	l.lanes, errs[2] = arena.MakeSlice[lane](a, int(p.Lanes))
+	errs[3] = l.index.Init(a, &p, l.data, c.Mode)
 	return l, errors.Join(errs[:]...)
-}
-
-// share returns the bytes in one n-th of the segments, or in the largest entry if
-// that is more.
-func (l *Log) share(n int64) int64 {
-	return max(l.plan.Segments/n*l.plan.SegmentBytes, roundUp(l.plan.MaxEntryBytes, l.plan.SegmentBytes))
 }
 
 // format turns zeroed memory into an empty engine.
 func (l *Log) format() {
-	l.shared.free.Store(l.plan.Segments)
-	l.shared.nextDue.Store(int64(expiry.Never))
-	l.shared.earliest.Store(int64(expiry.Never))
+	l.space.Format()
 	for i := range l.lanes {
 		l.lanes[i].earliest.Store(int64(expiry.Never))
 	}
@@ -178,34 +167,11 @@ func (l *Log) advance(state uint32, successor *Log) {
 }
 
 // Retire makes reads miss, waits for this handle's writers, and gives back the
-// pages, except those of held chains. They stay readable, so readers need not
+// pages, except those of chains that are in use. They stay readable, so readers need not
 // announce themselves: they look at the state when they are done.
 func (l *Log) Retire(successor *Log) error {
 	l.advance(retired, successor)
-	l.awaitLanes()
-	var err error
-	if l.member != nil {
-		l.revokeOwn()
-	} else if l.holds.total.Load() > 1 {
-		err = l.releaseUnheld()
-	}
-	return errors.Join(err, l.endHold())
-}
-
-// awaitLanes waits until each lane that this handle held has been let go.
-func (l *Log) awaitLanes() {
-	for i := range l.lanes {
-		for wait := (atomics.Backoff{}); l.lanes[i].flag.Load() == l.token; {
-			wait.Wait()
-		}
-	}
-}
-
-// gone reports whether the handle may no longer touch the lanes. A shared one that has
-// retired stays a member until its last hold ends, as when a Reader is still open. Others
-// see it as alive meanwhile, so it must itself give back what its last writes had taken.
-func (l *Log) gone() bool {
-	return l.state.Load() == retired && (l.member == nil || l.holds.total.Load() == 0)
+	return l.memory.retire()
 }
 
 // A Usage is what an engine and its successors hold. It is exact at rest.
@@ -215,7 +181,8 @@ type Usage struct{ Entries, Bytes, MappedBytes, Repairs int64 }
 func (l *Log) Usage() (sum Usage) {
 	for ; l != nil; l = l.Successor() {
 		u := l.usage()
-		if l.env.Observe(); l.state.Load() != retired {
+		l.env.Observe()
+		if l.state.Load() != retired {
 			sum = Usage{sum.Entries + u.Entries, sum.Bytes + u.Bytes, sum.MappedBytes + u.MappedBytes, u.Repairs}
 		}
 	}
@@ -223,7 +190,7 @@ func (l *Log) Usage() (sum Usage) {
 }
 
 func (l *Log) usage() Usage {
-	u := Usage{MappedBytes: l.plan.MappedBytes, Repairs: l.shared.repairs.Load()}
+	u := Usage{MappedBytes: l.plan.MappedBytes, Repairs: l.space.History().Repairs.Load()}
 	for i := range l.lanes {
 		u.Entries += l.lanes[i].entries.Load()
 		u.Bytes += l.lanes[i].bytes.Load()
@@ -232,3 +199,12 @@ func (l *Log) usage() Usage {
 	u.Entries, u.Bytes = max(0, u.Entries), max(0, u.Bytes)
 	return u
 }
+
+// Sum returns one of the Env's counters, over all members.
+func (l *Log) Sum(counter int) int64 {
+	defer runtime.KeepAlive(l)
+	return l.roster.Sum(counter)
+}
+
+// nearlyFull reports whether free segments are about as few as they get.
+func (l *Log) nearlyFull() bool { return l.space.Free() <= l.lowWater+l.plan.Lanes }

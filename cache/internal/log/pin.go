@@ -2,18 +2,20 @@ package log
 
 import (
 	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/record"
 )
 
 // A Pin keeps the chunks of a value as they are. The zero Pin keeps nothing.
 type Pin struct {
 	log   *Log
-	chain chainID
+	chain record.Chain
 }
 
 // Release ends the pin. It must be called once.
 func (p Pin) Release() {
 	if p.log != nil {
-		p.log.unhold(p.chain)
+		p.log.memory.unref(p.chain)
 	}
 }
 
@@ -25,49 +27,33 @@ func (p Pin) Release() {
 // There are no parts if the key has no value.
 func (l *Log) Open(key string, size int) (parts [][]byte, pin Pin) {
 	if len(key)+size > l.maxInLog && !l.env.Mode.IsOwned() {
-		if parts, pin = l.lend(key); parts != nil {
+		parts, pin = lend(l, key)
+		if parts != nil {
 			return parts, pin
 		}
 	}
-	if value, left := l.Get(nil, key, engine.Look); left > 0 {
+	value, left := l.Get(nil, key, engine.Look)
+	if left > 0 {
 		parts = [][]byte{value}
 	}
 	return parts, Pin{}
 }
 
 // lend returns the parts of a value that has a chain, if it can be pinned.
-func (l *Log) lend(key string) (parts [][]byte, pin Pin) {
-	var w writer
-	var e entry
-	defer l.finish(&w)
-	l, found := l.lockKey(&w, key, l.Hash(key), &e)
-	if l == nil {
+func lend(l *Log, key string) (parts [][]byte, pin Pin) {
+	var e index.Entry
+	w := writer{log: l}
+	defer w.finish()
+	found, err := w.lockKey(key, l.Hash(key), &e)
+	if err != nil {
 		return nil, Pin{}
 	}
-	if found && e.chain != 0 && l.isLive(&w, &e) && l.pin(&w, e.chain) {
-		start, _ := l.appendPayload(nil, &e, min(e.keyBytes, e.inLog), e.inLog)
-		chunks := skip(l.chunksOf(e.chain, e.payloadBytes()-e.inLog), e.keyBytes-e.inLog)
-		parts, pin = append([][]byte{start}, chunks...), Pin{l, e.chain}
+	l = w.log
+	if found && e.Chain != 0 && w.isLive(&e) && l.memory.pin(&w, e.Chain) {
+		start, _ := l.appendPayload(nil, &e, min(e.KeyBytes, e.InLog), e.InLog)
+		chunks := l.chunksOf(e.Chain, e.KeyBytes-e.InLog, e.PayloadBytes()-e.InLog)
+		parts, pin = append([][]byte{start}, chunks...), Pin{l, e.Chain}
 	}
-	l.unlock(&w)
+	w.unlock()
 	return parts, pin
-}
-
-// pin holds a chain for a reader, unless readers hold their share already.
-func (l *Log) pin(w *writer, c chainID) bool {
-	l.lockQueues(w)
-	defer l.unlockQueues()
-	s := l.segment(c.first())
-	if s.kind != queued || chainID(s.chain.Load()) != c || int64(c.first()) > l.plan.Segments {
-		return false
-	}
-	if !s.pinned {
-		if (l.shared.pinned+int64(s.size))*l.plan.SegmentBytes > l.share(8) {
-			w.patrol = l.member != nil && l.member.suspects()
-			return false
-		}
-		s.pinned, l.shared.pinned = true, l.shared.pinned+int64(s.size)
-	}
-	l.hold(c.first())
-	return true
 }

@@ -3,14 +3,14 @@ package log
 import (
 	"math"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/keyhash"
-	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/stripe"
@@ -48,59 +48,62 @@ func (l *Log) Get(dst []byte, key string, a engine.Access) ([]byte, time.Duratio
 	} else {
 		hash = h.Hash(view(key))
 	}
-	b := l.bucketAt(l.bucketOf(hash))
-	seen := b.latch.Load()
-	m := b.tags().front(uint8(hash)) + 8*b.tags().back(uint8(hash))
+	b := l.index.For(hash)
+	seen := b.Latch.Load()
+	m := b.Tags().Front(uint8(hash)) + b.Tags().Back(uint8(hash))<<index.FrontSlots
 	if m == 0 {
-		asm.LoadFence() // see search
+		asm.LoadFence() // see index.Search
 		if seen.Filter() != 0 && (l.env.Hasher.Prefix || skiplist.MayHold(seen, keyhash.OrderOf(hash))) || l.state.Load() != open {
 			return l.getAny(dst, key, a)
 		}
-		if l.env.Observe(); a == engine.Request {
+		l.env.Observe()
+		if a == engine.Request {
 			l.env.Counters.AddPinned(stripe.Pin(), engine.Misses, 1)
 			stripe.Unpin()
 		}
 		runtime.KeepAlive(l)
 		return dst, 0
 	}
-	place := b.first(m)
-	s := slot(place.Load())
-	if !s.mayHold(hash) {
+	place := b.First(m)
+	s := place.Load()
+	if !s.MayHold(hash) {
 		return l.getAny(dst, key, a)
 	}
-	r := l.recordAt(s.location())
-	r.touch()
-	shape := r.shape()
-	if !shape.isShortWithKey(len(key)) || len(key)+shape.valueBytes() > l.shortBytes {
+	r := l.data.At(s.Location())
+	r.Warm()
+	shape := r.Shape()
+	if !shape.IsShortWithKey(len(key)) || len(key)+shape.ValueBytes() > l.data.ShortBytes() {
 		return l.getAny(dst, key, a)
 	}
 	if keyhash.Fits(len(key)) {
-		if r.frontDiff(key)|r.backDiff(key) != 0 {
+		if r.FrontDiff(key)|r.BackDiff(key) != 0 {
 			return l.getAny(dst, key, a)
 		}
-	} else if string(r.key(shape)) != key {
+	} else if string(r.Key(shape)) != key {
 		return l.getAny(dst, key, a)
 	}
-	deadline := r.deadline(shape)
+	deadline := r.Deadline(shape)
 	atomics.Yield()
-	longer := append(dst, r.bytes(shapeBytes+len(key), shape.valueBytes())...)
+	longer := append(dst, r.ValueAfter(len(key), shape)...)
 	asm.LoadFence()
-	if !slot(place.Load()).same(s) {
+	if !place.Load().Same(s) { //guard:get-slot
 		return l.getAny(dst, key, a)
-	} else if !b.latch.Load().Near(seen) {
+	} else if !b.Latch.Load().Near(seen) {
 		return l.getAny(dst, key, a)
-	} else if l.state.Load() != open {
+	} else if l.state.Load() != open { //guard:get-open
 		return l.getAny(dst, key, a)
 	}
 	left := expiry.Forever
 	if deadline != expiry.Never {
-		if left = l.env.Clock.Left(deadline); left <= 0 {
+		left = l.env.Clock.Left(deadline)
+		if left <= 0 {
 			return l.getAny(dst, key, a)
 		}
 	}
-	if l.env.Observe(); a == engine.Request {
-		if s.hits() < l.env.Rules.MaxHits && !l.isYoung(s.location()) {
-			l.countHit(place, s)
+	l.env.Observe()
+	if a == engine.Request {
+		if s.Hits() < l.env.Rules.MaxHits && !l.space.IsYoung(s.Location()) {
+			place.CountHit(l.env.Mode, s)
 		}
 		l.env.Counters.AddPinned(stripe.Pin(), engine.Hits, 1)
 		stripe.Unpin()
@@ -118,18 +121,6 @@ func (l *Log) getAny(dst []byte, key string, a engine.Access) ([]byte, time.Dura
 	return dst, v.Left
 }
 
-func (l *Log) countRead(counter int, a engine.Access) {
-	l.env.Observe()
-	if a == engine.Request {
-		l.env.Counters.Add(counter, 1)
-	}
-	runtime.KeepAlive(l)
-}
-
-func (l *Log) countHit(place *atomics.Uint64, s slot) {
-	l.env.Mode.CompareAndSwap(place, uint64(s), uint64(s+oneHit))
-}
-
 // A Span is the part of a value that a read wants.
 type Span struct {
 	Offset, Length int
@@ -144,14 +135,14 @@ var (
 )
 
 // within returns the span's bounds in the payload of an entry.
-func (p Span) within(h *header) (from, to int) {
+func (p Span) within(h *record.Header) (from, to int) {
 	length := max(0, p.Length)
 	if p.Offset < 0 {
 		length = max(0, length+p.Offset)
 	}
-	offset := min(max(0, p.Offset), h.valueBytes)
-	from = h.keyBytes + offset
-	return from, from + min(length, h.valueBytes-offset)
+	offset := min(max(0, p.Offset), h.ValueBytes)
+	from = h.KeyBytes + offset
+	return from, from + min(length, h.ValueBytes-offset)
 }
 
 // A Value describes what a read found. It is zero after a miss.
@@ -164,10 +155,12 @@ type Value struct {
 }
 
 // Unique reports whether the version is a random one, which no other value of any key has.
-func (v *Value) Unique() bool { return v.Size >= hashedBytes }
+func (v *Value) Unique() bool { return v.Size >= record.VersionedBytes }
 
-// Stamp returns the stamp that a Versioned read saw.
-func (v *Value) Stamp() engine.Stamp { return engine.Stamp{Version: v.Version, Live: v.Left > 0} }
+// Revision returns the one that a Versioned read saw.
+func (v *Value) Revision() engine.Revision {
+	return engine.Revision{Version: v.Version, Live: v.Left > 0}
+}
 
 // Read appends part of a key's live value to dst, and describes it in v. It is
 // lock-free.
@@ -176,22 +169,32 @@ func (l *Log) Read(dst []byte, key string, want Span, a engine.Access, v *Value)
 		*v = Value{}
 		return dst
 	}
-	hash := l.Hash(key)
+	hash, counter := l.Hash(key), engine.Misses
 	for {
 		longer := l.read(dst, view(key), hash, want, a, v)
-		if v.Left > 0 && l.state.Load() != retired && !l.Closed() {
-			l.countRead(engine.Hits, a)
-			return longer
+		if v.Left > 0 && l.state.Load() != retired && !l.Closed() { //guard:read-open
+			dst, counter = longer, engine.Hits
+			break
 		}
-		if *v = (Value{}); l.Successor() == nil {
+		*v = Value{}
+		next := l.Successor()
+		if next == nil { //guard:miss-goes-on
 			if a == engine.Request && l.state.Load() == open {
-				l.consultGhost(hash)
+				ghost, first := l.index.For(hash).CountGhost(l.env.Mode, hash)
+				if first {
+					l.space.Balance().Returned(ghost)
+				}
 			}
-			l.countRead(engine.Misses, a)
-			return dst
+			break
 		}
-		l = l.Successor()
+		l = next
 	}
+	l.env.Observe()
+	if a == engine.Request {
+		l.env.Counters.Add(counter, 1)
+	}
+	runtime.KeepAlive(l)
+	return dst
 }
 
 // maxChainReads bounds a read's attempts on an entry with chunks. Each takes long
@@ -200,123 +203,40 @@ const maxChainReads = 8
 
 // read is Read within one engine.
 func (l *Log) read(dst, key []byte, hash uint64, want Span, a engine.Access, v *Value) []byte {
-	var e entry
-	var last chainID
+	var e index.Entry
+	var last record.Chain
 	*v = Value{}
 	for spoiled := 0; spoiled < maxChainReads && l.state.Load() != retired && l.find(key, hash, &e); {
-		left := l.env.Clock.Left(e.deadline)
+		left := l.env.Clock.Left(e.Deadline)
 		if left <= 0 {
-			if e.current() { // or it may have been renewed before the clock was read
+			// It may have been renewed before the clock was read.
+			if e.Current() { //guard:read-renewed
 				break
 			}
 			continue
 		}
 		if want.Versioned {
-			e.version = l.versionOf(&e)
+			e.Version = l.versionOf(&e)
 		}
-		if !e.current() {
+		if !e.Current() {
 			continue
 		}
-		from, to := want.within(&e.header)
+		from, to := want.within(&e.Header)
 		longer, ok := l.appendPayload(dst, &e, from, to)
 		if ok {
-			*v = Value{e.valueBytes, e.deadline, left, e.version}
-			if a == engine.Request && e.slot.hits() < l.env.Rules.MaxHits && (e.chain != 0 || !l.isYoung(e.slot.location())) {
-				l.countHit(e.place, e.slot)
+			*v = Value{e.ValueBytes, e.Deadline, left, e.Version}
+			if a == engine.Request && e.Slot.Hits() < l.env.Rules.MaxHits && (e.Chain != 0 || !l.space.IsYoung(e.Slot.Location())) {
+				e.Place.CountHit(l.env.Mode, e.Slot)
 			}
 			return longer
 		}
-		if dst = longer; e.current() { // so the memory is damaged
+		dst = longer
+		if e.Current() { // so the memory is damaged
 			break
 		}
-		if a == engine.Request && e.chain != 0 && e.chain != last {
-			spoiled, last = spoiled+1, e.chain
+		if a == engine.Request && e.Chain != 0 && e.Chain != last {
+			spoiled, last = spoiled+1, e.Chain
 		}
 	}
 	return dst
-}
-
-// versionOf returns an entry's version, which means something if it is still current.
-func (l *Log) versionOf(e *entry) uint64 {
-	if e.shape.isShort() {
-		return l.env.Hasher.Whole(l.recordAt(e.slot.location()).value(e.shape))
-	}
-	return e.version
-}
-
-// consultGhost tells the policy of a miss, if the key has a ghost that it has not
-// yet heard of.
-func (l *Log) consultGhost(hash uint64) {
-	b := l.bucketAt(l.bucketOf(hash))
-	place, s := b.ghostOf(b.match(hash), hash)
-	if place != nil && s.ghost()&policy.Counted == 0 &&
-		l.env.Mode.CompareAndSwap(place, uint64(s), uint64(s^slot(policy.Counted)<<restShift)) {
-		l.shared.balance.Returned(s.ghost())
-	}
-}
-
-// appendPayload appends payload[from:to] to dst. On failure the result has dst's
-// length, and keeps any capacity that it gained.
-func (l *Log) appendPayload(dst []byte, e *entry, from, to int) ([]byte, bool) {
-	dst = slices.Grow(dst, to-from)
-	if !l.copyPayload(dst[len(dst):][:to-from], e, from) {
-		return dst, false
-	}
-	return dst[:len(dst)+to-from], true
-}
-
-func (l *Log) copyPayload(dst []byte, e *entry, from int) bool {
-	return l.visit(e, from, from+len(dst), func(part []byte, offset int) { copy(dst[offset:], part) })
-}
-
-// visit calls f with the parts of the payload that lie in [from, to), and their
-// offsets from from. It reports whether they were all the entry's own; until then
-// f must treat them as garbage.
-func (l *Log) visit(e *entry, from, to int, f func(part []byte, offset int)) bool {
-	// Checking this often keeps the latch Near, however busy the bucket is.
-	const stride = 4 << 10
-	reached := from
-	inLog := func(b []byte, start int) bool {
-		for end := min(to, e.inLog, start+len(b)); reached < end; {
-			n := min(stride, end-reached)
-			f(b[reached-start:][:n], reached-from)
-			atomics.Yield()
-			if reached += n; !e.current() {
-				return false
-			}
-		}
-		return true
-	}
-	if at := e.slot.location(); e.shape.isShort() {
-		return inLog(l.bytesAt(at+shapeBytes, e.inLog), 0) && reached == to
-	} else if from < e.inLog {
-		for p, more := l.firstPiece(at), true; more; more = l.nextPiece(&p, min(to, e.inLog)) {
-			if !inLog(p.payload, p.offset) {
-				return false
-			}
-		}
-		if reached < min(to, e.inLog) {
-			return false
-		}
-	}
-	// A chunk stays the chain's until it is reused, so a large read outlasts a move
-	// of the head, and often a replacement.
-	size := int(l.plan.SegmentBytes)
-	for id, start := e.chain.first(), e.inLog; reached < to; start += size {
-		if n := min(to, start+size) - reached; n > 0 {
-			chunk := l.bytesOf(id)
-			if chunk == nil {
-				return false
-			}
-			f(chunk[reached-start:][:n], reached-from)
-			atomics.Yield()
-			reached += n
-		}
-		next := segmentID(l.segment(id).nextChunk.Load())
-		if asm.LoadFence(); chainID(l.segment(id).chain.Load()) != e.chain {
-			return false
-		}
-		id = next
-	}
-	return true
 }

@@ -10,7 +10,8 @@ import (
 	"os"
 
 	"github.com/offheap/offheap/cache/internal/keyhash"
-	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/cache/internal/snapshot"
 )
 
@@ -59,8 +60,8 @@ type header struct {
 
 	Settings Settings
 	Secrets  keyhash.Secrets
-	Roster   log.Roster
-	Plan     log.Plan
+	Roster   roster.Plan
+	Plan     record.Plan
 }
 
 func wordBits() int32 {

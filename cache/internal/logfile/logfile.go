@@ -18,13 +18,15 @@ import (
 	"github.com/offheap/offheap/cache/internal/keyhash"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/platform"
 )
 
 // doorLock is held by a handle while it joins or leaves. The locks below it are the
 // members'. Being the highest, it is the last that closing a file frees, so the next
 // handle through the door never counts the one that has just left.
-const doorLock = log.MaxMembers
+const doorLock = record.MaxMembers
 
 // Options describe a handle.
 type Options struct {
@@ -61,7 +63,8 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 	}
 	if err == nil {
 		runtime.AddCleanup(l, (*handle).drop, h)
-		if err = h.file.Unlock(doorLock); err == nil {
+		err = h.file.Unlock(doorLock)
+		if err == nil {
 			return l, h.header.Discarded != 0, nil
 		}
 		return nil, false, errors.Join(err, l.Retire(nil))
@@ -90,7 +93,8 @@ func (h *handle) abandon(created bool) error {
 	// Unix lets the name go while the lock is held, and Windows only once the file is
 	// closed, if nobody else has it open.
 	remove = remove && os.Remove(name) != nil
-	if err = h.closeFile(); remove {
+	err = h.closeFile()
+	if remove {
 		_ = os.Remove(name)
 	}
 	return err
@@ -155,7 +159,8 @@ func openOrCreate(path string, s Settings) (f *os.File, created bool, err error)
 		if err != nil {
 			break
 		}
-		if f, err = platform.OpenTrusted(path, flag); s.MaxBytes == 0 || !errors.Is(err, overtaken) {
+		f, err = platform.OpenTrusted(path, flag)
+		if s.MaxBytes == 0 || !errors.Is(err, overtaken) {
 			break
 		}
 	}
@@ -188,7 +193,7 @@ func (h *handle) lockDoor() error {
 
 // others reports whether more than so many places have a live member.
 func (h *handle) others(own int) (bool, error) {
-	for place := range log.MaxMembers {
+	for place := range record.MaxMembers {
 		free, err := h.file.TryLock(place)
 		if free {
 			err = h.file.Unlock(place)
@@ -206,10 +211,10 @@ func newHeader(s Settings) (header, error) {
 	processors := max(runtime.NumCPU(), runtime.GOMAXPROCS(0))
 	h := header{
 		Magic: [16]byte([]byte(magic)), Version: version, WordBits: wordBits(), State: building,
-		Settings: s, Secrets: keyhash.New(false).Secrets, Roster: log.NewRoster(s.MaxBytes, processors),
+		Settings: s, Secrets: keyhash.New(false).Secrets, Roster: roster.NewPlan(s.MaxBytes, processors),
 	}
 	var err error
-	h.Plan, err = log.NewPlan(log.Budget{
+	h.Plan, err = record.NewPlan(record.Budget{
 		MaxBytes: s.MaxBytes, PageBytes: unitBytes, Reserved: headerBytes + h.Roster.Bytes(),
 		EntryBytes: int(s.EntryBytes), Writers: max(2, processors), PrefixHash: s.Hash != 0,
 	})
@@ -228,7 +233,8 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	case size == 0 && o.Settings.MaxBytes == 0: // its maker may be next at the door
 		err = fmt.Errorf("%w, or is empty", fs.ErrNotExist)
 	case size == 0 || hd.State == building && o.Settings.MaxBytes != 0 && o.Agree(hd.Settings) != nil:
-		if *hd, err = newHeader(o.Settings); err == nil {
+		*hd, err = newHeader(o.Settings)
+		if err == nil {
 			err = hd.write(h.os) // so that a kill from now on leaves a file that is known as ours
 		}
 	default:
@@ -348,7 +354,8 @@ func (h *handle) leave() error {
 	}
 	if err == nil {
 		var crowd bool
-		if crowd, err = h.others(1); !crowd {
+		crowd, err = h.others(1)
+		if !crowd {
 			err = h.makeClean(all)
 		}
 	}

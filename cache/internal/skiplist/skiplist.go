@@ -150,7 +150,8 @@ func (l List) From(p *Probe, order uint32) (Cell, uint32) {
 			found = l.order(c).Load()
 			p.Steps++
 		}
-		if p.Lost = !p.View.Keep(); p.Lost {
+		p.Lost = !p.View.Keep() //guard:list-probe
+		if p.Lost {
 			break
 		}
 		switch {

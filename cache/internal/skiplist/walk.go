@@ -11,7 +11,8 @@ func (l List) Walk(visit func(Cell, *Probe) bool, end func(stands bool)) {
 	var p Probe
 	start := func() Cell {
 		for {
-			if p = (Probe{View: l.latch.View()}); l.Next(&p, 0) == 0 && !p.Lost {
+			p = (Probe{View: l.latch.View()})
+			if l.Next(&p, 0) == 0 && !p.Lost {
 				return 0
 			} else if !p.Lost {
 				return p.last
@@ -33,8 +34,9 @@ func (l List) Walk(visit func(Cell, *Probe) bool, end func(stands bool)) {
 			run, visits = order, 0
 		}
 		if p.Lost || c != 0 && !visit(c, &p) {
-			end(false)
-			if visits = 0; start() == 0 {
+			end(false) //guard:list-walk
+			visits = 0
+			if start() == 0 {
 				return
 			}
 			continue

@@ -49,7 +49,7 @@ func (l List) Insert(c Cell, order uint32) {
 	// Bottom up, so that a reader who reaches the cell finds its lower links set.
 	before := l.descend(root, order)
 	for level := range l.height(order) {
-		l.mode.Store32(l.link(c, level), l.link(before[level], level).Load())
+		l.mode.Store32(l.link(c, level), l.link(before[level], level).Load()) //guard:list-link
 		l.mode.Store32(l.link(before[level], level), uint32(c))
 	}
 }
@@ -74,13 +74,14 @@ func (l List) Remove(c Cell) bool {
 				if next == c {
 					l.mode.Store32(l.link(at, level), l.link(c, level).Load())
 				}
-				if at = next; at == 0 || at == c || l.order(at).Load() != order {
+				at = next
+				if at == 0 || at == c || l.order(at).Load() != order {
 					break
 				}
 			}
 		}
 	}
-	l.latch.Invalidate()
+	l.latch.Invalidate() //guard:list-removal
 	return true
 }
 

@@ -53,7 +53,8 @@ func newBlockWriter(w io.Writer) blockWriter {
 func (w *blockWriter) write(b []byte) {
 	for {
 		n := min(len(b), cap(w.buf)-len(w.buf))
-		if w.buf, b = append(w.buf, b[:n]...), b[n:]; len(b) == 0 {
+		w.buf, b = append(w.buf, b[:n]...), b[n:]
+		if len(b) == 0 {
 			return
 		}
 		w.flush()
@@ -84,7 +85,8 @@ type blockReader struct {
 
 func (r *blockReader) readFull(b []byte) error {
 	n, err := io.ReadFull(r.r, b)
-	if r.offset += int64(n); err == io.EOF || err == io.ErrUnexpectedEOF {
+	r.offset += int64(n)
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
 		return fmt.Errorf("%w: cut short after %d bytes: %w", ErrCorrupt, r.offset, io.ErrUnexpectedEOF)
 	}
 	return err
@@ -162,7 +164,8 @@ func (r *blockReader) number() (int64, error) {
 	var n int64
 	for shift := 0; shift < 63; shift += 7 {
 		b, err := r.byte()
-		if n |= int64(b&0x7f) << shift; err != nil || b < 0x80 {
+		n |= int64(b&0x7f) << shift
+		if err != nil || b < 0x80 {
 			return n, err
 		}
 	}

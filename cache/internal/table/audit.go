@@ -1,37 +1,17 @@
+//go:build audit || sched
+
 package table
 
 import (
-	"encoding/binary"
 	"fmt"
 	"runtime"
 
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/skiplist"
-	"github.com/offheap/offheap/internal/atomics"
 )
 
-// This file is for the tests of package cache.
-
-// A Shape brings rare states within reach of a few keys. The zero Shape changes nothing.
-type Shape struct {
-	Lanes, Homes int
-	Slots        int  // how many of each bucket's can be used
-	NearWrap     bool // the latches start at their last version
-}
-
-// blocked is the tag of a slot that a Shape has taken away.
-const blocked tag = 4
-
-func (e *Engine[K, V]) takeShape() {
-	for n := uint(0); e.Shape != (Shape{}) && n < e.annex.bucket(); n++ {
-		for i := uint(e.Shape.Slots); i > 0 && i < bucketSlots; i++ {
-			e.bucket(n).retag(atomics.Owned, i, free, blocked)
-		}
-		if e.Shape.NearWrap {
-			binary.NativeEndian.PutUint64(bytesOf(&e.bucket(n).latch), (1<<48-1)<<16)
-		}
-	}
-}
+// An audit is for the tests of package cache.
+type audit[K comparable, V any] struct{ *Engine[K, V] }
 
 // Audit walks an open engine that is at rest, and returns the first invariant that it
 // finds broken.
@@ -45,12 +25,12 @@ func (e *Engine[K, V]) Audit() error {
 			return fmt.Errorf("seat %d is still taken", i)
 		}
 	}
-	queued, err := e.auditQueues()
+	queued, err := audit[K, V]{e}.auditQueues()
 	if err != nil {
 		return err
 	}
 	entries, inAnnex, nodes := 0, 0, map[uint32]bool{}
-	for s := range e.annex + slot(e.cellPool.fresh.Load()) + 1 {
+	for s := range e.annex + slot(e.cellPool.Touched()) + 1 {
 		b := e.bucket(s.bucket())
 		t := b.tag(s.index())
 		if t == blocked {
@@ -65,27 +45,28 @@ func (e *Engine[K, V]) Audit() error {
 			}
 			continue
 		}
-		if entries++; t == listed {
+		entries++
+		if t == listed {
 			inAnnex++
 		}
 		if !e.inline() {
 			nodes[*b.node(s.index())] = true
 		}
-		if err := e.auditEntry(b, s); err != nil {
+		if err := (audit[K, V]{e}).auditEntry(b, s); err != nil {
 			return err
 		}
 	}
-	if n, _ := e.Size(); n != entries || e.census.taken() != entries || entries > e.capacity {
-		return fmt.Errorf("%d entries are counted as %d, with %d taken of %d", entries, n, e.census.taken(), e.capacity)
+	if n, _ := e.Size(); n != entries || e.occupancy.taken() != entries || entries > e.capacity {
+		return fmt.Errorf("%d entries are counted as %d, with %d taken of %d", entries, n, e.occupancy.taken(), e.capacity)
 	}
-	if !e.inline() && (len(nodes) != entries || e.nodePool.lent() != entries) {
-		return fmt.Errorf("%d entries have %d nodes, and %d are lent", entries, len(nodes), e.nodePool.lent())
+	if !e.inline() && (len(nodes) != entries || e.nodePool.Len() != entries) {
+		return fmt.Errorf("%d entries have %d nodes, and %d are lent", entries, len(nodes), e.nodePool.Len())
 	}
-	return e.auditHomes(inAnnex)
+	return audit[K, V]{e}.auditHomes(inAnnex)
 }
 
 // auditEntry checks that a lookup of a slot's key leads to it, and so does its deadline.
-func (e *Engine[K, V]) auditEntry(b *bucket, s slot) error {
+func (e audit[K, V]) auditEntry(b *bucket, s slot) error {
 	w := write[K, V]{key: &e.entry(b, s.index()).key}
 	w.hash = e.Hash(w.key)
 	w.n = e.home(w.hash)
@@ -105,7 +86,7 @@ func (e *Engine[K, V]) auditEntry(b *bucket, s slot) error {
 }
 
 // auditHomes checks the latches, the filters, and that the lists hold each lent cell.
-func (e *Engine[K, V]) auditHomes(inAnnex int) error {
+func (e audit[K, V]) auditHomes(inAnnex int) error {
 	cells := 0
 	for n := range uint(e.homes) {
 		home := e.bucket(n)
@@ -121,23 +102,25 @@ func (e *Engine[K, V]) auditHomes(inAnnex int) error {
 		}
 		list, entries := e.lists.Of(int(n), &home.latch), 0
 		list.Walk(func(c skiplist.Cell, _ *skiplist.Probe) bool {
-			if cells++; list.Slot(c).Load() != 0 {
+			cells++
+			if list.Slot(c).Load() != 0 {
 				entries++
 			}
 			return true
 		}, func(bool) {})
-		if inAnnex -= entries; (entries == 0) != (list.Root() == 0) {
+		inAnnex -= entries
+		if (entries == 0) != (list.Root() == 0) {
 			return fmt.Errorf("home %d keeps a list with no entry", n)
 		}
 	}
-	if inAnnex != 0 || cells != e.cellPool.lent() {
-		return fmt.Errorf("%d entries of the annex are in no list; %d cells are listed, and %d lent", inAnnex, cells, e.cellPool.lent())
+	if inAnnex != 0 || cells != e.cellPool.Len() {
+		return fmt.Errorf("%d entries of the annex are in no list; %d cells are listed, and %d lent", inAnnex, cells, e.cellPool.Len())
 	}
 	return nil
 }
 
 // auditQueues returns the slots that are in queues, none of which may be there twice.
-func (e *Engine[K, V]) auditQueues() (queued map[slot]bool, err error) {
+func (e audit[K, V]) auditQueues() (queued map[slot]bool, err error) {
 	queued = map[slot]bool{}
 	for i := range e.lanes.all {
 		l, inMain := &e.lanes.all[i], 0
@@ -152,26 +135,14 @@ func (e *Engine[K, V]) auditQueues() (queued map[slot]bool, err error) {
 				queued[s] = true
 			})
 		}
-		if l.flag.Load() != 0 || inMain != l.inMain {
-			return nil, fmt.Errorf("lane %d has the flag %d, and counts %d of %d in Main", i, l.flag.Load(), l.inMain, inMain)
+		if l.lock.Load() != 0 || inMain != l.inMain {
+			return nil, fmt.Errorf("lane %d has the lock %d, and counts %d of %d in Main", i, l.lock.Load(), l.inMain, inMain)
 		}
 	}
-	if most := blocksFor(int64(len(queued)), int64(len(e.lanes.all))*numQueues); int64(e.blocks.pool.lent()) > most {
-		return nil, fmt.Errorf("%d slots are queued in %d blocks", len(queued), e.blocks.pool.lent())
+	if most := blocksFor(int64(len(queued)), int64(len(e.lanes.all))*numQueues); int64(e.blocks.pool.Len()) > most {
+		return nil, fmt.Errorf("%d slots are queued in %d blocks", len(queued), e.blocks.pool.Len())
 	}
 	return queued, err
-}
-
-// lent counts the numbers that are out of a pool at rest.
-func (p *pool) lent() int {
-	var back []uint32
-	for n, ok := p.back.Pop(p.mode, p.links); ok; n, ok = p.back.Pop(p.mode, p.links) {
-		back = append(back, n)
-	}
-	for _, n := range back {
-		p.put(n)
-	}
-	return int(p.fresh.Load()) - len(back)
 }
 
 // Comparisons returns how many keys and orders a lookup of the key compares, at most.
@@ -184,8 +155,8 @@ func (e *Engine[K, V]) Comparisons(key *K) int {
 	return near + probe.Steps + 2 // the root's key, and its own
 }
 
-// Hold takes the latch of the key's home, as a stalled writer would.
-func (e *Engine[K, V]) Hold(key *K) (release func()) {
+// Stall takes the latch of the key's home, as a stalled writer would.
+func (e *Engine[K, V]) Stall(key *K) (release func()) {
 	l := &e.bucket(e.home(e.Hash(key))).latch
 	l.TryLock(e.Env.Mode, writing)
 	return l.Unlock

@@ -136,11 +136,13 @@ func (b *bucket) claim(m atomics.Mode) (i uint, was tag, ok bool) {
 		was = free
 		empty := zeros(tags)
 		if empty == 0 {
-			if was, empty = vacated, zeros(tags^ones*uint64(vacated)); empty == 0 {
+			was, empty = vacated, zeros(tags^ones*uint64(vacated))
+			if empty == 0 {
 				return 0, 0, false
 			}
 		}
-		if i = empty.first(); m.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed-was)<<(8*i)) {
+		i = empty.first()
+		if m.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed-was)<<(8*i)) { //guard:slot-claim
 			return i, was, true
 		}
 	}
@@ -149,7 +151,7 @@ func (b *bucket) claim(m atomics.Mode) (i uint, was tag, ok bool) {
 // hits is a slot's byte for the policy: | note:4 | count:4 |. It is read and written
 // with no synchronization, and a lost update can only misplace an entry.
 //
-// In an open engine the note has the flags below. For a sealed one, see rank.
+// In an open engine the note has the locks below. For a sealed one, see rank.
 type hits uint8
 
 const (

@@ -54,7 +54,8 @@ func (t *dueTree) init(a *arena.Arena, slots int64, mode atomics.Mode) error {
 		if err != nil {
 			return err
 		}
-		if t.levels = append(t.levels, level); n == 1 {
+		t.levels = append(t.levels, level)
+		if n == 1 {
 			t.mode, t.leaves, t.root = mode, t.levels[0], &level[0]
 			return nil
 		}
@@ -135,7 +136,7 @@ func (t *dueTree) search(level int, i uint, now expiry.Deadline, hash uint64, vi
 	// A writer may have passed the old bound as tight enough, so look again.
 	// Meanwhile another search may have trusted the new one, higher up.
 	if w.swap(t.mode, bound, earliest(children)) {
-		t.tighten(level, i, earliest(children))
+		t.tighten(level, i, earliest(children)) //guard:due-recheck
 	}
 	return false
 }

@@ -8,6 +8,7 @@ import (
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/load"
@@ -50,13 +51,13 @@ type Engine[K comparable, V any] struct {
 	due   dueTree
 	shared[K, V]
 
-	capacity int
-	census   *census
-	balance  *policy.Balance
-	lanes    lanes
-	spares   []spare[K, V] // one for each seat
-	lists    skiplist.Lists
-	annex    slot // that of cell 0, which is never used
+	capacity  int
+	occupancy *occupancy
+	balance   *policy.Balance
+	lanes     lanes
+	spares    []spare[K, V] // one for each seat
+	lists     skiplist.Lists
+	annex     slot // that of cell 0, which is never used
 
 	successor   engine.Link[Engine[K, V]]     // set before the phase leaves open
 	predecessor atomics.Pointer[Engine[K, V]] // set while that one is being drained
@@ -64,8 +65,8 @@ type Engine[K comparable, V any] struct {
 	memory      memory
 
 	blocks   blocks
-	cellPool pool // of cells, less one
-	nodePool pool
+	cellPool *atomicpool.Indexes // of cells, less one
+	nodePool *atomicpool.Indexes // with a stripe for each seat
 }
 
 // A spare holds an entry while its slot is being rewritten.
@@ -86,11 +87,11 @@ type phase struct{ word atomics.Uint64 }
 
 const retired = math.MaxUint64
 
-func (p *phase) open() bool           { return p.word.Load() == 0 }
-func (p *phase) retired() bool        { return p.word.Load() == retired }
-func (p *phase) holds(home uint) bool { return p.word.Load() <= uint64(home)+1 }
-func (p *phase) pass(homes uint)      { p.word.Store(uint64(homes) + 1) }
-func (p *phase) retire()              { p.word.Store(retired) }
+func (p *phase) open() bool            { return p.word.Load() == 0 }
+func (p *phase) retired() bool         { return p.word.Load() == retired }
+func (p *phase) covers(home uint) bool { return p.word.Load() <= uint64(home)+1 }
+func (p *phase) pass(homes uint)       { p.word.Store(uint64(homes) + 1) }
+func (p *phase) retire()               { p.word.Store(retired) }
 
 // memory is an engine's mappings. The dense one begins with the nodes or the
 // buckets, and the sparse one is mostly never touched.
@@ -141,12 +142,12 @@ func (s *shared[K, V]) newEngine(capacity int) (*Engine[K, V], error) {
 	if err := CheckCapacity(capacity); err != nil {
 		return nil, err
 	}
-	e := &Engine[K, V]{shared: *s, capacity: capacity, census: newCensus(capacity), balance: new(policy.Balance)}
+	e := &Engine[K, V]{shared: *s, capacity: capacity, occupancy: newOccupancy(capacity), balance: new(policy.Balance)}
 	if err := e.allocate(); err != nil {
 		e.memory.unmap()
 		return nil, err
 	}
-	e.takeShape()
+	e.Shape.apply(e.annex, e.bucket)
 	runtime.AddCleanup(e, memory.unmap, e.memory)
 	return e, nil
 }
@@ -163,30 +164,30 @@ func homesFor(capacity int64) int64 {
 func (e *Engine[K, V]) allocate() (err error) {
 	const largeFromBytes, hugeFromBytes = 2 << 20, 4 << 20
 	capacity, mode := int64(e.capacity), e.Env.Mode
-	homes := homesFor(capacity)
-	if e.Shape.Homes > 0 {
-		homes = int64(e.Shape.Homes)
-	}
+	homes := e.Shape.homes(homesFor(capacity))
 	// A writer may hold a node or a cell that is no entry's yet, or any more.
 	inHand := 2 * int64(len(e.seats))
 	cells := capacity + homes + inHand // a list may keep an empty root
 	annex := (homes + farthest) * bucketSlots
 	buckets := (annex+cells)/bucketSlots + 1
 	var nodes, queueBlocks int64
+	nodePool, cellPool := poolOf(0, 0, mode), poolOf(cells, 0, mode)
 	if !e.inline() {
-		nodes = capacity + inHand
+		nodePool = poolOf(capacity+inHand, len(e.seats), mode)
+		nodes = int64(nodePool.Cap())
 	}
 	if !e.NoEvict {
-		e.lanes = newLanes(e.capacity, e.Shape.Lanes, mode)
+		e.lanes = newLanes(e.capacity, e.Shape.lanes(), mode)
 		queueBlocks = blocksFor(annex+cells, int64(len(e.lanes.all))*numQueues)
 	}
 	stride, nodeBytes := int64(e.bucketBytes()), sizeOf[entry[K, V]]()
-	if nodeBytes > math.MaxInt64/4/(capacity+inHand) {
+	if nodeBytes > math.MaxInt64/4/max(1, nodes) {
 		return engine.Invalid("the size is beyond the address space")
 	}
 	e.homes, e.annex = uint64(homes), slot(annex)
 	e.large = homes*stride >= largeFromBytes && !atomics.Explored
-	if e.coldBytes = headerBytes; e.large {
+	e.coldBytes = headerBytes
+	if e.large {
 		e.coldBytes = e.bucketBytes()
 	}
 
@@ -197,7 +198,7 @@ func (e *Engine[K, V]) allocate() (err error) {
 		return err
 	}
 	m.sparse, err = e.Env.Map(int64(len(e.seats))*sizeOf[spare[K, V]]()+blocksBytes(queueBlocks)+
-		skiplist.Bytes(homes, cells, skiplist.MaxLevels)+poolBytes(cells)+poolBytes(nodes), false)
+		skiplist.Bytes(homes, cells, skiplist.MaxLevels)+int64(cellPool.Bytes())+int64(nodePool.Bytes()), false)
 	if err != nil {
 		return err
 	}
@@ -211,12 +212,27 @@ func (e *Engine[K, V]) allocate() (err error) {
 	if e.spares, err = arena.MakeSlice[spare[K, V]](m.sparse, len(e.seats)); err != nil {
 		return err
 	}
-	return errors.Join(
+	var errs [2]error
+	e.cellPool, errs[0] = atomicpool.NewIndexes(m.sparse, cellPool)
+	e.nodePool, errs[1] = atomicpool.NewIndexes(m.sparse, nodePool)
+	return errors.Join(errs[0], errs[1],
 		e.due.init(m.dense, buckets*bucketSlots, mode),
 		e.blocks.init(m.sparse, queueBlocks, mode),
-		e.lists.Init(m.sparse, int(homes), int(cells), skiplist.MaxLevels, mode),
-		e.cellPool.init(m.sparse, cells, mode),
-		e.nodePool.init(m.sparse, nodes, mode))
+		e.lists.Init(m.sparse, int(homes), int(cells), skiplist.MaxLevels, mode))
+}
+
+// poolOf describes a pool of nodes, cells or blocks. One too large for an int fails to be mapped.
+func poolOf(count int64, stripes int, mode atomics.Mode) atomicpool.IndexOptions {
+	return atomicpool.IndexOptions{Count: int(min(max(1, count), math.MaxInt)), Stripes: stripes, SingleOwner: mode.IsOwned()}
+}
+
+// noStripe is for a pool that is seldom used, or used with no seat at hand.
+const noStripe = -1
+
+// take cannot fail, since each pool is made large enough.
+func take(pool *atomicpool.Indexes, stripe int) uint32 {
+	i, _ := pool.Acquire(stripe)
+	return uint32(i)
 }
 
 // Successor returns the engine that replaces this one, or nil.
@@ -243,7 +259,8 @@ func (e *Engine[K, V]) Closed() bool { return e.last() == nil }
 
 // Cap returns the most entries that the table holds, or 0 if it is closed.
 func (e *Engine[K, V]) Cap() int {
-	if e = e.last(); e == nil {
+	e = e.last()
+	if e == nil {
 		return 0
 	}
 	return e.capacity
@@ -260,9 +277,9 @@ func (e *Engine[K, V]) Size() (entries int, mappedBytes int64) {
 		}
 		mappedBytes += int64(e.memory.dense.Size()) + int64(e.memory.sparse.Size())
 		if e.NoEvict {
-			entries = int(e.census.readable.Load())
+			entries = int(e.occupancy.readable.Load())
 		} else {
-			entries += e.census.taken()
+			entries += e.occupancy.taken()
 		}
 	}
 	return entries, mappedBytes

@@ -4,13 +4,15 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/internal/prefetch"
 )
 
-// The hand follows the rules of package policy, under a lane's flag and the latch of
-// the new key's home.
+// A hand evicts from an engine. It follows the rules of package policy, under a lane's lock
+// and the latch of the new key's home.
 //
 // A Delete needs no lane, so it leaves its slot in a queue, as vacated. The hand drops
 // such a slot. If a new entry has taken it first, the hand sends that to the back.
+type hand[K comparable, V any] struct{ *Engine[K, V] }
 
 // A source says where a victim comes from, and so which ghost it leaves.
 type source uint8
@@ -25,32 +27,35 @@ const (
 func (s source) queue() policy.Queue { return policy.Queue(s) }
 
 // admit is insert for a table that evicts.
-func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
+func (e hand[K, V]) admit(w *write[K, V]) outcome {
 	// The new entry's place is on its way while a victim is found.
 	if empty := w.home.match(free); empty == 0 {
 		e.prefetchForWrite(e.bucket(w.n + 1))
 	} else if !e.Env.Mode.IsOwned() {
-		prefetchToWrite(e.endOf(w.home, empty.first()), 1)
+		prefetch.ToWrite(e.endOf(w.home, empty.first()), 1)
 	}
 	expired := noSlot
 	if e.due.inUse() {
 		expired = e.expiredVictim(w)
 	}
 	l := e.lanes.of(w.seat)
-	if !l.tryTake(e.Env.Mode) {
-		if l = e.lanes.take(e.Env.Mode, w.seat); l == nil {
+	if !l.tryLock(e.Env.Mode) {
+		l = e.lanes.take(e.Env.Mode, w.seat)
+		if l == nil {
 			return busy
 		}
 	}
 	to := policy.Window
 	if l.inWindow() < l.windowTarget || e.due.inUse() || w.home.ghosts.of(w.hash).has(w.hash) || !e.evictUnread(w, l) {
 		var ok bool
-		if to, ok = e.makeRoom(w, l, expired); !ok {
+		to, ok = e.makeRoom(w, l, expired)
+		if !ok {
 			l.pass(w.seat)
 			return busy
 		}
 	}
-	if s, unqueued := e.place(w, 0); unqueued && to == policy.Window {
+	s, unqueued := e.place(w, 0)
+	if unqueued && to == policy.Window {
 		e.enterWindow(l, s)
 	} else if unqueued {
 		l.toMain(&e.blocks, main, s)
@@ -63,17 +68,19 @@ func (e *Engine[K, V]) admit(w *write[K, V]) outcome {
 			e.prefetchVictim(e.blocks.ahead(l.queues[window].head), e.blocks.ahead(l.burst))
 		}
 	}
-	if w.seat.newKeys++; w.seat.newKeys >= l.turnKeys {
+	w.seat.newKeys++
+	if w.seat.newKeys >= l.turnKeys {
 		e.lanes.pace(l, w.seat, w.cause == engine.Evicted)
 	}
-	l.release()
+	l.unlock()
 	return done
 }
 
 // expiredVictim returns the slot of an expired entry if the table is full, or else noSlot.
-func (e *Engine[K, V]) expiredVictim(w *write[K, V]) slot {
-	if e.census.taken() == e.capacity && e.due.earliest() != expiry.Never {
-		if s, ok := e.due.find(e.now(w), w.hash); ok {
+func (e hand[K, V]) expiredVictim(w *write[K, V]) slot {
+	if e.occupancy.taken() == e.capacity && e.due.earliest() != expiry.Never {
+		s, ok := e.due.find(e.now(w), w.hash)
+		if ok {
 			return s
 		}
 	}
@@ -81,14 +88,15 @@ func (e *Engine[K, V]) expiredVictim(w *write[K, V]) slot {
 }
 
 // makeRoom finds room for the write's key, and returns the queue that it should enter.
-func (e *Engine[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to policy.Queue, ok bool) {
-	if to = policy.Main; e.Env.Rules.Kind == policy.Adaptive {
+func (e hand[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to policy.Queue, ok bool) {
+	to = policy.Main
+	if e.Env.Rules.Kind == policy.Adaptive {
 		to = policy.Window
 	}
 	ghosts := w.home.ghosts.of(w.hash)
 	returning := ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
 	switch {
-	case e.census.take(e.Env.Mode, e.capacity) || expired != noSlot && e.evict(w, expired, onlyExpired):
+	case e.occupancy.take(e.Env.Mode, e.capacity) || expired != noSlot && e.evict(w, expired, onlyExpired):
 		e.tidy(l)
 		return to, true
 	case returning && e.sweep(w, l, false):
@@ -101,14 +109,15 @@ func (e *Engine[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to polic
 
 // force makes room in any way that it can. It fails if the lane has no entry whose
 // home's latch is free.
-func (e *Engine[K, V]) force(w *write[K, V], l *lane) bool {
+func (e hand[K, V]) force(w *write[K, V], l *lane) bool {
 	return e.sweep(w, l, true) || e.leaveWindow(w, l)
 }
 
 // popMain takes the oldest slot from Main, which is not empty.
-func (e *Engine[K, V]) popMain(l *lane) slot {
+func (e hand[K, V]) popMain(l *lane) slot {
 	q := l.mainHead()
-	if l.inMain--; e.large {
+	l.inMain--
+	if e.large {
 		s := e.blocks.ahead(q.head)
 		e.prefetchVictim(s, s)
 	}
@@ -116,13 +125,14 @@ func (e *Engine[K, V]) popMain(l *lane) slot {
 }
 
 // drop frees a slot that has been popped, if it is vacated.
-func (e *Engine[K, V]) drop(b *bucket, s slot) bool {
+func (e hand[K, V]) drop(b *bucket, s slot) bool {
 	return b.swapTag(e.Env.Mode, s.index(), vacated, free)
 }
 
 // sendBack gives a misplaced entry the place of a new one.
-func (e *Engine[K, V]) sendBack(l *lane, b *bucket, s slot) {
-	if b.hits[s.index()] &^= misplaced; e.Env.Rules.Kind == policy.Adaptive {
+func (e hand[K, V]) sendBack(l *lane, b *bucket, s slot) {
+	b.hits[s.index()] &^= misplaced
+	if e.Env.Rules.Kind == policy.Adaptive {
 		e.blocks.push(&l.queues[window], s)
 		l.inBurst++
 	} else {
@@ -135,7 +145,7 @@ const mostSentBack = 64
 
 // passOver drops a popped slot that is vacated, or sends back one that is misplaced, and
 // reports whether it did.
-func (e *Engine[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool {
+func (e hand[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool {
 	if b.tag(s.index()) == vacated && e.drop(b, s) {
 		return true
 	}
@@ -149,7 +159,7 @@ func (e *Engine[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool 
 
 // sweep evicts an entry of Main that has too few hits to stay, and takes hits from
 // those that it passes. If forced, it settles for any once it has gone far enough.
-func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
+func (e hand[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 	const mostBusy = 64 // victims that a forced sweep tries after that
 	rules, from := e.Env.Rules, noGhost
 	if rules.Kind == policy.Adaptive {
@@ -182,7 +192,7 @@ func (e *Engine[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 // evictUnread is a short cut for the commonest way to make room: a full table has no
 // deadlines, and the Window's oldest entry has had no hit and is not listed. It does what
 // leaveWindow, evict and unlink would, or else nothing.
-func (e *Engine[K, V]) evictUnread(w *write[K, V], l *lane) bool {
+func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 	s := e.blocks.first(&l.queues[window])
 	b, i, mode := e.bucket(s.bucket()), s.index(), e.Env.Mode
 	t, home := b.tag(i), b
@@ -192,10 +202,10 @@ func (e *Engine[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 		}
 		home = e.bucket(s.bucket() - t.distance())
 	}
-	if b.hits[i] != 0 || e.census.taken() != e.capacity || !home.latch.TryLock(mode, writing) {
+	if b.hits[i] != 0 || e.occupancy.taken() != e.capacity || !home.latch.TryLock(mode, writing) {
 		return false
 	}
-	if b.tag(i) != t || e.due.inUse() {
+	if b.tag(i) != t || e.due.inUse() { //guard:unread-recheck
 		home.latch.Unlock()
 		return false
 	}
@@ -208,14 +218,15 @@ func (e *Engine[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 	}
 	now := e.balance.Now()
 	home.ghosts.of(hash).add(ghostOf(hash, now, policy.Window), now)
-	if w.cause = engine.Evicted; e.OnRemove != nil {
+	w.cause = engine.Evicted
+	if e.OnRemove != nil {
 		w.removed = *p
 	}
 	if !e.inline() {
 		w.node = *b.node(i) + 1
 	}
 	b.retag(mode, i, t, claimed)
-	home.latch.Invalidate()
+	home.latch.Invalidate() //guard:unread-warning
 	b.retag(mode, i, claimed, free)
 	if b != home && b.match(t) == 0 {
 		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
@@ -228,7 +239,7 @@ func (e *Engine[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 }
 
 // leaveWindow makes room by ending the probation of the Window's oldest entry.
-func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
+func (e hand[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 	for sentBack := 0; l.inWindow() > 0; {
 		s := e.blocks.pop(&l.queues[window])
 		b := e.bucket(s.bucket())
@@ -237,7 +248,8 @@ func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 			continue
 		}
 		if h.count() > 0 {
-			if l.tally.WindowHits++; e.sweep(w, l, false) {
+			l.tally.WindowHits++
+			if e.sweep(w, l, false) {
 				*h = proven
 				l.toMain(&e.blocks, main, s)
 				return true
@@ -254,10 +266,11 @@ func (e *Engine[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 }
 
 // enterWindow adds a new entry's slot, and spills what no longer fits.
-func (e *Engine[K, V]) enterWindow(l *lane, s slot) {
+func (e hand[K, V]) enterWindow(l *lane, s slot) {
 	q := &l.queues[window]
 	e.blocks.push(q, s)
-	if l.inBurst++; l.inBurst >= q.len {
+	l.inBurst++
+	if l.inBurst >= q.len {
 		l.inBurst, l.burst = q.len, q.head
 	}
 	// Two at most, so that a target which has fallen is reached by and by.
@@ -275,7 +288,7 @@ func (e *Engine[K, V]) enterWindow(l *lane, s slot) {
 
 // tidy is for a write that needs no victim. It clears the head of Main of what deletes
 // have left there, faster than they can leave more, so that few entries are misplaced.
-func (e *Engine[K, V]) tidy(l *lane) {
+func (e hand[K, V]) tidy(l *lane) {
 	for i := 0; i < 4 && l.inMain > 0; i++ {
 		s := e.blocks.first(l.mainHead())
 		b := e.bucket(s.bucket())
@@ -283,7 +296,8 @@ func (e *Engine[K, V]) tidy(l *lane) {
 		if !dropped && b.hits[s.index()]&misplaced == 0 {
 			return
 		}
-		if e.popMain(l); !dropped {
+		e.popMain(l)
+		if !dropped {
 			e.sendBack(l, b, s)
 		}
 	}

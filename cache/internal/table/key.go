@@ -45,13 +45,13 @@ func (e *Engine[K, V]) order(key *K, hash uint64) uint32 {
 	return e.Env.Hasher.Order(bytesOf(key), hash)
 }
 
-// stamp returns the stamp of a live entry. A slot has no room for a version, and the
-// home's would change with every neighbour's write. So a stamp is the value's bytes,
+// revision returns the revision of a live entry. A slot has no room for a version, and the
+// home's would change with every neighbour's write. So a revision is the value's bytes,
 // or for a wide value a secret hash of them.
-func (e *Engine[K, V]) stamp(value *V) engine.Stamp {
-	s := engine.Stamp{Live: true}
+func (e *Engine[K, V]) revision(value *V) engine.Revision {
+	s := engine.Revision{Live: true}
 	if b := bytesOf(value); len(b) > 8 {
-		s.Version = e.Env.Hasher.Whole(b)
+		s.Version = e.Env.Hasher.Whole(b) //guard:table-version
 	} else {
 		copy(bytesOf(&s.Version), b)
 	}

@@ -20,9 +20,9 @@ const (
 	numQueues = ages + 2
 )
 
-// A lane is a whole copy of the policy's queues, behind a flag.
+// A lane is a whole copy of the policy's queues, behind a lock.
 type lane struct {
-	flag atomics.Uint64
+	lock atomics.Uint64
 	// oldest is a queue of Main before which all are empty.
 	oldest int
 	// inMain is the length of Main.
@@ -91,14 +91,14 @@ func (ls *lanes) endTurn(s *seat) {
 	s.newKeys = 0
 }
 
-func (l *lane) tryTake(m atomics.Mode) bool {
-	return l.flag.Load() == 0 && m.CompareAndSwap(&l.flag, 0, 1)
+func (l *lane) tryLock(m atomics.Mode) bool {
+	return l.lock.Load() == 0 && m.CompareAndSwap(&l.lock, 0, 1) //guard:table-lane
 }
 
 // take returns the seat's lane, or else any free one, or nil.
 func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
 	for i := range len(ls.all) + 1 {
-		if l := ls.of(s); l.tryTake(m) {
+		if l := ls.of(s); l.tryLock(m) {
 			return l
 		} else if i == 0 {
 			ls.endTurn(s) // so that all the others share the keys of a lane whose holder has stalled
@@ -113,7 +113,8 @@ func (ls *lanes) take(m atomics.Mode, s *seat) *lane {
 // unequal lengths, which evictions do not change. So once the table evicts, a longer lane
 // gets longer turns, and keeps its entries no longer than the others do.
 func (ls *lanes) pace(l *lane, s *seat, evicting bool) {
-	if l.turnKeys = ls.turnKeys; evicting {
+	l.turnKeys = ls.turnKeys
+	if evicting {
 		share := float64(l.inMain+l.inWindow()) * float64(len(ls.all)) / float64(ls.capacity)
 		l.turnKeys = uint32(float64(ls.turnKeys)*min(share, 2) + 0.5)
 	}
@@ -122,11 +123,11 @@ func (ls *lanes) pace(l *lane, s *seat, evicting bool) {
 
 // pass gives back a lane that had no victim, so that the seat tries another next.
 func (l *lane) pass(s *seat) {
-	l.release()
+	l.unlock()
 	s.lane++
 }
 
-func (l *lane) release() { atomics.StoreRelease(&l.flag, 0) }
+func (l *lane) unlock() { atomics.StoreRelease(&l.lock, 0) }
 
 // settle tells the balance what a lane's hand has seen, and takes new targets from it.
 func (ls *lanes) settle(l *lane, b *policy.Balance) {

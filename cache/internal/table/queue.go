@@ -2,6 +2,7 @@ package table
 
 import (
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
@@ -18,7 +19,7 @@ type queue struct {
 // its first place, and slots in the rest.
 type blocks struct {
 	places []slot
-	pool   pool
+	pool   *atomicpool.Indexes
 }
 
 const (
@@ -29,7 +30,9 @@ const (
 // blocksFor returns how many blocks so many queues need. Each wastes part of two.
 func blocksFor(slots, queues int64) int64 { return slots/blockMask + 2*queues + 1 }
 
-func blocksBytes(n int64) int64 { return 64 + 4*n<<blockShift + poolBytes(n) }
+func blocksBytes(n int64) int64 {
+	return 64 + 4*n<<blockShift + int64(poolOf(n, 0, atomics.Shared).Bytes())
+}
 
 func (x *blocks) init(a *arena.Arena, n int64, mode atomics.Mode) (err error) {
 	if _, err = a.Alloc(0, 64); err != nil {
@@ -38,7 +41,8 @@ func (x *blocks) init(a *arena.Arena, n int64, mode atomics.Mode) (err error) {
 	if x.places, err = arena.MakeSlice[slot](a, int(n<<blockShift)); err != nil {
 		return err
 	}
-	return x.pool.init(a, n, mode)
+	x.pool, err = atomicpool.NewIndexes(a, poolOf(n, 0, mode))
+	return err
 }
 
 func (x *blocks) push(q *queue, s slot) {
@@ -52,7 +56,7 @@ func (x *blocks) push(q *queue, s slot) {
 }
 
 func (x *blocks) extend(q *queue) {
-	block := x.pool.take()
+	block := take(x.pool, noStripe)
 	first := uint(block)<<blockShift + 1
 	if q.len == 0 {
 		q.head = first
@@ -68,7 +72,8 @@ func (x *blocks) first(q *queue) slot { return x.places[q.head] }
 // shift removes it.
 func (x *blocks) shift(q *queue) {
 	q.len--
-	if q.head++; q.head&blockMask == 0 {
+	q.head++
+	if q.head&blockMask == 0 {
 		x.shorten(q)
 	}
 }
@@ -91,7 +96,7 @@ func (x *blocks) after(at uint) uint {
 func (x *blocks) shorten(q *queue) {
 	last := q.head - 1
 	q.head = x.after(last)
-	x.pool.put(uint32(last >> blockShift))
+	x.pool.Release(noStripe, atomicpool.Index(last>>blockShift))
 }
 
 // ahead returns a slot that comes soon after a place of a queue. Near the end of the

@@ -48,7 +48,8 @@ type merits [2 * 17]int
 // leave, and how many of them do not. If all fit, it returns zeros.
 func (m *merits) cut(room int) (merit, excess int) {
 	for merit, n := range slices.Backward(m[:]) {
-		if room -= n; room < 0 {
+		room -= n
+		if room < 0 {
 			return merit, -room
 		}
 	}
@@ -71,7 +72,7 @@ func (o ordering) moved(from, to slot) {
 }
 
 // eachEntry calls visit for the entries of a lane, oldest first.
-func (e *Engine[K, V]) eachEntry(l *lane, visit func(slot, *hits)) {
+func (e migration[K, V]) eachEntry(l *lane, visit func(slot, *hits)) {
 	for q := range l.queues {
 		e.blocks.each(&l.queues[q], func(s slot) {
 			if b := e.bucket(s.bucket()); b.tag(s.index()).live() {
@@ -83,7 +84,7 @@ func (e *Engine[K, V]) eachEntry(l *lane, visit func(slot, *hits)) {
 
 // rank gives each entry its note. Those with the most merit stay, and then the youngest.
 // Hits and writes go on meanwhile, so its counts may be out: the successor evicts any excess.
-func (e *Engine[K, V]) rank(room int) (o ordering) {
+func (e migration[K, V]) rank(room int) (o ordering) {
 	var all merits
 	byLane, entries := make([]merits, len(e.lanes.all)), 0
 	for i := range byLane {
@@ -113,41 +114,44 @@ func (e *Engine[K, V]) rank(room int) (o ordering) {
 
 // rankLane finds no room for a lane's entries of less merit than cut, nor for its oldest
 // losses of that merit.
-func (e *Engine[K, V]) rankLane(l *lane, cut, losses, staying int, o ordering) {
+func (e migration[K, V]) rankLane(l *lane, cut, losses, staying int, o ordering) {
 	passed := 0
 	e.eachEntry(l, func(s slot, p *hits) {
 		h := *p
 		if merit := h.merit(); merit < cut || merit == cut && losses > 0 {
-			if *p = h.withNote(unwanted); merit == cut {
+			*p = h.withNote(unwanted)
+			if merit == cut {
 				losses--
 			}
 			return
 		}
 		place := min(passed, staying)
-		if passed++; h&misplaced != 0 { // as the hand would send it back
+		passed++
+		if h&misplaced != 0 { // as the hand would send it back
 			place = staying
 		}
 		at := position(place) / position(staying+1)
-		if *p = h.withNote(int(at * rankedAges)); o.before != nil {
+		*p = h.withNote(int(at * rankedAges))
+		if o.before != nil {
 			o.before[s] = at
 		}
 	})
 }
 
 // sortAges puts in order what the predecessor has brought to each queue.
-func (e *Engine[K, V]) sortAges(o ordering) {
+func (e migration[K, V]) sortAges(o ordering) {
 	if len(o.after) < 2 {
 		return
 	}
 	for i := range e.lanes.all {
 		l := &e.lanes.all[i]
-		for wait := (atomics.Backoff{}); !l.tryTake(e.Env.Mode); {
+		for wait := (atomics.Backoff{}); !l.tryLock(e.Env.Mode); {
 			wait.Wait()
 		}
 		for age := range rankedAges {
 			e.blocks.sort(&l.queues[age], func(a, b slot) int { return cmp.Compare(o.after[a], o.after[b]) })
 		}
-		l.release()
+		l.unlock()
 	}
 }
 

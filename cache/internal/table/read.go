@@ -39,11 +39,14 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 		if !e.inline() && e.large {
 			e.prefetchEntry(e.entry(b, m.first()))
 		}
-		if s = slotOf(n, m.first()); *key != e.entry(b, m.first()).key {
+		s = slotOf(n, m.first())
+		if *key != e.entry(b, m.first()).key {
 			b, s = e.findNear(home, n, key, hash)
 		}
-	} else if b = nil; home.mayBeAway(hash) {
+	} else if home.mayBeAway(hash) {
 		b, s = e.findAway(home, n, key, hash)
+	} else {
+		b = nil
 	}
 	if b == nil {
 		if seen.Filter() != 0 { // as one condition, these compile to more instructions
@@ -51,8 +54,8 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 				return e.request(key)
 			}
 		}
-		asm.LoadFence() // the keys that did not match may have been in released pages
-		if !e.phase.open() {
+		asm.LoadFence()      // the keys that did not match may have been in released pages
+		if !e.phase.open() { //guard:table-miss
 			return e.request(key)
 		}
 		if ghosts := home.ghosts.of(hash); ghosts.has(hash) {
@@ -73,7 +76,7 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 		return e.request(key)
 	}
 	asm.LoadFence()
-	if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() {
+	if !home.latch.Load().Near(seen) || seen.Holder() >= firstSpare || !e.phase.open() { //guard:table-get
 		return e.request(key)
 	}
 	b.hits[s.index()].raise(e.Env.Rules.MaxHits)
@@ -103,19 +106,19 @@ type Life struct {
 }
 
 // Read copies the key's live value, and zeroes *value if it has none. It is lock-free.
-// It copies nothing if value is nil, and then stamp must be too.
-func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Stamp) Life {
+// It copies nothing if value is nil, and then revision must be too.
+func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, revision *engine.Revision) Life {
 	for hash := e.Hash(key); e != nil; e = e.successor.Load() {
 		n := e.home(hash)
 		var life Life
 		var h *hits
-		if e.phase.holds(n) {
-			life, h = e.look(n, key, hash, value, stamp)
+		if e.phase.covers(n) {
+			life, h = e.look(n, key, hash, value, revision)
 		}
 		asm.LoadFence() // as in Get
 		e.Env.Observe()
 		// Close retires a sealed engine's successor first.
-		if life.Left > 0 && e.phase.holds(n) && !e.Closed() {
+		if life.Left > 0 && e.phase.covers(n) && !e.Closed() { //guard:table-read-phase
 			if a == engine.Request {
 				h.raise(e.Env.Rules.MaxHits)
 				e.Env.Counters.Add(engine.Hits, 1)
@@ -133,14 +136,14 @@ func (e *Engine[K, V]) Read(key *K, value *V, a engine.Access, stamp *engine.Sta
 	if value != nil {
 		*value = *new(V)
 	}
-	if stamp != nil {
-		*stamp = engine.Stamp{}
+	if revision != nil {
+		*revision = engine.Revision{}
 	}
 	return Life{}
 }
 
 // look reads the key's entry in this engine, expired or not.
-func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine.Stamp) (Life, *hits) {
+func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, revision *engine.Revision) (Life, *hits) {
 	home := e.bucket(n)
 	if e.large {
 		e.prefetchBucket(home)
@@ -164,17 +167,17 @@ func (e *Engine[K, V]) look(n uint, key *K, hash uint64, value *V, stamp *engine
 		if value != nil {
 			*value = valueOf(&p.value)
 		}
-		if stamp != nil && isWord(value) { // it can change with no warning
-			*stamp = e.stamp(value)
-		} else if stamp != nil {
-			*stamp = e.stamp(&p.value)
+		if revision != nil && isWord(value) { // it can change with no warning
+			*revision = e.revision(value)
+		} else if revision != nil {
+			*revision = e.revision(&p.value)
 		}
 		// A hit stands if the copy is good, however slow the clock. A miss stands only
 		// if the entry was not renewed before the clock was read.
-		if !probe.View.Keep() {
+		if !probe.View.Keep() { //guard:table-read
 			continue
 		}
-		if left := e.Env.Clock.Left(due); left > 0 || probe.View.Keep() {
+		if left := e.Env.Clock.Left(due); left > 0 || probe.View.Keep() { //guard:table-renewed
 			return Life{due, left}, &b.hits[s.index()]
 		}
 	}
@@ -263,8 +266,8 @@ func (e *Engine[K, V]) prefetchNode(key *K) {
 	home := e.bucket(e.home(hash))
 	if m := home.match(homeTag(hash)); m != 0 {
 		p := e.entry(home, m.first())
-		prefetch(p)
-		prefetch(&p.key)
+		prefetchLine(p)
+		prefetchLine(&p.key)
 	}
 	runtime.KeepAlive(e)
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/offheap/offheap/internal/stripe"
 )
 
-// An entry moves to the successor under its old home's latch. It is published there
-// before it is removed here, and readers look here first, so they cannot miss it.
+// A migration moves the entries of a sealed engine to its successor.
+//
+// An entry moves under its old home's latch. It is published there before it is removed
+// here, and readers look here first, so they cannot miss it.
+type migration[K comparable, V any] struct{ *Engine[K, V] }
 
 // Fresh returns an empty engine that can take this one's place.
 func (e *Engine[K, V]) Fresh() (*Engine[K, V], error) { return e.newEngine(e.capacity) }
@@ -26,7 +29,7 @@ func (e *Engine[K, V]) Retire(successor *Engine[K, V]) error {
 		e.successor.Store(successor)
 	}
 	e.phase.retire()
-	e.seats.wait()
+	e.seats.wait() //guard:table-retire
 	if next := e.successor.Load(); next != nil {
 		next.predecessor.Store(nil)
 	}
@@ -45,11 +48,12 @@ func (e *Engine[K, V]) Seal(capacity int) error {
 	if err != nil {
 		return err
 	}
-	if e.NoEvict && capacity < e.capacity && !e.census.setLimit(capacity) {
-		return errors.Join(TooMany(e.census.taken(), capacity), next.memory.release())
+	if e.NoEvict && capacity < e.capacity && !e.occupancy.setLimit(capacity) {
+		return errors.Join(TooMany(e.occupancy.taken(), capacity), next.memory.release())
 	}
-	if next.balance = e.balance; e.NoEvict {
-		next.census = e.census
+	next.balance = e.balance
+	if e.NoEvict {
+		next.occupancy = e.occupancy
 	}
 	for i := range next.lanes.all {
 		next.lanes.aim(&next.lanes.all[i], next.balance)
@@ -58,7 +62,7 @@ func (e *Engine[K, V]) Seal(capacity int) error {
 	e.successor.Store(next)
 	e.phase.pass(0)
 	if e.NoEvict && capacity > e.capacity {
-		e.census.setLimit(capacity)
+		e.occupancy.setLimit(capacity)
 	}
 	return nil
 }
@@ -85,43 +89,45 @@ func (e *Engine[K, V]) Drain() (done bool, report func()) {
 	d, next := &e.drain, e.successor.Load()
 	if !d.begun {
 		e.seats.wait() // for those who came before the seal, and may be in the lanes
-		d.order = e.rank(next.capacity)
+		d.order = migration[K, V]{e}.rank(next.capacity)
 		d.begun = true
 	}
 	var removed []removal[K, V]
 	// Nodes go first, in their own order, so that their memory can go as they do.
-	if used := uint(e.nodePool.fresh.Load()); d.nodes < used {
+	if used := uint(e.nodePool.Touched()); d.nodes < used {
 		for end := min(d.nodes+stepSize, used); d.nodes < end; d.nodes++ {
 			if ahead := d.nodes + 8; ahead < used {
 				e.Prefetch(&e.nodes[ahead].key)
 				next.Prefetch(&e.nodes[ahead].key)
 			}
 			key := e.nodes[d.nodes].key // that of a free node is absent, or has another node
-			removed, _ = e.evacuate(removed, &key, e.Hash(&key), d)
+			removed, _ = migration[K, V]{e}.evacuate(removed, &key, e.Hash(&key), d)
 		}
-		e.releaseBefore(arena.Offset(int64(d.nodes) * sizeOf[entry[K, V]]()))
+		migration[K, V]{e}.releaseBefore(arena.Offset(int64(d.nodes) * sizeOf[entry[K, V]]()))
 	} else {
 		for end := min(d.homes+stepSize, uint(e.homes)); d.homes < end && len(removed) < stepSize; {
 			var more bool
-			if removed, more = e.evacuate(removed, nil, e.lastHash(d.homes), d); !more {
+			removed, more = migration[K, V]{e}.evacuate(removed, nil, e.lastHash(d.homes), d)
+			if !more {
 				d.homes++
 			}
 		}
 		e.phase.pass(d.homes)
-		e.releaseBefore(e.memory.buckets + arena.Offset(d.homes)*arena.Offset(e.bucketBytes()))
+		migration[K, V]{e}.releaseBefore(e.memory.buckets + arena.Offset(d.homes)*arena.Offset(e.bucketBytes()))
 	}
 	if len(removed) > 0 {
 		report = func() { e.report(removed) }
 	}
-	if done = uint64(d.homes) == e.homes; done {
-		next.sortAges(d.order)
+	done = uint64(d.homes) == e.homes
+	if done {
+		migration[K, V]{next}.sortAges(d.order)
 		d.order = ordering{}
 	}
 	return done, report
 }
 
 // releaseBefore gives back the dense memory up to an offset, in whole huge pages.
-func (e *Engine[K, V]) releaseBefore(end arena.Offset) {
+func (e migration[K, V]) releaseBefore(end arena.Offset) {
 	step := arena.Offset(2 << 20)
 	if atomics.Explored {
 		step = 1
@@ -135,8 +141,8 @@ func (e *Engine[K, V]) releaseBefore(end arena.Offset) {
 }
 
 // forward moves a key's entry to the successor, if it is still here.
-func (e *Engine[K, V]) forward(removed []removal[K, V], key *K, hash uint64) []removal[K, V] {
-	if e.phase.holds(e.home(hash)) {
+func (e migration[K, V]) forward(removed []removal[K, V], key *K, hash uint64) []removal[K, V] {
+	if e.phase.covers(e.home(hash)) {
 		removed, _ = e.evacuate(removed, key, hash, nil)
 	}
 	return removed
@@ -145,7 +151,7 @@ func (e *Engine[K, V]) forward(removed []removal[K, V], key *K, hash uint64) []r
 // evacuate moves a key's entry. With no key, it moves a bucketful from the home of the
 // hash, and reports whether there are more. If d is not nil, it evicts those
 // that are unwanted. It does not read the clock, so expired entries move too.
-func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d *drain) (_ []removal[K, V], more bool) {
+func (e migration[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d *drain) (_ []removal[K, V], more bool) {
 	const mostMoves = (farthest + 1) * bucketSlots
 	n := e.home(hash)
 	w := &write[K, V]{key: key, hash: hash, now: unread, n: n, home: e.bucket(n)}
@@ -153,13 +159,14 @@ func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d 
 		e.Env.Announce()
 		w.seat = e.seats.take(e.Env.Mode, int(stripe.Hint()))
 		o := busy
-		if !e.phase.holds(w.n) {
+		if !e.phase.covers(w.n) {
 			o = done
 		} else if w.home.latch.TryLock(e.Env.Mode, writing) {
 			o = done
 			for moves := 0; o == done; moves++ {
 				b, s := e.nextToMove(w)
-				if more = b != nil && moves == mostMoves; more || b == nil {
+				more = b != nil && moves == mostMoves
+				if more || b == nil {
 					break
 				}
 				w.cause = engine.None
@@ -169,7 +176,8 @@ func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d 
 			w.home.latch.Unlock()
 		}
 		e.Env.Observe()
-		if w.seat.leave(); o != busy {
+		w.seat.leave()
+		if o != busy {
 			runtime.KeepAlive(e)
 			return removed, more
 		}
@@ -177,7 +185,7 @@ func (e *Engine[K, V]) evacuate(removed []removal[K, V], key *K, hash uint64, d 
 }
 
 // nextToMove returns the slot of w's key, or if it has none of any entry of w's home.
-func (e *Engine[K, V]) nextToMove(w *write[K, V]) (*bucket, slot) {
+func (e migration[K, V]) nextToMove(w *write[K, V]) (*bucket, slot) {
 	if w.key != nil {
 		return e.find(w)
 	}
@@ -200,7 +208,7 @@ func (e *Engine[K, V]) nextToMove(w *write[K, V]) (*bucket, slot) {
 }
 
 // move takes one entry out of a sealed engine. It returns sealed if the table is closed.
-func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome {
+func (e migration[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome {
 	next, p, h := e.successor.Load(), e.entry(b, s.index()), b.hits[s.index()]
 	if !next.phase.open() {
 		return sealed
@@ -209,35 +217,38 @@ func (e *Engine[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outcome
 		h = h.withNote(rankedAges)
 	}
 	if d != nil && h.note() == unwanted {
-		e.record(w, p, engine.Evicted)
+		e.noteRemoval(w, p, engine.Evicted)
 	} else {
 		to := write[K, V]{key: &p.key, value: &p.value, due: e.due.at(s), now: unread, hash: e.Hash(&p.key), seat: w.seat}
 		to.n = next.home(to.hash)
-		if to.home = next.bucket(to.n); !to.home.latch.TryLock(e.Env.Mode, writing) {
+		to.home = next.bucket(to.n)
+		if !to.home.latch.TryLock(e.Env.Mode, writing) {
 			return busy
 		}
 		// The new home's latch keeps the entry from being evicted while it is in both.
 		defer to.home.latch.Unlock()
-		adopted, ok := next.adopt(&to, h)
+		adopted, ok := migration[K, V]{next}.adopt(&to, h)
 		if !ok {
 			return busy
 		}
 		if d != nil {
 			d.order.moved(s, adopted)
 		}
-		if w.cause = to.cause; e.OnRemove != nil {
+		w.cause = to.cause
+		if e.OnRemove != nil {
 			w.removed = to.removed
 		}
 	}
-	if e.unlink(w, w.home, w.n, b, s, free); !e.NoEvict {
-		e.census.giveBack(e.Env.Mode)
+	e.unlink(w, w.home, w.n, b, s, free)
+	if !e.NoEvict {
+		e.occupancy.giveBack(e.Env.Mode)
 	}
 	return done
 }
 
 // adopt stores an entry of the predecessor, which keeps its hits and its age.
-func (e *Engine[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
-	if e.NoEvict { // the census counts it already
+func (e migration[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
+	if e.NoEvict { // the occupancy counts it already
 		s, _ = e.place(w, 0)
 		return s, true
 	}
@@ -245,7 +256,7 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
 	if l == nil {
 		return 0, false
 	}
-	if !e.census.take(e.Env.Mode, e.capacity) && !e.force(w, l) {
+	if !e.occupancy.take(e.Env.Mode, e.capacity) && !(hand[K, V]{e.Engine}).force(w, l) {
 		l.pass(w.seat)
 		return 0, false
 	}
@@ -253,9 +264,10 @@ func (e *Engine[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
 	if unqueued {
 		l.toMain(&e.blocks, h.note(), s)
 	}
-	if w.seat.newKeys++; w.seat.newKeys >= l.turnKeys {
+	w.seat.newKeys++
+	if w.seat.newKeys >= l.turnKeys {
 		e.lanes.endTurn(w.seat)
 	}
-	l.release()
+	l.unlock()
 	return s, true
 }

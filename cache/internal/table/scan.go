@@ -40,12 +40,13 @@ func (e *Engine[K, V]) Keys() iter.Seq[*K] {
 				to, engines = min(to, e.lastHash(n)), engines+1
 				seen = e.sight(seen, n)
 			}
-			if clear(yielded); engines > 1 && yielded == nil {
+			clear(yielded)
+			if engines > 1 && yielded == nil {
 				yielded = map[K]bool{}
 			}
 			for i := range seen {
 				s := &seen[i]
-				if s.hash < from || s.hash > to || engines > 1 && yielded[s.key] {
+				if s.hash < from || s.hash > to || engines > 1 && yielded[s.key] { //guard:table-yield-once
 					continue
 				}
 				if engines > 1 {
@@ -55,7 +56,8 @@ func (e *Engine[K, V]) Keys() iter.Seq[*K] {
 					return
 				}
 			}
-			if from = to + 1; from == 0 {
+			from = to + 1
+			if from == 0 {
 				return
 			}
 		}
@@ -64,7 +66,7 @@ func (e *Engine[K, V]) Keys() iter.Seq[*K] {
 
 // sight appends the keys whose home is bucket n, or none if the phase has passed it.
 func (e *Engine[K, V]) sight(seen []sighting[K], n uint) []sighting[K] {
-	if !e.phase.holds(n) {
+	if !e.phase.covers(n) {
 		return seen
 	}
 	home, before := e.bucket(n), len(seen)
@@ -73,7 +75,8 @@ func (e *Engine[K, V]) sight(seen []sighting[K], n uint) []sighting[K] {
 		seen = append(seen, sighting[K]{key: e.entry(e.bucket(s.bucket()), s.index()).key})
 	}
 	for view := home.latch.View(); ; view = home.latch.View() {
-		if e.eachNear(n, add); view.Keep() {
+		e.eachNear(n, add)
+		if view.Keep() {
 			break
 		}
 		seen = seen[:before]
@@ -92,7 +95,8 @@ func (e *Engine[K, V]) sight(seen []sighting[K], n uint) []sighting[K] {
 			seen = seen[:kept]
 		})
 	}
-	if e.Env.Observe(); !e.phase.holds(n) {
+	e.Env.Observe()
+	if !e.phase.covers(n) {
 		return seen[:before]
 	}
 	for i := before; i < len(seen); i++ {
@@ -123,7 +127,8 @@ func (e *Engine[K, V]) DeleteExpired() (n int) {
 		e.due.each(e.Env.Clock.Now(), 0, func(s slot) bool {
 			// The key may be torn, or another's by now. Then the entry has gone anyway.
 			key := e.entry(e.bucket(s.bucket()), s.index()).key
-			if _, cause, _ := e.Remove(&key, &engine.IfNotLive); cause == engine.Expired {
+			_, cause, _ := e.Remove(&key, &engine.IfNotLive)
+			if cause == engine.Expired {
 				n++
 			}
 			return e.phase.retired()

@@ -52,7 +52,7 @@ func newSeats(mode atomics.Mode) seats {
 
 func (s *seat) tryTake(m atomics.Mode) bool {
 	v := s.visits.Load()
-	return v&1 == 0 && m.CompareAndSwap(&s.visits, v, v+1)
+	return v&1 == 0 && m.CompareAndSwap(&s.visits, v, v+1) //guard:seat-free
 }
 
 // take returns any seat. It starts from the end, where they are no processor's own, and

@@ -2,6 +2,7 @@ package table
 
 import (
 	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/skiplist"
@@ -12,30 +13,33 @@ import (
 
 // insert stores the write's key, which is absent, under NoEvict.
 func (e *Engine[K, V]) insert(w *write[K, V]) outcome {
-	if !e.census.take(e.Env.Mode, e.capacity) {
-		if o := e.reclaim(w); o != done {
+	if !e.occupancy.take(e.Env.Mode, e.capacity) {
+		o := e.reclaim(w)
+		if o != done {
 			return o
 		}
 	}
 	e.place(w, 0)
-	e.Env.Mode.Add(&e.census.readable, 1)
+	e.Env.Mode.Add(&e.occupancy.readable, 1)
 	return done
 }
 
 // reclaim takes over the room of an expired entry, under NoEvict. It returns full if
 // there was an instant when every entry was live.
 func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
-	wasFull := e.census.full()
+	wasFull := e.occupancy.full()
 	w.now = unread
 	// Entries move from the predecessor, so it is searched first.
 	if old := e.predecessor.Load(); old != nil && !old.phase.retired() && old.due.earliest() != expiry.Never {
-		if s, ok := old.due.find(e.now(w), w.hash); ok {
+		s, ok := old.due.find(e.now(w), w.hash)
+		if ok {
 			w.removed.key = old.entry(old.bucket(s.bucket()), s.index()).key
 			return leftOver
 		}
 	}
 	if e.due.earliest() != expiry.Never {
-		if s, ok := e.due.find(e.now(w), w.hash); ok {
+		s, ok := e.due.find(e.now(w), w.hash)
+		if ok {
 			if e.evict(w, s, onlyExpired) {
 				return done
 			}
@@ -43,27 +47,28 @@ func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
 		}
 	}
 	// An expired entry may have just left, or gone to a successor.
-	if wasFull && e.census.full() && e.phase.open() {
+	if wasFull && e.occupancy.full() && e.phase.open() { //guard:really-full
 		return full
 	}
 	return busy
 }
 
-// place publishes the write's entry, for which the census has made room, and reports
+// place publishes the write's entry, for which the occupancy has made room, and reports
 // whether its slot has yet to join a queue. It cannot fail.
 func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	mode := e.Env.Mode
 	b, t := w.home, homeTag(w.hash)
 	tags, was := uint64(b.tags.Load()), free
 	i := zeros(tags).first() // most often the home has a free slot
-	if s = slotOf(w.n, i); zeros(tags) == 0 || !mode.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed)<<(8*i)) {
+	s = slotOf(w.n, i)
+	if zeros(tags) == 0 || !mode.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed)<<(8*i)) {
 		s, t, was = e.claimAny(w)
 		b, i = e.bucket(s.bucket()), s.index()
 	}
 	asm.StoreFence()
 	if !e.inline() {
 		if w.node == 0 {
-			w.node = e.nodePool.take() + 1
+			w.node = take(e.nodePool, int(w.seat.number)) + 1
 		}
 		*b.node(i), w.node = w.node-1, 0
 	}
@@ -89,11 +94,13 @@ func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 // way to it. It returns the tag that the entry will have, and that the slot had.
 func (e *Engine[K, V]) claimAny(w *write[K, V]) (s slot, t, was tag) {
 	mode := e.Env.Mode
-	if i, was, ok := w.home.claim(mode); ok {
+	i, was, ok := w.home.claim(mode)
+	if ok {
 		return slotOf(w.n, i), homeTag(w.hash), was
 	}
 	for distance := uint(1); distance <= farthest; distance++ {
-		if i, was, ok := e.bucket(w.n + distance).claim(mode); ok {
+		i, was, ok = e.bucket(w.n + distance).claim(mode)
+		if ok {
 			t = awayTag(w.hash, distance)
 			mode.Store32(&w.home.away, w.home.away.Load()|t.awayBit())
 			return slotOf(w.n+distance, i), t, was
@@ -103,7 +110,7 @@ func (e *Engine[K, V]) claimAny(w *write[K, V]) (s slot, t, was tag) {
 	list.Admit(order)
 	c := list.Root()
 	if c == 0 || list.Slot(c).Load() != 0 {
-		c = skiplist.Cell(e.cellPool.take() + 1)
+		c = skiplist.Cell(take(e.cellPool, noStripe) + 1)
 		list.Insert(c, order)
 	}
 	s = e.annex + slot(c)
@@ -118,15 +125,15 @@ func (e *Engine[K, V]) claimAny(w *write[K, V]) (s slot, t, was tag) {
 // discard removes the entry of the write's key.
 func (e *Engine[K, V]) discard(w *write[K, V], b *bucket, s slot) {
 	if e.NoEvict {
-		e.Env.Mode.Add(&e.census.readable, -1)
+		e.Env.Mode.Add(&e.occupancy.readable, -1)
 		e.unlink(w, w.home, w.n, b, s, free)
 	} else {
 		e.unlink(w, w.home, w.n, b, s, vacated)
 	}
 	if !e.inline() {
-		e.nodePool.put(w.node - 1)
+		e.nodePool.Release(int(w.seat.number), atomicpool.Index(w.node-1))
 	}
-	e.census.giveBack(e.Env.Mode)
+	e.occupancy.giveBack(e.Env.Mode)
 }
 
 // unlink empties a live slot, whose home is bucket n, and leaves it with the given
@@ -143,14 +150,14 @@ func (e *Engine[K, V]) unlink(w *write[K, V], home *bucket, n uint, b *bucket, s
 	// Writers of other homes can take the slot as soon as it is empty. So it stays
 	// claimed until the readers that may have seen its tag have been warned.
 	b.retag(mode, i, t, claimed)
-	home.latch.Invalidate()
+	home.latch.Invalidate() //guard:slot-warning
 	if e.due.inUse() {
 		e.due.set(s, expiry.Never)
 	}
 	b.retag(mode, i, claimed, after)
 	if t == listed {
 		e.unlist(home, n, skiplist.Cell(s-e.annex))
-	} else if b != home && b.match(t) == 0 {
+	} else if b != home && b.match(t) == 0 { //guard:away-filter
 		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
 	}
 }
@@ -159,7 +166,7 @@ func (e *Engine[K, V]) unlink(w *write[K, V], home *bucket, n uint, b *bucket, s
 func (e *Engine[K, V]) unlist(home *bucket, n uint, c skiplist.Cell) {
 	list := e.lists.Of(int(n), &home.latch)
 	for c != 0 && list.Slot(c).Load() == 0 && list.Remove(c) {
-		e.cellPool.put(uint32(c) - 1)
+		e.cellPool.Release(noStripe, atomicpool.Index(c-1))
 		c = list.Root()
 	}
 }
@@ -181,23 +188,25 @@ func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
 	b, n := e.bucket(s.bucket()), s.bucket()
 	t := b.tag(s.index())
 	if !t.atHome() {
-		if n, ok = e.homeOf(t, s); !ok {
+		n, ok = e.homeOf(t, s)
+		if !ok {
 			return false
 		}
 	}
 	home := e.bucket(n)
-	if n != w.n && !home.latch.TryLock(e.Env.Mode, writing) {
+	if n != w.n && !home.latch.TryLock(e.Env.Mode, writing) { //guard:victim-latch
 		return false
 	}
 	// The slot may have gone to another home before the latch was taken.
-	ok = b.tag(s.index()) == t && (t != listed || e.lists.Slot(skiplist.Cell(s-e.annex)).Load() == uint64(n)+1)
+	ok = b.tag(s.index()) == t && (t != listed || e.lists.Slot(skiplist.Cell(s-e.annex)).Load() == uint64(n)+1) //guard:victim-recheck
 	expired := e.due.at(s) <= w.now
-	if ok = ok && (expired || from != onlyExpired); ok {
+	ok = ok && (expired || from != onlyExpired)
+	if ok {
 		p, after := e.entry(b, s.index()), free
-		e.record(w, p, engine.Evicted.Unless(expired))
+		e.noteRemoval(w, p, engine.Evicted.Unless(expired))
 		switch {
 		case e.NoEvict: // the table is not full until the new entry can be read
-			e.Env.Mode.Add(&e.census.readable, -1)
+			e.Env.Mode.Add(&e.occupancy.readable, -1)
 		case from == onlyExpired:
 			after = vacated
 		case from != noGhost:

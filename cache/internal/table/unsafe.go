@@ -4,8 +4,8 @@ import (
 	_ "sync/atomic" // lets the seam's operations inline
 	"unsafe"
 
-	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/prefetch"
 )
 
 // Every size here is a constant in each instantiation, so the branches on sizes
@@ -79,26 +79,26 @@ func (g *grid[K, V]) entry(b *bucket, i uint) *entry[K, V] {
 	return (*entry[K, V])(unsafe.Add(unsafe.Pointer(b), headerBytes+uintptr(i)*unsafe.Sizeof(g.nodes[0])))
 }
 
-// prefetch starts to load *p. It reads nothing that the program can see.
-func prefetch[T any](p *T) { asm.Prefetch(unsafe.Pointer(p)) }
+// prefetchLine starts to load *p. It reads nothing that the program can see.
+func prefetchLine[T any](p *T) { prefetch.Line(unsafe.Pointer(p)) }
 
 // prefetchBucket starts to load a bucket's slots with its header, so that their cache
 // misses overlap.
-func (g *grid[K, V]) prefetchBucket(b *bucket) { prefetchToRead(unsafe.Pointer(b), g.coldBytes) }
+func (g *grid[K, V]) prefetchBucket(b *bucket) { prefetch.ToRead(unsafe.Pointer(b), g.coldBytes) }
 
 // prefetchEntry starts to load the first lines of an entry that is not inline.
 func (g *grid[K, V]) prefetchEntry(p *entry[K, V]) {
-	prefetchToRead(unsafe.Pointer(p), min(unsafe.Sizeof(*p), 7*64))
+	prefetch.ToRead(unsafe.Pointer(p), min(unsafe.Sizeof(*p), 7*64))
 }
 
 // prefetchForWrite starts to load a bucket whose header will be written, and its slots too
 // unless they are likely to be in some processor's cache.
-func (g *grid[K, V]) prefetchForWrite(b *bucket) { prefetchToWrite(unsafe.Pointer(b), g.coldBytes) }
+func (g *grid[K, V]) prefetchForWrite(b *bucket) { prefetch.ToWrite(unsafe.Pointer(b), g.coldBytes) }
 
 // prefetchVictim starts to load what the eviction of a slot needs, and one more header.
 func (g *grid[K, V]) prefetchVictim(s, other slot) {
 	b, likelyHome := g.bucket(s.bucket()), g.bucket(max(1, s.bucket())-1) // if it is away
-	prefetchEach(unsafe.Pointer(b), g.endOf(b, s.index()), unsafe.Pointer(g.bucket(other.bucket())), unsafe.Pointer(likelyHome))
+	prefetch.Each(unsafe.Pointer(b), g.endOf(b, s.index()), unsafe.Pointer(g.bucket(other.bucket())), unsafe.Pointer(likelyHome))
 }
 
 // endOf returns an address in the last line of a slot, which has its key or its node's number.

@@ -28,7 +28,7 @@ type outcome uint8
 
 const (
 	done    outcome = iota
-	refused         // by its terms, or for want of an entry to touch
+	refused         // by its precondition, or for want of an entry to touch
 	full
 	unequal  // its key is not equal to itself
 	busy     // it needs something that another writer has
@@ -43,7 +43,7 @@ const unread expiry.Deadline = -1
 type write[K comparable, V any] struct {
 	key   *K
 	value *V
-	terms *engine.Terms // nil if there are none
+	when  *engine.Precondition // nil if there are none
 	due   expiry.Deadline
 	now   expiry.Deadline
 	hash  uint64
@@ -72,22 +72,23 @@ func Set[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K, va
 		w.now = e.Env.Clock.Now()
 		w.due = w.now.Plus(ttl)
 	}
-	if o := e.attempt(&w); o != done || e.OnRemove != nil {
+	o := e.attempt(&w)
+	if o != done || e.OnRemove != nil {
 		return e.finish(&w, o)
 	}
 	return nil
 }
 
-// Put stores an entry if the terms allow it.
-func (e *Engine[K, V]) Put(key *K, value *V, due expiry.Deadline, terms *engine.Terms) (stored bool, err error) {
-	w := write[K, V]{key: key, value: value, terms: terms, due: due, now: unread}
+// Put stores an entry if the precondition allows it.
+func (e *Engine[K, V]) Put(key *K, value *V, due expiry.Deadline, when *engine.Precondition) (stored bool, err error) {
+	w := write[K, V]{key: key, value: value, when: when, due: due, now: unread}
 	return allowed(e.run(&w))
 }
 
-// Remove deletes the key if the terms, which may be nil, allow it. The cause is None
+// Remove deletes the key if the precondition, which may be nil, allows it. The cause is None
 // if there was no entry.
-func (e *Engine[K, V]) Remove(key *K, terms *engine.Terms) (ok bool, cause engine.Cause, err error) {
-	w := write[K, V]{verb: remove, key: key, terms: terms, now: unread}
+func (e *Engine[K, V]) Remove(key *K, when *engine.Precondition) (ok bool, cause engine.Cause, err error) {
+	w := write[K, V]{verb: remove, key: key, when: when, now: unread}
 	ok, err = allowed(e.run(&w))
 	return ok, w.cause, err
 }
@@ -108,7 +109,7 @@ func (e *Engine[K, V]) Take(key *K, value *V) bool {
 	return e.run(&w) == nil && w.cause == engine.Deleted
 }
 
-var errRefused = errors.New("the terms do not hold")
+var errRefused = errors.New("the precondition does not hold")
 
 func allowed(err error) (bool, error) {
 	if err == errRefused {
@@ -148,7 +149,8 @@ func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 		defer func() { e.report(removed) }()
 	}
 	for wait := (atomics.Backoff{}); ; o = e.attempt(w) {
-		switch w.now = unread; o {
+		w.now = unread
+		switch o {
 		case done:
 			removed = e.note(removed, w)
 			return nil
@@ -162,11 +164,11 @@ func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 			wait.Wait()
 		case leftOver:
 			if old := e.predecessor.Load(); old != nil {
-				removed = old.forward(removed, &w.removed.key, e.Hash(&w.removed.key))
+				removed = migration[K, V]{old}.forward(removed, &w.removed.key, e.Hash(&w.removed.key))
 			}
 			wait.Wait()
 		case sealed:
-			removed = e.forward(removed, w.key, w.hash)
+			removed = migration[K, V]{e}.forward(removed, w.key, w.hash) //guard:table-forward
 			next := e.successor.Load()
 			if next == nil {
 				return engine.ErrClosed
@@ -181,14 +183,18 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	e.Env.Announce()
 	if isWordy(w.key) && e.byWords {
 		w.hash = e.Env.Hasher.Few(wordsOf(w.key))
-	} else if w.hash = e.Hash(w.key); !e.plain && w.verb == put && !equalsItself(*w.key) {
-		return unequal
+	} else {
+		w.hash = e.Hash(w.key)
+		if !e.plain && w.verb == put && !equalsItself(*w.key) {
+			return unequal
+		}
 	}
 	w.n = e.home(w.hash)
 	home, mine := e.bucket(w.n), 0
 	// The home is on its way while the seat is taken. The processor's own seat is most
 	// likely to be free, and in its cache.
-	if w.home = home; !e.Env.Mode.IsOwned() {
+	w.home = home
+	if !e.Env.Mode.IsOwned() {
 		e.prefetchForWrite(home)
 		mine = stripe.Pin()
 		stripe.Unpin()
@@ -200,10 +206,13 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	} else {
 		w.seat = all.take(e.Env.Mode, mine)
 	}
-	if o = sealed; e.phase.open() {
-		if o = busy; home.latch.TryLock(e.Env.Mode, writing) {
+	o = sealed
+	if e.phase.open() {
+		o = busy
+		if home.latch.TryLock(e.Env.Mode, writing) {
 			// A writer that came later may have gone by to the successor.
-			if o = sealed; e.phase.open() {
+			o = sealed
+			if e.phase.open() { //guard:table-seal
 				o = e.apply(w)
 			}
 			home.latch.Unlock()
@@ -220,7 +229,8 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	var b *bucket
 	var s slot
 	if home, m := w.home, w.home.match(homeTag(w.hash)); m != 0 {
-		if b, s = home, slotOf(w.n, m.first()); *w.key != e.entry(b, m.first()).key {
+		b, s = home, slotOf(w.n, m.first())
+		if *w.key != e.entry(b, m.first()).key {
 			b, s = e.find(w)
 		}
 	} else if home.mayBeAway(w.hash) || home.latch.Load().Filter() != 0 {
@@ -228,13 +238,13 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	}
 	o := done
 	if b == nil && w.verb == put {
-		if w.terms != nil && !w.terms.Allow(engine.Stamp{}) {
+		if w.when != nil && !w.when.Allows(engine.Revision{}) {
 			return refused
 		}
 		if e.NoEvict {
 			o = e.insert(w)
 		} else {
-			o = e.admit(w)
+			o = hand[K, V]{e}.admit(w)
 		}
 		if o != done && o != full { // a value that has no room is still newer than any load's
 			return o
@@ -246,7 +256,7 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 			live = due == expiry.Never || due > e.now(w)
 		}
 		switch {
-		case w.terms != nil && !e.allows(w, b, s, live):
+		case w.when != nil && !e.allows(w, b, s, live):
 			return refused
 		case w.verb != put:
 			if !e.alter(w, b, s, live) {
@@ -254,7 +264,7 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 			}
 		default:
 			if !live || e.OnRemove != nil {
-				e.record(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
+				e.noteRemoval(w, e.entry(b, s.index()), engine.Replaced.Unless(!live))
 			}
 			if isWord(w.value) && w.due == due {
 				b.hits[s.index()].raise(e.Env.Rules.MaxHits)
@@ -267,10 +277,10 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	if o == done && w.verb == put {
 		w.seat.count(engine.Sets)
 	}
-	if w.verb != touch && (w.terms == nil || w.terms.Outdates()) {
-		e.Loads.Outdate(*w.key, w.hash)
-	} else if w.terms != nil && w.terms.Serial != 0 {
-		e.Loads.OutdateBefore(*w.key, w.hash, w.terms.Serial)
+	if w.verb != touch && (w.when == nil || w.when.Outdates()) {
+		e.Loads.Outdate(*w.key, w.hash) //guard:table-outdate
+	} else if w.when != nil && w.when.Serial != 0 {
+		e.Loads.OutdateBefore(*w.key, w.hash, w.when.Serial)
 	}
 	return o
 }
@@ -287,22 +297,22 @@ func (e *Engine[K, V]) alter(w *write[K, V], b *bucket, s slot, live bool) bool 
 	if w.verb == touch && live {
 		e.rewrite(w, b, s, &e.entry(b, s.index()).value)
 	} else if w.verb == remove && b != nil {
-		e.record(w, e.entry(b, s.index()), engine.Deleted.Unless(!live))
+		e.noteRemoval(w, e.entry(b, s.index()), engine.Deleted.Unless(!live))
 		e.discard(w, b, s)
 	}
 	return live || w.verb == remove
 }
 
-// allows reports whether a write's terms hold, and gives it the deadline that they ask for.
+// allows reports whether a write's precondition holds, and gives it the deadline that it asks for.
 func (e *Engine[K, V]) allows(w *write[K, V], b *bucket, s slot, live bool) bool {
-	var stamp engine.Stamp
+	var revision engine.Revision
 	if live {
-		stamp = e.stamp(&e.entry(b, s.index()).value)
-		if w.terms.KeepsDeadline {
+		revision = e.revision(&e.entry(b, s.index()).value)
+		if w.when.KeepsDeadline {
 			w.due = e.due.at(s)
 		}
 	}
-	return w.terms.Allow(stamp)
+	return w.when.Allows(revision)
 }
 
 // find returns the slot of the write's key, and that slot's bucket, or nil.
@@ -332,9 +342,10 @@ func (e *Engine[K, V]) now(w *write[K, V]) expiry.Deadline {
 	return w.now
 }
 
-// record counts the removal of an entry, and keeps a copy for OnRemove.
-func (e *Engine[K, V]) record(w *write[K, V], p *entry[K, V], cause engine.Cause) {
-	if w.cause = cause; cause == engine.Evicted {
+// noteRemoval counts the removal of an entry, and keeps a copy for OnRemove.
+func (e *Engine[K, V]) noteRemoval(w *write[K, V], p *entry[K, V], cause engine.Cause) {
+	w.cause = cause
+	if cause == engine.Evicted {
 		w.seat.count(engine.Evictions)
 	} else if cause == engine.Expired {
 		w.seat.count(engine.Expirations)
@@ -361,7 +372,7 @@ func (e *Engine[K, V]) rewrite(w *write[K, V], b *bucket, s slot, value *V) {
 	if w.due != expiry.Never || e.due.inUse() {
 		e.due.set(s, w.due)
 	}
-	w.home.latch.Signal(writing)
+	w.home.latch.Signal(writing) //guard:spare-reuse
 }
 
 // A removal is an entry that OnRemove has yet to hear of.

@@ -1,6 +1,0 @@
-//go:build mips || mips64 || ppc64 || s390x
-
-package log
-
-// low is where a word has its lowest byte.
-const low = 7

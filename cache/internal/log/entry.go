@@ -1,0 +1,218 @@
+package log
+
+import (
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/cache/internal/space"
+)
+
+// This file has what any writer may do to an entry whose latch it holds.
+
+// find is the Log's, with Get's short cuts. m is the slots that match.
+func (w *writer) find(m index.Mask, key string, hash uint64, e *index.Entry) bool {
+	l, b := w.log, w.bucket
+	for ; m != 0; m = m.Rest() {
+		s := b.First(m).Load()
+		if !s.MayHold(hash) {
+			continue
+		}
+		r := l.data.At(s.Location())
+		r.Warm()
+		shape := r.Shape()
+		if !shape.IsShortWithKey(len(key)) || !l.data.IsShort(shape) || string(r.Key(shape)) != key {
+			return l.find(view(key), hash, e)
+		}
+		e.Place, e.Slot, e.View = b.First(m), s, b.Latch.View()
+		e.SetShort(r, shape)
+		return true
+	}
+	return b.Latch.Load().Filter() != 0 && l.find(view(key), hash, e)
+}
+
+// isLive reports whether an entry is live now.
+func (w *writer) isLive(e *index.Entry) bool {
+	if e.Deadline != expiry.Never {
+		w.readClock()
+	}
+	return !w.expired(e.Deadline)
+}
+
+// allows reports whether a precondition holds for a key, whose entry is e if one was found.
+func (w *writer) allows(p *engine.Precondition, key string, found bool, e *index.Entry) bool {
+	var r engine.Revision
+	if found && p.If != engine.Always && w.isLive(e) {
+		r.Live = true
+		if p.Seen.Live {
+			r.Version = w.log.versionOf(e)
+		}
+	}
+	allowed := p.Allows(r) //guard:precondition
+	if !allowed && found && p.Retries {
+		w.dropIfDamaged(key, e)
+	}
+	return allowed && (p.Lease == 0 || p.Unplaced || Leases{w.log}.Stands(p.Lease))
+}
+
+// outdate keeps out the loads that a write or a removal has made stale, once it has taken
+// effect. Until then it may yet let go of the latch to make room, and a Refresh that was
+// kept out so early would return while the old value was still there.
+func (w *writer) outdate(key string, hash uint64, p *engine.Precondition) {
+	switch l := w.log; {
+	case p == nil || p.Outdates():
+		l.env.Loads.Outdate(key, hash)
+		if l.roster.Leases.Used() {
+			Leases{l}.revoke(key, hash)
+		}
+	case p.Serial != 0:
+		l.env.Loads.OutdateBefore(key, hash, p.Serial)
+		if p.Lease != 0 { //guard:revoke-after-store
+			w.log.roster.Leases.RevokeEarlier(p.Lease)
+		}
+	}
+}
+
+// noteRemoval counts an entry that is about to leave, and copies it for OnRemove.
+func (w *writer) noteRemoval(e *index.Entry, cause engine.Cause) {
+	if cause == engine.None {
+		return
+	}
+	w.log.env.CountRemoval(cause)
+	if w.log.env.OnRemove == nil {
+		return
+	}
+	payload, ok := w.log.appendPayload([]byte{}, e, 0, e.PayloadBytes())
+	if ok {
+		w.removed = append(w.removed, removal{payload, e.KeyBytes, cause})
+	}
+}
+
+// noteNewDeadline comes before an entry's deadline is changed where it lies.
+func (w *writer) noteNewDeadline(e *index.Entry, d expiry.Deadline) {
+	if d >= e.Deadline { // its segment may come due early, and be surveyed in vain
+		return
+	}
+	w.lane.noteDeadline(d)
+	id := w.log.space.SegmentOf(e.Slot.Location())
+	if w.log.space.Shorten(id, d, w.log.plan.Weight(e.InLog)) {
+		q := w.lockQueues()
+		q.MakeDue(id, 0)
+		q.Unlock()
+	}
+	if e.Chain != 0 {
+		q := w.lockQueues()
+		q.MakeDue(space.First(e.Chain), d)
+		q.Unlock()
+	}
+}
+
+// queueOf returns the queue in which an entry waits.
+func (w *writer) queueOf(e *index.Entry) policy.Queue {
+	s := &w.log.space
+	if e.Chain != 0 {
+		return s.QueueOf(space.First(e.Chain))
+	}
+	return s.QueueOf(s.SegmentOf(e.Slot.Location()))
+}
+
+// remove is unlink and markGarbage.
+func (w *writer) remove(e *index.Entry, cause engine.Cause) {
+	w.unlink(e, cause, 0)
+	w.markGarbage(e)
+}
+
+// unlink takes an entry out of the index, and leaves a ghost or an empty slot.
+func (w *writer) unlink(e *index.Entry, cause engine.Cause, ghost index.Slot) {
+	w.noteRemoval(e, cause)
+	if e.Cell != 0 {
+		w.lane.cell = e.Cell
+		e.Place.Publish(w.log.env.Mode, 0)
+		w.pruneList()
+	} else if cause == engine.Evicted { // which may take effect as late as it likes
+		e.Place.Set(ghost)
+	} else {
+		e.Place.Publish(w.log.env.Mode, 0)
+	}
+	w.lane.count(-1, -int64(e.PayloadBytes()))
+}
+
+// markGarbage gives up the memory of an entry that its slot no longer leads to.
+func (w *writer) markGarbage(e *index.Entry) {
+	if e.Shape.IsShort() {
+		w.markRecord(e.Slot.Location())
+		return
+	}
+	w.markPieces(e.Slot.Location(), e.InLog)
+	if e.Chain != 0 {
+		w.unqueueChain(e.Chain)
+	}
+}
+
+func (w *writer) markPieces(head record.Location, inLog int) {
+	for p, more := w.log.data.FirstPiece(head), true; more; {
+		at := p.At
+		more = w.log.data.NextPiece(&p, inLog)
+		w.markRecord(at)
+	}
+}
+
+// markRecord is its caller's last use of the segment: a cursor that sees the mark
+// does not wait for the latch, and may free the segment at once.
+func (w *writer) markRecord(at record.Location) {
+	l := w.log
+	r := l.data.At(at)
+	s := r.Shape()
+	l.space.AddDead(l.space.SegmentOf(at), int64(s.Bytes()), &w.lane.unreportedDead) //guard:count-then-mark
+	r.MarkDead(l.env.Mode, s)
+}
+
+func (w *writer) unqueueChain(c record.Chain) {
+	q := w.lockQueues()
+	q.UnqueueChain(c)
+	q.Unlock()
+}
+
+// list returns that of the writer's bucket. The lane says which that is, and may be damaged.
+func (w *writer) list() skiplist.List {
+	return w.log.index.List(min(w.lane.bucket, w.log.index.Len()-1))
+}
+
+// listVacancy returns an empty slot in the list, or nil if the cells have run out. The
+// caller fills it, and then clears the lane's cell.
+func (w *writer) listVacancy(order uint32) *index.Place {
+	x, list := &w.log.index, w.list()
+	c := list.Root()
+	if c != 0 && !x.Cell(c).Load().IsLive() {
+		list.Admit(order)
+		return x.Cell(c)
+	}
+	q := w.lockQueues()
+	c = q.TakeCell(x.Lists(), &w.lane.cell)
+	q.Unlock()
+	if c == 0 {
+		return nil
+	}
+	x.Cell(c).SetStamped(0)
+	list.Admit(order)
+	list.Insert(c, order)
+	return x.Cell(c)
+}
+
+// pruneList frees the lane's cell, unless it holds an entry, and then a root that
+// is empty and alone.
+func (w *writer) pruneList() {
+	x, list := &w.log.index, w.list()
+	for range 2 {
+		c := w.lane.cell
+		if c != 0 && int64(c) <= w.log.plan.Cells && !x.Cell(c).Load().IsLive() && list.Remove(c) {
+			q := w.lockQueues()
+			q.PutCell(x.Lists(), c, &w.lane.cell)
+			q.Unlock()
+		}
+		w.lane.cell = list.Root()
+	}
+	w.lane.cell = 0
+}

@@ -1,0 +1,222 @@
+package log
+
+import (
+	"runtime"
+
+	"github.com/offheap/offheap/asm"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
+)
+
+// A quickSet is what nearly every Set does, in a straight line. Whatever else it meets, it
+// leaves untouched for a change and the reclaimer, which can do all of this too.
+//
+// It stays pinned to its processor, so that Go does not deschedule it while it holds a
+// lock. So nothing here waits, allocates or runs the user's code.
+type quickSet struct {
+	key           string
+	value         []byte
+	hash          uint64
+	deadline, now expiry.Deadline
+	id            uint8 // of its lane
+	restoring     bool  // see Restore
+	processor     int
+}
+
+// try reports whether it has stored the entry.
+func (q *quickSet) try(l *Log) (stored bool) {
+	l.env.Announce()
+	q.processor = stripe.Pin()
+	number := (q.processor + l.laneOffset) & (len(l.lanes) - 1)
+	ln := &l.lanes[number]
+	q.id = uint8(number + 1)
+	if l.state.Load() != open || !ln.tryLock(l) {
+		stripe.Unpin()
+		return false
+	}
+	i := l.index.BucketOf(q.hash)
+	b := l.index.At(i)
+	if ln.reclaimDebt > l.credit || ln.crowded(l) {
+		b.Prefetch()
+		if !q.evict(l, ln) {
+			stripe.Unpin()
+			reclaimer{&writer{log: l, lane: ln, id: q.id, now: q.now + 1}}.payDebt() // which has no removals to report
+			q.processor = stripe.Pin()
+		}
+	}
+	ln.bucket = i
+	if !b.Latch.TryLock(l.env.Mode, q.id) { //guard:quick-latch
+		stripe.Unpin()
+		(&writer{log: l, lane: ln}).unlock()
+		return false
+	}
+	var place *index.Place
+	for m := b.Tags().Front(uint8(q.hash)) + b.Tags().Back(uint8(q.hash))<<index.FrontSlots; m != 0; m = m.Rest() {
+		if p := b.First(m); p.Load().HasTag(q.hash) {
+			place = p
+			break
+		}
+	}
+	switch {
+	case l.state.Load() != open:
+	case place == nil:
+		stored = q.insert(l, ln, b)
+	case !q.restoring:
+		stored = q.overwrite(l, ln, place)
+	}
+	if !stored {
+		stripe.Unpin()
+		(&writer{log: l, lane: ln, bucket: b}).unlock()
+		return false
+	}
+	l.env.Counters.AddPinned(q.processor, engine.Sets, 1)
+	stripe.Unpin()
+	if !q.restoring {
+		l.env.Loads.Outdate(q.key, q.hash) //guard:quick-outdate
+		if l.roster.Leases.Used() {
+			Leases{l}.revoke(q.key, q.hash)
+		}
+	}
+	b.Latch.Unlock()
+	atomics.StoreRelease(&ln.lock, 0)
+	l.env.Observe()
+	runtime.KeepAlive(l)
+	return true
+}
+
+// insert is for a key that has neither a slot nor a ghost.
+func (q *quickSet) insert(l *Log, ln *lane, b *index.Bucket) bool {
+	if state := b.Latch.Load(); state.Filter() != 0 && skiplist.MayHold(state, l.env.Hasher.Order(view(q.key), q.hash)) {
+		return false
+	}
+	place := b.Vacancy(l.space.Balance().Now())
+	s := record.ShortShape(len(q.key), len(q.value), q.deadline)
+	size, t := record.Location(s.ShortBytes()), &ln.tails[l.firstQueue&1]
+	if place == nil || size > t.Room() {
+		return false
+	}
+	if s.IsTimed() {
+		t.NoteDeadline(q.deadline)
+		ln.noteDeadline(q.deadline)
+	}
+	ln.addDebt(l, size)
+	ln.count(1, int64(len(q.key)+len(q.value)))
+	ln.reportEntries(l)
+	at := t.Next()
+	l.data.At(at).Put(s, q.key, q.value, q.deadline)
+	t.Advance(at + size)
+	place.Publish(l.env.Mode, index.LiveSlot(q.hash, at, 0))
+	return true
+}
+
+// overwrite is for a key that may be in the given slot, with a value of the same
+// size that has not expired and will not do so sooner.
+func (q *quickSet) overwrite(l *Log, ln *lane, place *index.Place) bool {
+	old := place.Load()
+	if !old.IsLive() {
+		return false
+	}
+	r, s := l.data.At(old.Location()), record.ShortShape(len(q.key), len(q.value), q.deadline)
+	r.Warm()
+	if r.Shape() != s {
+		return false
+	}
+	if d := r.Deadline(s); d > q.deadline || d <= q.now {
+		return false
+	}
+	if keyhash.Fits(len(q.key)) {
+		if r.FrontDiff(q.key)|r.BackDiff(q.key) != 0 {
+			return false
+		}
+	} else if string(r.Key(s)) != q.key {
+		return false
+	}
+	q.rewrite(l, ln, place, old, s)
+	return true
+}
+
+// rewrite gives a short record, of the given slot and shape, a new value where it lies,
+// which leaves no garbage, and counts a hit. Readers must neither see it half written nor
+// wait. So meanwhile the slot points to a copy of the new record in the lane's scratch.
+func (q *quickSet) rewrite(l *Log, ln *lane, place *index.Place, old index.Slot, s record.Shape) {
+	if old.Hits() < l.env.Rules.MaxHits {
+		old = old.WithHit()
+	}
+	if !l.env.Mode.IsOwned() { //guard:rewrite-scratch
+		scratch := l.data.Scratch(q.id)
+		l.data.At(scratch).Put(s, q.key, q.value, q.deadline)
+		ln.rewritten, old = old.Location(), old.After(old)
+		place.SetStamped(old.MovedTo(scratch))
+		asm.StoreFence()
+	}
+	r := l.data.At(old.Location())
+	r.SetDeadline(s, q.deadline)
+	atomics.Yield()
+	copy(r.Value(s), q.value)
+	place.PublishStamped(l.env.Mode, old.After(old))
+}
+
+// evict pays a lane's debt by evicting short entries that have had no hits, while
+// garbage is scarce. It reports whether that was enough.
+func (q *quickSet) evict(l *Log, ln *lane) bool {
+	queue := l.firstQueue & 1
+	if l.space.WindowShort() {
+		queue = policy.Main
+	}
+	now := q.now
+	if now == unread { // so any deadline may have passed
+		now = expiry.Never - 1
+	}
+	if l.space.NextDue() <= max(now, l.space.Latest()) || !l.nearlyFull() || ln.muchDead(l) || ln.cursors[compactor].busy() {
+		return false
+	}
+	c, ghost := &ln.cursors[queue], ghostOf(l, queue)
+	var victims, bytes int64
+	for ; ln.reclaimDebt > 0; victims++ {
+		if c.in-c.out <= lookahead/2 {
+			c.lookAhead(l)
+		}
+		r := l.data.At(c.at)
+		s := r.Shape()
+		size := record.Location(s.ShortBytes())
+		// The last record is left too, since its segment is then freed.
+		if !s.IsLiveShort() || c.at+size >= c.end || int(size) > l.data.ShortBytes() || r.Deadline(s) <= now {
+			break
+		}
+		hash := c.hash()
+		i := l.index.BucketOf(hash)
+		b := l.index.At(i)
+		ln.bucket = i
+		if !b.Latch.TryLock(l.env.Mode, q.id) {
+			break
+		}
+		// Should another slot match first, the reclaimer looks further.
+		place := b.First(b.Tags().Front(uint8(hash)) + b.Tags().Back(uint8(hash))<<index.FrontSlots)
+		old := place.Load()
+		if !old.LeadsToUnread(hash, c.at) { //guard:quick-victim
+			b.Latch.Unlock()
+			break
+		}
+		place.SetStamped(ghost.InPlaceOf(old))
+		ln.count(-1, -int64(s.KeyBytes()+s.ValueBytes()))
+		b.Latch.Unlock()
+		c.at, c.out, bytes, ln.reclaimDebt = c.at+size, c.out+1, bytes+int64(size), ln.reclaimDebt-int64(size)
+	}
+	c.passed += bytes
+	ln.tally.Evicted[queue] += int32(victims)
+	if queue == policy.Main {
+		ln.tally.Passed += int32(victims)
+	}
+	l.env.Counters.AddPinned(q.processor, engine.Evictions, victims)
+	if ln.tally.Due(int(l.space.Entries())) {
+		ln.settle(l)
+	}
+	return ln.reclaimDebt <= l.credit && !ln.crowded(l)
+}

@@ -1,0 +1,114 @@
+package log
+
+import (
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/policy"
+)
+
+// A reclaimer makes room for a writer that has a lane and no latch. This file decides when
+// it works and how much, compact.go finds garbage, and evict.go chooses victims.
+type reclaimer struct{ *writer }
+
+// A need is what a writer is short of.
+type need bool
+
+const (
+	needBytes   need = false
+	needEntries need = true
+)
+
+// payDebt makes room for the lane's earlier writes, as far as a bounded amount of work
+// will go. What is left waits for the next write.
+func (r reclaimer) payDebt() {
+	l, ln := r.log, r.lane
+	if l.state.Load() != open {
+		return
+	}
+	if !l.nearlyFull() { // something has been deleted since
+		ln.reclaimDebt = 0
+	}
+	entries := ln.entries.Load()
+	for steps := 16 + min(ln.reclaimDebt, l.plan.SegmentBytes)/32; steps > 0; steps-- {
+		need := needBytes
+		if ln.reclaimDebt <= l.credit {
+			if !ln.crowded(l) || ln.entries.Load() <= entries-2 {
+				return
+			}
+			need = needEntries
+		}
+		did := r.step(need)
+		if did == blocked || did == nothing && !r.flushIdle() {
+			return
+		}
+	}
+}
+
+// makeRoom works until more than floor segments are free. It returns errBusy if the
+// writer should let go of its lane and wait.
+func (r reclaimer) makeRoom(floor int64) error {
+	return r.until(needBytes, func() bool { return r.log.space.Free() > floor })
+}
+
+// makeCell is makeRoom for a cell.
+func (r reclaimer) makeCell() error { return r.until(needEntries, r.log.space.HasFreedCell) }
+
+func (r reclaimer) until(need need, enough func() bool) error {
+	steps := r.log.plan.SegmentBytes
+	for ; steps > 0 && !enough(); steps-- {
+		switch r.step(need) {
+		case blocked:
+			r.stepAround()
+			return errBusy
+		case nothing:
+			if !r.flushIdle() {
+				steps = 0
+			}
+		}
+	}
+	err := r.noteShortage(steps == 0)
+	if err == nil && !enough() {
+		return errBusy
+	}
+	return err
+}
+
+// step takes one towards room. It evicts only if there is too little garbage to collect.
+func (r reclaimer) step(need need) outcome {
+	if c := &r.lane.cursors[compactor]; c.busy() || r.mayHaveGarbage(need) && r.findGarbage(need) {
+		return c.pass(r.writer, keep)
+	}
+	did := r.evict()
+	if did == evicted && need == needEntries {
+		r.log.env.Counters.Add(engine.IndexEvictions, 1)
+	}
+	return did
+}
+
+// flushIdle puts the tails of this and every free lane in their queues, which have run
+// out. It reports whether they now have anything for the hand.
+func (r reclaimer) flushIdle() bool {
+	l, q := r.log, r.lockQueues()
+	defer q.Unlock()
+	for i := range l.lanes {
+		l.lanes[i].tryFlush(l, q)
+	}
+	debt := r.lane.reclaimDebt
+	r.lane.flush(l, q)
+	r.lane.reclaimDebt = debt
+	return q.Oldest(policy.Window) != 0 || q.Oldest(policy.Main) != 0
+}
+
+// stepAround sends the segments of a blocked lane's cursors to the ends of their
+// queues, so that it need not wait for a stalled writer. What they have moved has
+// used free segments, so it waits after all when few of those are left.
+func (r reclaimer) stepAround() {
+	l, q := r.log, r.lockQueues()
+	defer q.Unlock()
+	for i := range r.lane.cursors {
+		c := &r.lane.cursors[i]
+		if id := c.segment; id != 0 && l.index.BucketOf(c.hash())+1 == r.blocker && (c.passed == 0 || l.space.Free() > l.plan.Lanes) {
+			c.setAside(q, r.lane)
+			q.SendBack(id)
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package log
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/space"
+	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
+)
+
+// A writer is one call that changes the engine. It has the call's locks, its time, and
+// the removals that it must report.
+type writer struct {
+	log    *Log // the engine that it has come to
+	lane   *lane
+	id     uint8         // the lane's number plus one, which names it in a lock
+	bucket *index.Bucket // set while the writer holds its latch
+	// now is the time, plus one, if the writer has read the clock.
+	now     expiry.Deadline
+	removed []removal
+
+	backoff   atomics.Backoff
+	waits     uint64
+	blocker   uint64 // the bucket, plus one, whose latch it last failed to get
+	shortages int    // see noteShortage
+	reap      bool   // it should look for dead members when it is done
+	releasing bool   // it only gives something back, and may do so while the handle lingers
+}
+
+// unread stands for the time, if the clock has not been read.
+const unread expiry.Deadline = -1
+
+// A removal is a copy of an entry for OnRemove.
+type removal struct {
+	payload  []byte
+	keyBytes int
+	cause    engine.Cause
+}
+
+// lockLane waits for any lane. It reports false if the Log has retired, so a lane
+// is also what Retire waits for.
+func (w *writer) lockLane() bool {
+	l, first := w.log, 0
+	l.env.Announce()
+	if len(l.lanes) > 1 {
+		first = stripe.Pin() + l.laneOffset
+		stripe.Unpin()
+	}
+	for i := first; l.state.Load() != retired || w.releasing && l.memory.lingers(); i++ {
+		if w.tryLane(i & (len(l.lanes) - 1)) {
+			return true
+		}
+		if i-first == len(l.lanes)-1 {
+			w.pause()
+			i = first - 1
+		}
+	}
+	return false
+}
+
+func (w *writer) tryLane(i int) bool {
+	ln := &w.log.lanes[i]
+	if !ln.tryLock(w.log) {
+		return false
+	}
+	w.lane, w.id = ln, uint8(i+1)
+	return true
+}
+
+// tryLatch takes the latch of a hash's bucket, unless its holder is slow to let go.
+func (w *writer) tryLatch(hash uint64) bool {
+	const spins = 256
+	i := w.log.index.BucketOf(hash)
+	b := w.log.index.At(i)
+	w.lane.bucket = i
+	for n := 0; !b.Latch.TryLock(w.log.env.Mode, w.id); n++ {
+		if n == spins || atomics.Explored {
+			w.blocker = i + 1
+			return false
+		}
+	}
+	w.bucket = b
+	return true
+}
+
+func (w *writer) unlatch() {
+	w.bucket.Latch.Unlock()
+	w.bucket = nil
+}
+
+// lockQueues waits for the queues' lock. The writer has a lane.
+func (w *writer) lockQueues() space.Queues {
+	var backoff atomics.Backoff
+	for waits := uint64(0); ; waits++ {
+		q, locked := w.log.space.TryLock(w.id)
+		if locked {
+			return q
+		}
+		if waits < w.log.patience || !(recovery{w.log}).rescueQueues(w) {
+			backoff.Wait()
+		}
+	}
+}
+
+// unlock lets go of the writer's latch and lane, if it has them.
+func (w *writer) unlock() {
+	if w.bucket != nil {
+		w.unlatch()
+	}
+	if w.lane != nil {
+		w.lane.reportEntries(w.log)
+		atomics.StoreRelease(&w.lane.lock, 0)
+		w.lane = nil
+	}
+	w.log.env.Observe()
+	runtime.KeepAlive(w.log)
+}
+
+// lock takes a lane and the latch of a hash's bucket, in an engine that is in the
+// given state. Otherwise it takes nothing.
+func (w *writer) lock(hash uint64, state uint32) bool {
+	for w.lockLane() {
+		if w.tryLatch(hash) {
+			if w.log.state.Load() == state {
+				return true
+			}
+			break
+		}
+		w.unlock()
+		w.pause()
+	}
+	w.unlock()
+	return false
+}
+
+// lockKey is lock in whichever engine is open, and reports whether the key has an entry there.
+func (w *writer) lockKey(key string, hash uint64, e *index.Entry) (found bool, err error) {
+	if w.log == nil {
+		return false, engine.ErrClosed
+	}
+	for !w.lock(hash, open) {
+		err := w.follow(key, hash)
+		if err != nil {
+			return false, err
+		}
+	}
+	*e = index.Entry{}
+	return w.find(w.bucket.Match(hash), key, hash, e), nil
+}
+
+// pause is one step of a wait for another writer. This one holds nothing.
+func (w *writer) pause() {
+	w.waits++
+	if w.waits <= w.log.patience || !(recovery{w.log}).rescue(w.blocker) {
+		w.backoff.Wait()
+	}
+	w.now = 0
+}
+
+// finish ends a call that holds nothing any more. It is deferred, so that removals
+// are reported even if the user's clock or reader panics.
+func (w *writer) finish() {
+	l := w.log
+	if w.reap {
+		w.reap = false
+		recovery{l}.reapDeadMembers()
+	}
+	if removed := w.removed; len(removed) > 0 {
+		w.removed = nil
+		engine.Report(removed, func(r removal) {
+			l.env.OnRemove(text(r.payload[:r.keyBytes]), slices.Clip(r.payload[r.keyBytes:]), r.cause)
+		})
+	}
+}
+
+// time returns a time from during the call, and reads the clock at most once.
+func (w *writer) time() expiry.Deadline {
+	if w.now == 0 {
+		w.readClock()
+	}
+	return w.now - 1
+}
+
+// readClock may be called wherever the writer could let go of everything, since
+// that is what it does if the user's clock panics.
+func (w *writer) readClock() {
+	w.now = 0
+	if w.log.env.Clock.MayPanic() {
+		defer func() {
+			if w.now == 0 {
+				w.unlock()
+			}
+		}()
+	}
+	w.now = min(w.log.env.Clock.Now(), expiry.Never-1) + 1
+}
+
+// expired reports whether a deadline had passed at some time during the call.
+func (w *writer) expired(d expiry.Deadline) bool { return d != expiry.Never && d <= w.time() }
+
+// rotateSegment closes the lane's tail of a queue and opens another, if more than
+// floor segments are free.
+func (w *writer) rotateSegment(to policy.Queue, floor int64) bool {
+	l, ln, q := w.log, w.lane, w.lockQueues()
+	defer q.Unlock()
+	if !q.Rotate(&ln.tails[to], to, w.id, floor) {
+		return false
+	}
+	ln.lastUsed, ln.reclaimDebt = q.Serial(), max(0, ln.reclaimDebt)
+
+	// An idle lane must not keep its segments for good, so each rotation looks at one.
+	if other := &l.lanes[int(q.Serial())&(len(l.lanes)-1)]; q.Serial()-other.lastUsed > l.plan.IdleSegments() {
+		other.tryFlush(l, q)
+	}
+	w.reap = l.roster.CountSegment() || w.reap
+	q.NoteTime(w.now - 1)
+	q.Rebalance()
+	return true
+}

@@ -1,0 +1,196 @@
+package record
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+)
+
+const (
+	MinBytes    = 64 << 10
+	MaxBytes    = 1 << (LocationBits + 3)
+	MaxKeyBytes = 1<<16 - 1
+
+	// MaxMembers is the most handles that one mapping has at a time.
+	MaxMembers = 128
+
+	DefaultEntryBytes = 128
+	maxLanes          = 128
+	// laneSegments keeps what the lanes hide, five segments each, to about 5%.
+	laneSegments = 96
+)
+
+// These are the sizes of what lies beside the data. Their owners check them.
+const (
+	LineBytes          = 64
+	BucketBytes        = LineBytes
+	SegmentHeaderBytes = 96
+	StateBytes         = 512
+	LaneBytes          = 640
+)
+
+// A Budget is what a Plan is made from.
+type Budget struct {
+	MaxBytes   int64
+	PageBytes  int64 // the mapping is a whole number of these
+	Reserved   int64 // bytes of the mapping that are the caller's
+	EntryBytes int   // zero for the default
+	Writers    int   // how many may run at once
+	PrefixHash bool
+}
+
+// A Plan is the division of a budget. It holds no pointers, and is stored in a
+// cache's file.
+type Plan struct {
+	MappedBytes   int64
+	MaxEntryBytes int64
+	EntryBytes    int64 // that the index is planned for
+	// MaxEntries is how many entries the index holds, whatever their hashes.
+	MaxEntries             int64
+	Buckets, Cells, Levels int64
+	Segments, SegmentBytes int64
+	Lanes                  int64
+	// ShortBytes and PieceBytes bound the records of short and of long entries, and
+	// so what is wasted at the end of a segment.
+	ShortBytes, PieceBytes int64
+}
+
+// NewPlan divides a budget.
+func NewPlan(b Budget) (Plan, error) {
+	switch least := roundUp(MinBytes+b.Reserved, b.PageBytes); {
+	case b.MaxBytes < least:
+		return Plan{}, engine.Invalid("MaxBytes is %d, below the minimum of %d (%d KiB)", b.MaxBytes, least, least>>10)
+	case b.MaxBytes > min(MaxBytes, math.MaxInt):
+		return Plan{}, engine.Invalid("MaxBytes is %d, beyond the address space or the limit of 16 TiB", b.MaxBytes)
+	case b.EntryBytes < 0:
+		return Plan{}, engine.Invalid("EntryBytes is %d, below zero", b.EntryBytes)
+	}
+	p := Plan{MappedBytes: b.MaxBytes / b.PageBytes * b.PageBytes, MaxEntryBytes: b.MaxBytes / 8}
+	left := p.MappedBytes - b.Reserved
+	entryBytes := int64(DefaultEntryBytes)
+	if b.EntryBytes > 0 {
+		entryBytes = min(int64(b.EntryBytes), p.MaxEntryBytes)
+	}
+	p.EntryBytes = entryBytes
+	// The log keeps enough for the largest entries to be written, uploaded and read
+	// at the same time.
+	const sample, fewest = 1 << 20, 64
+	p.planIndex(sample, b.PrefixHash)
+	perEntry := p.indexBytes()/sample + 1
+	mostIndex := min(left/3, left-52<<10)
+	if left >= 1<<20 {
+		mostIndex = left * 11 / 20
+	}
+	p.planIndex(max(fewest, min(left/(roundUp(entryBytes+ShapeBytes, 8)+perEntry), mostIndex/perEntry)), b.PrefixHash)
+	p.planLog(left-p.indexBytes(), b.Writers)
+	p.Fit(left)
+	return p, nil
+}
+
+// planIndex sizes the index for so many entries, at 3.3 a bucket. That leaves the
+// other slots to ghosts.
+func (p *Plan) planIndex(entries int64, prefixHash bool) {
+	const mostCells = math.MaxUint32 - 1
+	p.Buckets = entries * 3 / 10
+	if prefixHash { // all of them may fall in one bucket
+		p.MaxEntries, p.Levels = min(entries, mostCells*9/10), skiplist.MaxLevels
+		p.Cells = p.MaxEntries + p.MaxEntries/64 + 16
+		return
+	}
+	// At five entries a bucket, steady turnover keeps 0.6 of them in cells, by
+	// Erlang's loss formula.
+	p.MaxEntries, p.Levels = 5*p.Buckets, 1
+	p.Cells = min(p.Buckets*5/8+8*int64(math.Sqrt(float64(p.Buckets)))+16, mostCells)
+}
+
+// planLog chooses segments that are many enough for the policy and for the lanes.
+// It goes below 16 KiB only for the sake of the first lanes, since small segments
+// make more entries long.
+func (p *Plan) planLog(bytes int64, writers int) {
+	lanes := int64(1)
+	if writers > 1 {
+		lanes = min(maxLanes, floorPowerOfTwo(4*int64(writers)-1))
+	}
+	size := bytes / max(768, 128*lanes)
+	size = max(size, min(bytes/(2*laneSegments), 16<<10))
+	size = min(size, max(256<<10, bytes/8192))
+	p.SegmentBytes = floorPowerOfTwo(min(max(size, 1<<10), 256<<20))
+	p.Lanes = floorPowerOfTwo(max(1, min(lanes, bytes/p.SegmentBytes/laneSegments)))
+	p.ShortBytes = min(max(p.SegmentBytes/12&^7, 256), maxShortBytes)
+	p.PieceBytes = max(p.SegmentBytes/16, 256)
+}
+
+// Fit gives the segments whatever the rest leaves of so many bytes.
+func (p *Plan) Fit(bytes int64) {
+	p.Segments = 0
+	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + SegmentHeaderBytes)
+}
+
+func (p *Plan) indexBytes() int64 {
+	return p.Buckets*BucketBytes + skiplist.Bytes(p.Buckets, p.Cells, int(p.Levels))
+}
+
+// DataBytes returns the size of what locations point into: the segments, a
+// scratch record for each lane, and room for a reader to look too far.
+func (p *Plan) DataBytes() int64 {
+	return p.Segments*p.SegmentBytes + p.Lanes*p.ShortBytes + overreadBytes
+}
+
+// Bytes returns the most that an engine takes from its arena.
+func (p *Plan) Bytes() int64 {
+	const padding = 2 * LineBytes
+	return p.DataBytes() + padding + StateBytes + p.Lanes*LaneBytes + p.indexBytes() + (p.Segments+1)*SegmentHeaderBytes
+}
+
+// Reserve returns the free segments that only the cursors may take, to move live
+// records into.
+func (p *Plan) Reserve() int64 { return 2*p.Lanes + 1 }
+
+// LowWater returns the number of free segments below which writes pay for their
+// room. Those above Reserve let them pay a little at a time.
+func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 1 }
+
+// IdleSegments returns how many segments may be taken before what an idle lane or a dead
+// member holds is taken back.
+func (p *Plan) IdleSegments() uint64 { return uint64(p.Segments/8 + 2*p.Lanes) }
+
+// MaxInLog returns the most payload that an entry has outside chunks. With its
+// headers that fits in a segment, however it is cut.
+func (p *Plan) MaxInLog() int64 {
+	return p.SegmentBytes - HeadBytes - (p.SegmentBytes/p.PieceBytes+1)*PieceHeaderBytes
+}
+
+// InLog returns how much of a payload lies in the log. The rest is in chunks.
+func (p *Plan) InLog(payloadBytes int) int {
+	if rest := payloadBytes & int(p.SegmentBytes-1); int64(rest) <= p.MaxInLog() {
+		return rest
+	}
+	return 0
+}
+
+// Chunks returns how many chunks a payload has.
+func (p *Plan) Chunks(payloadBytes int) int {
+	return int(roundUp(int64(payloadBytes-p.InLog(payloadBytes)), p.SegmentBytes) / p.SegmentBytes)
+}
+
+// Share returns the bytes in one n-th of the segments, or in the largest entry if that is more.
+func (p *Plan) Share(n int64) int64 {
+	return max(p.Segments/n*p.SegmentBytes, roundUp(p.MaxEntryBytes, p.SegmentBytes))
+}
+
+// Part returns the bytes in so many thirty-seconds of a segment.
+func (p *Plan) Part(share int64) int64 { return p.SegmentBytes / 32 * share }
+
+// MaxWaste returns the room that may stay unused at the end of a segment. An entry that does not
+// fit in more is cut into pieces.
+func (p *Plan) MaxWaste() int64 { return max(p.SegmentBytes/64, 256) }
+
+// Weight returns what a record takes of the scarcer of two things, in bytes: the log, or the index.
+func (p *Plan) Weight(recordBytes int) int64 {
+	return max(int64(recordBytes), p.Segments*p.SegmentBytes/p.MaxEntries)
+}
+
+func roundUp(n, unit int64) int64   { return (n + unit - 1) / unit * unit }
+func floorPowerOfTwo(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }

@@ -1,0 +1,257 @@
+package space
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/testenv"
+)
+
+func TestStoredLayout(t *testing.T) {
+	testenv.WantLayout[segment](t, "kind@0 queue@1 lane@2 pinned@3 size@4 older@8 newer@12 serial@16 dead@24 due@32 shortened@40 youngUntil@48 chain@56 nextChunk@64 order@68 hash@72 users@80 size 96")
+	testenv.WantLayout[state](t, "free@0 garbage@8 entries@16 nextDue@24 latest@32 opened@40 windowShort@48 lock@128 queues@136 freeHead@168 used@172 serial@176 pinned@184 scanned@192 cells@200 history@208 balance@256 size 512")
+	testenv.WantLayout[History](t, "Earliest@0 Purges@8 Repairs@16 size 24")
+	testenv.WantLayout[queue](t, "oldest@0 newest@4 length@8 size 16")
+	testenv.WantLayout[cellPool](t, "head@0 used@4 size 8")
+	testenv.WantLayout[Tail](t, "at@0 end@8 earliest@16 size 24")
+	testenv.WantLayout[policy.Balance](t, "time@0 entries@128 inMain@136 target@144 growDebt@152 shrinkDebt@160 evicted@168 laps@184 size 256")
+	if got := fmt.Sprint(free, opened, closed, loose, queued, chunk, policy.Window, policy.Main); got != "0 1 2 3 4 5 0 1" {
+		t.Errorf("the stored constants are %s", got)
+	}
+}
+
+const segmentBytes = 1024
+
+func newArena(t *testing.T) *arena.Arena {
+	a, err := arena.New(1<<20, arena.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { a.Close() })
+	return a
+}
+
+// newSpace also returns its Queues, without the lock's pin, which would forbid a test to fail.
+func newSpace(t *testing.T, segments int64, k policy.Kind) (*Space, Queues) {
+	s := new(Space)
+	if _, err := s.Init(newArena(t), &record.Plan{Segments: segments, SegmentBytes: segmentBytes, Lanes: 2}, k, atomics.Shared); err != nil {
+		t.Fatal(err)
+	}
+	s.Format()
+	return s, Queues{s}
+}
+
+// fill closes n full segments into main, with a record that expires at each deadline in turn.
+func fill(q Queues, n int, deadlines ...expiry.Deadline) {
+	var tail Tail
+	for i := range n {
+		q.Rotate(&tail, policy.Main, 1, 0)
+		tail.Advance(tail.Next() + tail.Room())
+		if i < len(deadlines) {
+			tail.NoteDeadline(deadlines[i])
+		}
+	}
+	q.CloseEarly(&tail, policy.Main, new(int64))
+}
+
+func (s *Space) order(in policy.Queue) (ids []ID) {
+	for id := s.state.queues[in].oldest; id != 0; id = s.segment(id).newer {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+func TestTheLockHasOneHolder(t *testing.T) {
+	s, _ := newSpace(t, 1, policy.FIFO)
+	q, first := s.TryLock(3)
+	_, second := s.TryLock(4)
+	holder := s.Holder()
+	q.Unlock()
+	if !first || second || holder != 3 || s.Holder() != 0 {
+		t.Errorf("got %v and %v, with the holder %d and then %d", first, second, holder, s.Holder())
+	}
+}
+
+func TestCursorsClaimTheOldestThatIsFree(t *testing.T) {
+	s, q := newSpace(t, 4, policy.FIFO)
+	fill(q, 3)
+	if q.Rotate(new(Tail), policy.Main, 1, 1) {
+		t.Error("the floor was passed")
+	}
+	if c := q.Claim(q.Oldest(policy.Main), 1); c != (Claim{Segment: 1, End: segmentBytes}) || q.Oldest(policy.Main) != 2 {
+		t.Fatalf("the claim is %+v", c)
+	}
+	var dead int64
+	q.Claim(2, 2)
+	q.Unclaim(1, 100, &dead)
+	q.SendBack(1)
+	q.Emptied(2)
+	if got := s.order(policy.Main); !slices.Equal(got, []ID{3, 1}) || dead != 100 || s.Free() != 2 {
+		t.Errorf("main is %v, with %d dead bytes and %d free segments", got, dead, s.Free())
+	}
+}
+
+func TestGarbageIsFoundWhereItIsWorthIt(t *testing.T) {
+	s, q := newSpace(t, 200, policy.FIFO)
+	fill(q, 200, 50, 40, 60)
+	want := func(now expiry.Deadline, deadWillDo bool, id ID, due bool) {
+		t.Helper()
+		s.state.scanned = 0
+		if gotID, gotDue := q.FindGarbage(now, deadWillDo); gotID != id || gotDue != due {
+			t.Errorf("at %d: got %d and %v", now, gotID, gotDue)
+		}
+	}
+	want(39, true, 0, false)
+	want(55, true, 2, true)
+	q.BeginSurvey(2)
+	q.MakeDue(2, 70)
+	want(45, false, 0, false)
+	if s.NextDue() != 50 {
+		t.Errorf("the next is due at %d", s.NextDue())
+	}
+	var dead int64
+	s.AddDead(150, segmentBytes/4+1, &dead)
+	want(45, false, 0, false)
+	want(45, true, 150, false)
+	if s.Garbage() != segmentBytes/4+1 || dead != 0 {
+		t.Errorf("%d dead bytes are reported, and %d are not", s.Garbage(), dead)
+	}
+	if s.Shorten(9, 1, segmentBytes/32) || !s.Shorten(9, 1, 1) || s.Shorten(1, 50, segmentBytes) {
+		t.Error("want a segment due only for over a thirty-second that is brought forward")
+	}
+}
+
+func newChain(q Queues, member, chunks int) record.Chain {
+	c := q.BeginChain(member, 0)
+	for last := First(c); chunks > 1 && last != 0; chunks-- {
+		last = q.ExtendChain(c, last, 0)
+	}
+	return c
+}
+
+func TestAChainGoesWithItsLastUse(t *testing.T) {
+	s, q := newSpace(t, 3, policy.FIFO)
+	c := newChain(q, 0, 3)
+	if ok, _ := q.Pin(c, 1, 3*segmentBytes); ok || !q.QueueChain(c, record.Owner{}, expiry.Never, policy.Main) {
+		t.Fatal("a loose chain was pinned, or not queued")
+	}
+	q.Unref(c, 0)
+	if ok, full := q.Pin(c, 1, 2*segmentBytes); ok || !full {
+		t.Error("the Readers' share was passed")
+	}
+	q.Pin(c, 1, 3*segmentBytes)
+	q.Pin(c, 100, 3*segmentBytes)
+	q.UnqueueChain(c)
+	q.Unref(c, 1)
+	if got := slices.Collect(s.Chunks(c, s.ChainLength(c))); s.Free() != 0 || !slices.Equal(got, []ID{1, 2, 3}) {
+		t.Fatalf("%d are free, and the chunks are %v", s.Free(), got)
+	}
+	q.ForgetMember(100)
+	_, before := s.NextChunk(3, c)
+	fill(q, 1)
+	if _, after := s.NextChunk(3, c); s.Free() != 2 || s.state.pinned != 0 || !before || after {
+		t.Errorf("%d are free; a reader's chunk was good %v before its reuse and %v after", s.Free(), before, after)
+	}
+}
+
+func TestCellsComeBack(t *testing.T) {
+	var lists skiplist.Lists
+	if err := lists.Init(newArena(t), 1, 2, 1, atomics.Shared); err != nil {
+		t.Fatal(err)
+	}
+	s, q := newSpace(t, 1, policy.FIFO)
+	var inHand skiplist.Cell
+	got := []skiplist.Cell{q.TakeCell(&lists, &inHand), q.TakeCell(&lists, &inHand), q.TakeCell(&lists, &inHand)}
+	if !slices.Equal(got, []skiplist.Cell{1, 2, 0}) || inHand != 2 || q.CellIsFree(2) || s.HasFreedCell() {
+		t.Fatalf("took %v, with %d in hand", got, inHand)
+	}
+	q.PutCell(&lists, 2, &inHand)
+	if inHand != 0 || !q.CellIsFree(2) || !s.HasFreedCell() || q.TakeCell(&lists, &inHand) != 2 {
+		t.Error("the cell did not come back")
+	}
+}
+
+// Each step keeps the package's equation, and Rebuild finds the same from the kinds alone.
+func TestEachSegmentIsInOnePlace(t *testing.T) {
+	const segments = 60
+	for seed := range uint64(50) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		s, q := newSpace(t, segments, []policy.Kind{policy.Adaptive, policy.FIFO}[seed%2])
+		var tails [2]Tail
+		var dead int64
+		var looseChains []record.Chain
+		for step := range 1000 {
+			in := policy.Queue(r.IntN(2))
+			switch oldest := q.Oldest(in); r.IntN(7) {
+			case 0, 1:
+				q.Rotate(&tails[in], in, 1, 0)
+				q.Rebalance()
+			case 2:
+				if c := newChain(q, 0, 1+r.IntN(4)); c != 0 {
+					looseChains = append(looseChains, c)
+				}
+			case 3:
+				if len(looseChains) > 0 {
+					if r.IntN(2) == 0 {
+						q.QueueChain(looseChains[0], record.Owner{}, expiry.Never, in)
+					}
+					q.Unref(looseChains[0], 0)
+					looseChains = looseChains[1:]
+				}
+			case 4:
+				if oldest == 0 {
+					break
+				}
+				if c := q.Claim(oldest, 1); c.Chain != 0 {
+					q.UnqueueChain(c.Chain)
+				} else {
+					q.Emptied(oldest)
+				}
+			case 5:
+				q.CloseEarly(&tails[in], in, &dead)
+			case 6:
+				q.Rebalance()
+				summary := func() string {
+					return fmt.Sprint(s.order(policy.Window), s.order(policy.Main), s.Free(), s.Queued(), s.Garbage())
+				}
+				want := summary()
+				s.state.queues, s.state.freeHead = [2]queue{}, ID(r.Uint32())
+				s.state.free.Store(r.Int64())
+				s.state.garbage.Store(r.Int64())
+				q.Rebuild(s.NewScratch(), 0, dead)
+				if got := summary(); got != want {
+					t.Fatalf("seed %d, step %d: %s was rebuilt as %s", seed, step, want, got)
+				}
+			}
+			placed := s.Free() + s.Queued() + int64(min(1, tails[0].end)+min(1, tails[1].end))
+			for _, c := range looseChains {
+				placed += int64(s.ChainLength(c))
+			}
+			if placed != segments {
+				t.Fatalf("seed %d, step %d: %d segments have a place", seed, step, placed)
+			}
+		}
+	}
+}
+
+func TestADeadLanesSegmentsJoinTheQueues(t *testing.T) {
+	s, q := newSpace(t, 4, policy.FIFO)
+	var tails [2]Tail
+	fill(q, 1)
+	q.Claim(1, 2)
+	q.Rotate(&tails[policy.Main], policy.Main, 2, 0)
+	tails[policy.Main].Advance(segmentBytes + 24)
+	q.Confiscate(func(lane uint8) bool { return lane == 2 }, &tails, func(id ID) int64 { return map[ID]int64{1: 16}[id] })
+	q.Rebuild(s.NewScratch(), 0, 0)
+	if q.Oldest(policy.Main) != 1 || s.Queued() != 2 || s.Garbage() != 16+segmentBytes-24 || q.Claim(2, 1).End != segmentBytes+24 || tails != [2]Tail{} {
+		t.Errorf("main is %v, with %d dead bytes", s.order(policy.Main), s.Garbage())
+	}
+}
