@@ -14,7 +14,7 @@ import (
 
 // IndexOptions configures an [Indexes].
 type IndexOptions struct {
-	// Count is how many indexes can be lent at once, from 1 to MaxNodes.
+	// Count is how many indexes can surely be lent at once, from 1 to MaxNodes.
 	Count int
 	// Stripes is how many callers have a cursor of their own. It may be zero.
 	Stripes int
@@ -54,8 +54,9 @@ func (o IndexOptions) Bytes() int {
 // so nothing checks a Release, and the caller must have its own way to warn a node's readers.
 // It prefers numbers that it has lent before, so nodes that are never needed are never touched.
 //
-// Each stripe has a cursor over a few indexes, and comes to the shared list about once in
-// fifteen calls. A stripe must be used by one goroutine at a time. Any number that is no
+// Each stripe has a cursor over a few indexes, and so comes to the shared list only once in
+// fifteen calls, if Count is a thousand or more for each stripe. Smaller pools save less.
+// A stripe must be used by one goroutine at a time. Any number that is no
 // stripe's, such as -1, goes straight to the shared list, and may be used by all at once.
 //
 // An Indexes is a view of its arena, as [Nodes] is. Acquire and Release are lock-free.

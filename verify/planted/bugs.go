@@ -43,7 +43,7 @@ var layerBugs = []bug{
 	plant("batch: a write marks no load", "TestSchedLoads/Table/batchAndDelete",
 		never("mark-loads")),
 	plant("batch: it waits before it loads", "TestSchedLoads/Table/crossedBatches",
-		insert("load-first", "for i := range waiters { if seats[i].own == nil { seats[i].await(ctx) } }")),
+		insert("load-first", "for i := range waiters { if waiters[i].own == nil { waiters[i].await(ctx) } }")),
 	plant("batch: no second look at the cache", "TestSchedLoads/Cache/batchAndGet",
 		withoutRight("second-look", token.LAND, 0)),
 	plant("batch: a key left out is not loaded", "TestSchedLoads/Cache/leftOut",

@@ -43,7 +43,7 @@ func (r reclaimer) noteShortage(inVain bool) error {
 // dropIfDamaged is for a write that has been refused, and whose caller will read the key and
 // try again. Nearly always another writer has come between. But in a damaged file, readers and
 // writers may disagree about an entry for good. So it looks as both at once, and drops an
-// entry about which they do.
+// entry about which they do. Its deadline may be the cause, so an expired one goes too.
 func (w *writer) dropIfDamaged(key string, e *index.Entry) {
 	l := w.log
 	if !l.roster.Shared() {

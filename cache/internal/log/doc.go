@@ -7,7 +7,7 @@
 //	Log        one handle's state, its reads, and the entry points of the rest
 //	writer     one call that holds locks, and what any such call may do to an entry
 //	change     one write of a value; quickSet is its usual case, in a straight line
-//	upload     a change whose value is still arriving
+//	inflow     the source of a value that is still arriving
 //	reclaimer  makes room: decides what to compact and what to evict
 //	cursor     empties one segment, for the reclaimer or a migration
 //	migration  moves a sealed engine's entries to its successor

@@ -28,7 +28,7 @@ func (s Leases) Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bo
 
 // Release ends a lease, unless it has gone with the member.
 func (s Leases) Release(lease uint64) {
-	if !s.log.memory.gone() {
+	if !s.log.memory.hasLeft() {
 		s.log.roster.Leases.Release(lease)
 	}
 	runtime.KeepAlive(s.log)

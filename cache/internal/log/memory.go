@@ -36,8 +36,8 @@ func (m *memory) lingers() bool {
 	return m.leave != nil && m.users.Load() != 0 //guard:lingers
 }
 
-// gone reports whether the handle has retired, and does not linger.
-func (m *memory) gone() bool { return m.log.state.Load() == retired && !m.lingers() }
+// hasLeft reports whether the handle has retired, and does not linger.
+func (m *memory) hasLeft() bool { return m.log.state.Load() == retired && !m.lingers() }
 
 // ref counts a reference that the caller has just been given, under the queues' lock.
 func (m *memory) ref(c record.Chain) {

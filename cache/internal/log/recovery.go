@@ -47,9 +47,9 @@ func (r recovery) reapDeadMembers() bool {
 // case of damage. It reports false if the Log has retired.
 func (r recovery) forget(member int, alone bool) bool {
 	l, w := r.log, writer{log: r.log}
-	var scratch space.Scratch
+	var sorter space.Sorter
 	if alone {
-		scratch = l.space.NewScratch()
+		sorter = l.space.NewSorter()
 	}
 	if !w.lockLane() {
 		return false
@@ -62,7 +62,7 @@ func (r recovery) forget(member int, alone bool) bool {
 	l.roster.CancelReservations(isDead)
 	if alone {
 		q.ForgetMembers()
-		r.rebuild(q, scratch)
+		r.rebuild(q, sorter)
 	} else {
 		q.ForgetMember(member)
 	}
@@ -86,7 +86,7 @@ func (r recovery) rescueLanes() (found bool) {
 		if !lock.CompareAndSwap(token, own) { //guard:take-over
 			continue
 		}
-		if l.memory.gone() { // see lane.tryLock
+		if l.memory.hasLeft() { // see lane.tryLock
 			lock.CompareAndSwap(own, token)
 			break
 		}
@@ -138,16 +138,16 @@ func (r recovery) rescueQueues(w *writer) bool {
 	if !r.names(s.Holder(), &other) {
 		return false
 	}
-	scratch := s.NewScratch()
+	sorter := s.NewSorter()
 	q := s.Inherit()
-	r.rebuild(q, scratch)
+	r.rebuild(q, sorter)
 	q.Unlock()
 	return true
 }
 
 // repair puts right what the last holder of the writer's lane was doing.
 func (r recovery) repair(w *writer) {
-	l, ln, scratch := r.log, w.lane, r.log.space.NewScratch()
+	l, ln, sorter := r.log, w.lane, r.log.space.NewSorter()
 	var q space.Queues
 	if r.names(l.space.Holder(), w) {
 		q = l.space.Inherit()
@@ -158,7 +158,7 @@ func (r recovery) repair(w *writer) {
 		q = w.lockQueues()
 	}
 	r.confiscate(q, w)
-	r.rebuild(q, scratch) //guard:rebuild
+	r.rebuild(q, sorter) //guard:rebuild
 	l.space.History().Repairs.Add(1)
 	q.Unlock()
 
@@ -177,12 +177,12 @@ func (r recovery) repair(w *writer) {
 
 // startAfresh is for a writer that can make no room. It forgets whatever could be the cause, if damaged.
 func (r recovery) startAfresh(w *writer) {
-	scratch := r.log.space.NewScratch()
+	sorter := r.log.space.NewSorter()
 	q := w.lockQueues()
 	defer q.Unlock()
 	q.ForgetTime()
 	r.confiscate(q, w)
-	r.rebuild(q, scratch)
+	r.rebuild(q, sorter)
 }
 
 // confiscate takes its segments from the writer's lane. The caller then rebuilds the queues.
@@ -199,13 +199,14 @@ func (r recovery) confiscate(q space.Queues, w *writer) {
 	ln.cursors, ln.reclaimDebt = [3]cursor{}, 0
 }
 
-func (r recovery) rebuild(q space.Queues, scratch space.Scratch) {
-	var entries, dead int64
-	for i := range r.log.lanes { // their holders may be changing these, so the sums may be a little off
-		ln := &r.log.lanes[i]
-		entries, dead = entries+ln.entries.Load()-ln.unreportedEntries, dead+ln.unreportedDead
-	}
-	q.Rebuild(scratch, entries, dead)
+func (r recovery) rebuild(q space.Queues, sorter space.Sorter) {
+	q.Rebuild(sorter, func() (entries, dead int64) {
+		for i := range r.log.lanes { // their holders may be changing these, so the sums may be a little off
+			ln := &r.log.lanes[i]
+			entries, dead = entries+ln.entries.Load()-ln.unreportedEntries, dead+ln.unreportedDead
+		}
+		return entries, dead
+	})
 }
 
 // finishRewrite brings an entry back to its record if its slot points to the lane's scratch.

@@ -184,7 +184,8 @@ func (h *handle) isAt(path string) (bool, error) {
 
 func (h *handle) lockDoor() error {
 	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 2*time.Millisecond) {
-		if ok, err := h.file.TryLock(doorLock); ok || err != nil {
+		ok, err := h.file.TryLock(doorLock)
+		if ok || err != nil {
 			return err
 		}
 		time.Sleep(pause)

@@ -165,9 +165,9 @@ func (q Queues) freeIfUnused(first ID) {
 		return
 	}
 	chain, next := seg.chain.Load(), ID(seg.nextChunk.Load())
-	q.release(first)
+	q.free(first)
 	for c := s.segment(next); next != 0 && c.kind == chunk && c.chain.Load() == chain; c = s.segment(next) {
-		q.release(next)
+		q.free(next)
 		next = ID(c.nextChunk.Load())
 	}
 }

@@ -75,8 +75,8 @@ func (q Queues) allocate(floor int64) ID {
 	return id
 }
 
-// release frees a segment that is in no queue.
-func (q Queues) release(id ID) {
+// free is for a segment that is in no queue.
+func (q Queues) free(id ID) {
 	s, seg := q.space, q.space.segment(id)
 	if dead := seg.dead.Load(); dead != 0 {
 		seg.dead.Store(0)
@@ -232,7 +232,7 @@ func (q Queues) SendBack(id ID) {
 func (q Queues) Emptied(id ID) {
 	if q.space.segment(id).kind == closed {
 		q.dequeue(id)
-		q.release(id)
+		q.free(id)
 		q.Rebalance()
 	}
 }

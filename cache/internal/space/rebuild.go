@@ -12,10 +12,10 @@ import (
 // This file is for what a killed member, or damage, leaves. Whoever repairs that may be killed
 // too, so every step is safe to repeat.
 
-// Scratch is room for Rebuild, which is made before the lock is taken.
-type Scratch []ID
+// A Sorter is room for Rebuild, which is made before the lock is taken.
+type Sorter []ID
 
-func (s *Space) NewScratch() Scratch { return make(Scratch, 0, s.plan.Segments) }
+func (s *Space) NewSorter() Sorter { return make(Sorter, 0, s.plan.Segments) }
 
 // Confiscate closes the tails of a lane and ends its claims, of whose segments its cursors have
 // passed so many bytes. isLane knows the lane's number in a header. The caller must Rebuild.
@@ -42,13 +42,14 @@ func (q Queues) Confiscate(isLane func(uint8) bool, tails *[2]Tail, passed func(
 	*tails = [2]Tail{}
 }
 
-// Rebuild makes every list and count agree with the kinds of the segments. It is told the entries
-// that lanes have reported, and the dead bytes that they have not.
-func (q Queues) Rebuild(order Scratch, entries, unreportedDead int64) {
+// Rebuild makes every list and count agree with the kinds of the segments. Last of all, since
+// writers go on meanwhile, it asks for the entries that lanes have reported, and the dead bytes
+// that they have not.
+func (q Queues) Rebuild(order Sorter, lanes func() (entries, unreportedDead int64)) {
 	s, st := q.space, q.space.state
 	st.used, st.freeHead, st.pinned = min(st.used, ID(s.plan.Segments)), 0, 0
 	isChain := func(seg *segment) bool { return seg.kind == queued || seg.kind == loose && !seg.users.empty() }
-	unused, garbage := s.plan.Segments-int64(st.used), -unreportedDead
+	unused, garbage := s.plan.Segments-int64(st.used), int64(0)
 	for id := range s.eachUsed {
 		seg := s.segment(id)
 		first := s.segment(First(record.Chain(seg.chain.Load())))
@@ -77,7 +78,8 @@ func (q Queues) Rebuild(order Scratch, entries, unreportedDead int64) {
 		q.MakeDue(id, expiry.Never)
 	}
 	st.free.Store(unused)
-	st.garbage.Store(garbage)
+	entries, unreportedDead := lanes()
+	st.garbage.Store(garbage - unreportedDead)
 	st.entries.Store(entries)
 	q.Rebalance()
 }

@@ -226,7 +226,7 @@ func TestEachSegmentIsInOnePlace(t *testing.T) {
 				s.state.queues, s.state.freeHead = [2]queue{}, ID(r.Uint32())
 				s.state.free.Store(r.Int64())
 				s.state.garbage.Store(r.Int64())
-				q.Rebuild(s.NewScratch(), 0, dead)
+				q.Rebuild(s.NewSorter(), func() (int64, int64) { return 0, dead })
 				if got := summary(); got != want {
 					t.Fatalf("seed %d, step %d: %s was rebuilt as %s", seed, step, want, got)
 				}
@@ -250,7 +250,7 @@ func TestADeadLanesSegmentsJoinTheQueues(t *testing.T) {
 	q.Rotate(&tails[policy.Main], policy.Main, 2, 0)
 	tails[policy.Main].Advance(segmentBytes + 24)
 	q.Confiscate(func(lane uint8) bool { return lane == 2 }, &tails, func(id ID) int64 { return map[ID]int64{1: 16}[id] })
-	q.Rebuild(s.NewScratch(), 0, 0)
+	q.Rebuild(s.NewSorter(), func() (_, _ int64) { return })
 	if q.Oldest(policy.Main) != 1 || s.Queued() != 2 || s.Garbage() != 16+segmentBytes-24 || q.Claim(2, 1).End != segmentBytes+24 || tails != [2]Tail{} {
 		t.Errorf("main is %v, with %d dead bytes", s.order(policy.Main), s.Garbage())
 	}

@@ -231,7 +231,10 @@ const noStripe = -1
 
 // take cannot fail, since each pool is made large enough.
 func take(pool *atomicpool.Indexes, stripe int) uint32 {
-	i, _ := pool.Acquire(stripe)
+	i, ok := pool.Acquire(stripe)
+	if !ok {
+		panic("cache: a table's pool has run out")
+	}
 	return uint32(i)
 }
 
