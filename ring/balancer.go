@@ -36,7 +36,9 @@ func newBalancer[T any](r *router, factor float64) (*Balancer[T], error) {
 	if !(factor >= 1) {
 		return nil, invalid("ring: load factor %v is not at least 1", factor)
 	}
-	return &Balancer[T]{balancer{router: r, factor: factor}}, nil
+	b := &Balancer[T]{balancer{router: r, factor: factor}}
+	b.balancer.total.init(gaugeStripes(), gaugeBatch)
+	return b, nil
 }
 
 // SetFloor sets a load below which nothing spills: a node that has fewer leases
@@ -48,7 +50,7 @@ func (b *Balancer[T]) SetFloor(load int) { b.balancer.setFloor(load) }
 // released. It reports false when Get would. It is lock-free, and allocates only
 // as Walk does, and once after each change of ring or health.
 func (b *Balancer[T]) Acquire(key string) (Node[T], Lease, bool) {
-	if v, node, lease := b.balancer.acquire(key, nil); node != none {
+	if v, node, lease := b.balancer.acquire(processor(), key, nil); node != none {
 		return nodeOf[T](v, node), lease, true
 	}
 	return Node[T]{}, Lease{}, false
@@ -66,7 +68,7 @@ func (b *Balancer[T]) AcquireFunc(key string, accept func(Node[T]) bool) (Node[T
 		return b.Acquire(key)
 	}
 	admit := func(v *view, node int) bool { return accept(nodeOf[T](v, node)) }
-	if v, node, lease := b.balancer.acquire(key, admit); node != none {
+	if v, node, lease := b.balancer.acquire(processor(), key, admit); node != none {
 		return nodeOf[T](v, node), lease, true
 	}
 	return Node[T]{}, Lease{}, false
@@ -81,7 +83,10 @@ func (b *Balancer[T]) Load(name string) int {
 }
 
 // A Lease is one unit of load on a node.
-type Lease struct{ node, total *load }
+type Lease struct {
+	node  *load
+	total *gaugeStripe
+}
 
 // Release takes the load off. It does nothing the second time, or on the zero
 // Lease. Releasing two copies of one Lease miscounts the node's load, though it
@@ -89,7 +94,7 @@ type Lease struct{ node, total *load }
 func (l *Lease) Release() {
 	if l.node != nil {
 		if l.node.Add(-1) >= 0 {
-			l.total.Add(-1)
+			l.total.end()
 		} else {
 			l.node.Add(1) // with too low a total, no node would ever have room
 		}
@@ -107,7 +112,7 @@ type load struct {
 // nodes' loads add up to less than the total that a new request sees, and some
 // node is below its share.
 type balancer struct {
-	total  load
+	total  gauge
 	router *router
 	factor float64
 	floor  atomics.Int64
@@ -119,7 +124,8 @@ type filter func(v *view, node int) bool
 
 func (b *balancer) setFloor(load int) { b.floor.Store(int64(load)) }
 
-func (b *balancer) acquire(key string, admit filter) (*view, int, Lease) {
+// acquire places a request that is made on processor p.
+func (b *balancer) acquire(p int, key string, admit filter) (*view, int, Lease) {
 	for b.router != nil {
 		// Reading the ledger before the route, and replacing it by CAS, keeps a
 		// slow goroutine from putting back the ledger of an older route.
@@ -137,17 +143,17 @@ func (b *balancer) acquire(key string, admit filter) (*view, int, Lease) {
 		if rt.pick(key) == rt.target {
 			book = &l.target
 		}
-		b.total.Add(1)
+		total := b.total.begin(p)
 		if admit == nil {
 			node = b.place(book, key, nil)
 		} else {
-			node = b.placeOrUndo(book, key, admit, func() { b.total.Add(-1); rt.unpin(hint) })
+			node = b.placeOrUndo(book, key, admit, func() { total.end(); rt.unpin(hint) })
 		}
 		rt.unpin(hint)
 		if node != none {
-			return book.view, node, Lease{book.loads[node], &b.total}
+			return book.view, node, Lease{book.loads[node], total}
 		}
-		b.total.Add(-1)
+		total.end()
 		break
 	}
 	return nil, none, Lease{}
@@ -171,6 +177,7 @@ func (b *balancer) placeOrUndo(bk *book, key string, admit filter, undo func()) 
 // walk that is admitted and has room. It returns that node, or none.
 func (b *balancer) place(bk *book, key string, admit filter) int {
 	floor := b.floor.Load()
+	var ended int64 // the latest sum of the requests that have ended
 	// A walk finds every node full if others filled them behind it, or if weight
 	// counts nodes that it cannot use. The next goes by the weight it met.
 	for weight := bk.weight; ; {
@@ -181,19 +188,52 @@ func (b *balancer) place(bk *book, key string, admit filter) int {
 			}
 			w := float64(bk.view.fleet.members[node].weight)
 			met += w
-			for load := bk.loads[node]; ; {
-				n := load.Load()
-				if n >= floor && float64(n)*weight >= b.factor*float64(b.total.Load())*w {
-					return true
-				}
-				if load.CompareAndSwap(n, n+1) {
-					chosen = node
-					return false
-				}
+			if b.take(bk.loads[node], limit{floor, b.factor, w, weight}, &ended) {
+				chosen = node
 			}
+			return chosen == none
 		})
 		if weight = met; chosen != none || weight == 0 {
 			return chosen
+		}
+	}
+}
+
+// A limit is the rule for a node that has w of the weight.
+type limit struct {
+	floor             int64
+	factor, w, weight float64
+}
+
+// reached reports whether a load of n leaves no room when the total is as given.
+// If it does, it leaves none with any lower total.
+func (l limit) reached(n, total int64) bool {
+	return n >= l.floor && float64(n)*l.weight >= l.factor*float64(total)*l.w
+}
+
+// take adds one to a node's load, unless it has reached its limit. It accepts only
+// by a lower bound on the total, and refuses only by an upper bound, so it decides
+// as the total itself would. It goes round more than twice only if other requests
+// begin or end meanwhile.
+//
+// *ended is zero or an earlier sumEnded. A walk keeps it from node to node, so that
+// each further refusal costs one sum.
+func (b *balancer) take(node *load, l limit, ended *int64) bool {
+	for {
+		n := node.Load()
+		// The total has at least this node's requests and the new one.
+		if l.reached(n, max(n+1, b.total.published.Load())) {
+			begun := b.total.sumBegun()
+			if l.reached(n, begun-*ended) { //guard:balancer-refuse
+				return false
+			}
+			*ended = b.total.sumEnded()
+			if l.reached(n, begun-*ended) { //guard:balancer-accept
+				continue
+			}
+		}
+		if node.CompareAndSwap(n, n+1) {
+			return true
 		}
 	}
 }

@@ -40,3 +40,37 @@ func Scramble[T any](r *Ring[T], word func() uint32) {
 		t.narrow[i] = byte(word())
 	}
 }
+
+const MaxGaugeStripes, GaugeBatch = maxGaugeStripes, gaugeBatch
+
+// Restripe gives an unused Balancer's total another shape.
+func Restripe[T any](b *Balancer[T], stripes, batch int) {
+	b.balancer.total.init(stripes, int64(batch))
+}
+
+// Published returns the one word of b's total that all processors write.
+func Published[T any](b *Balancer[T]) int { return int(b.balancer.total.published.Load()) }
+
+// AcquireOn is AcquireFunc on processor p, by name. The name is empty for a miss.
+func AcquireOn[T any](b *Balancer[T], p int, key string, accept func(name string) bool) (string, Lease) {
+	var admit filter
+	if accept != nil {
+		admit = func(v *view, node int) bool { return accept(nodeOf[T](v, node).Name) }
+	}
+	if v, node, lease := b.balancer.acquire(p, key, admit); node != none {
+		return nodeOf[T](v, node).Name, lease
+	}
+	return "", Lease{}
+}
+
+type Gauge = gauge
+
+// NewGauge returns a gauge of one stripe, with batches of two.
+func NewGauge() *Gauge {
+	g := new(gauge)
+	g.init(1, 2)
+	return g
+}
+
+func (g *gauge) Begin() (end func()) { return g.begin(0).end }
+func (g *gauge) Published() int      { return int(g.published.Load()) }
