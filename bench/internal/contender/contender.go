@@ -39,8 +39,12 @@ type (
 	Settler interface{ Settle() }
 	// A Rounder may have room for more entries than it was asked to hold.
 	Rounder interface{ Room() int }
-	// An Expirer gives each entry a TTL, if its Spec asked for Expiry.
-	Expirer interface {
+	// A TableExpirer gives each entry a TTL, if its Spec asked for Expiry.
+	TableExpirer interface {
+		SetTTL(key Key, value uint64, ttl time.Duration)
+	}
+	// A CacheExpirer does the same for a Cache.
+	CacheExpirer interface {
 		SetTTL(key string, value []byte, ttl time.Duration)
 	}
 	// A Filler has one budget for all of its memory, and says how many entries
@@ -70,7 +74,7 @@ type Spec struct {
 	// contender should be set up for its best hit ratio instead of its speed.
 	Replay bool
 
-	// Expiry says that a Cache will be used as an Expirer, if it can be one.
+	// Expiry says that entries will be given TTLs, if the contender has them.
 	Expiry bool
 }
 

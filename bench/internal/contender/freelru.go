@@ -48,6 +48,8 @@ type freelruTable struct {
 func (t *freelruTable) Get(k Key) (uint64, bool) { return t.c.Get(k) }
 func (t *freelruTable) Set(k Key, v uint64)      { t.c.Add(k, v) }
 
+func (t *freelruTable) SetTTL(k Key, v uint64, ttl time.Duration) { t.c.AddWithLifetime(k, v, ttl) }
+
 type freelruCache struct {
 	c *freelru.ShardedLRU[string, string]
 }

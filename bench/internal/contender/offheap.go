@@ -135,6 +135,8 @@ func (t *ourTable) Set(k Key, v uint64)                      { _ = t.t.Set(k, v)
 func (t *ourTable) GetBatch(k []Key, v []uint64, hit []bool) { t.t.GetBatch(k, v, hit) }
 func (t *ourTable) Close() error                             { return t.t.Close() }
 
+func (t *ourTable) SetTTL(k Key, v uint64, ttl time.Duration) { _ = t.t.SetTTL(k, v, ttl) }
+
 type ourCache struct {
 	c      *cache.Cache
 	room   int

@@ -7,7 +7,8 @@ import (
 )
 
 // Otter is sized in entries and preallocated, with no statistics, and no expiry
-// unless a case needs it.
+// unless a case needs it. Every write then gets LongTTL, so only other TTLs take
+// a second call.
 func init() {
 	register(Contender{
 		Name: "otter",
@@ -40,6 +41,13 @@ func (t *otterTable) Get(k Key) (uint64, bool) { return t.c.GetIfPresent(k) }
 func (t *otterTable) Set(k Key, v uint64)      { t.c.Set(k, v) }
 func (t *otterTable) Settle()                  { t.c.CleanUp() }
 
+func (t *otterTable) SetTTL(k Key, v uint64, ttl time.Duration) {
+	t.Set(k, v)
+	if ttl != LongTTL {
+		t.c.SetExpiresAfter(k, ttl)
+	}
+}
+
 type otterCache struct{ c *otter.Cache[string, string] }
 
 func (c *otterCache) Get(dst []byte, k string) ([]byte, bool) {
@@ -51,5 +59,7 @@ func (c *otterCache) Settle()                { c.c.CleanUp() }
 
 func (c *otterCache) SetTTL(k string, v []byte, ttl time.Duration) {
 	c.Set(k, v)
-	c.c.SetExpiresAfter(k, ttl)
+	if ttl != LongTTL {
+		c.c.SetExpiresAfter(k, ttl)
+	}
 }

@@ -14,8 +14,11 @@ func init() {
 		Name: "phuslu",
 		Role: Peer,
 		Table: func(s Spec) (Table, error) {
-			return &phusluTable{lru.NewLRUCache(s.Entries,
-				lru.WithShards[Key, uint64](shards(s)), lru.WithHasher[Key, uint64](hashKeyAt))}, nil
+			sharded, hashed := lru.WithShards[Key, uint64](shards(s)), lru.WithHasher[Key, uint64](hashKeyAt)
+			if s.Expiry {
+				return &phusluTTLTable{lru.NewTTLCache(s.Entries, sharded, hashed)}, nil
+			}
+			return &phusluTable{lru.NewLRUCache(s.Entries, sharded, hashed)}, nil
 		},
 		Cache: func(s Spec) (Cache, error) {
 			if s.Expiry {
@@ -30,6 +33,12 @@ type phusluTable struct{ c *lru.LRUCache[Key, uint64] }
 
 func (t *phusluTable) Get(k Key) (uint64, bool) { return t.c.Get(k) }
 func (t *phusluTable) Set(k Key, v uint64)      { t.c.Set(k, v) }
+
+type phusluTTLTable struct{ c *lru.TTLCache[Key, uint64] }
+
+func (t *phusluTTLTable) Get(k Key) (uint64, bool)                  { return t.c.Get(k) }
+func (t *phusluTTLTable) Set(k Key, v uint64)                       { t.SetTTL(k, v, LongTTL) }
+func (t *phusluTTLTable) SetTTL(k Key, v uint64, ttl time.Duration) { t.c.Set(k, v, ttl) }
 
 type phusluCache struct{ c *lru.LRUCache[string, string] }
 

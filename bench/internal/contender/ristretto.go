@@ -44,6 +44,10 @@ func (t *ristrettoTable) Set(k Key, v uint64)      { t.c.Set(hashKey(&k), v, 1) 
 func (t *ristrettoTable) Settle()                  { t.c.Wait() }
 func (t *ristrettoTable) Close() error             { t.c.Close(); return nil }
 
+func (t *ristrettoTable) SetTTL(k Key, v uint64, ttl time.Duration) {
+	t.c.SetWithTTL(hashKey(&k), v, 1, ttl)
+}
+
 type ristrettoCache struct {
 	c *ristretto.Cache[uint64, string]
 }

@@ -30,6 +30,8 @@ func (t *theineTable) Set(k Key, v uint64)      { t.c.Set(k, v, 1) }
 func (t *theineTable) Settle()                  { t.c.Wait() }
 func (t *theineTable) Close() error             { t.c.Close(); return nil }
 
+func (t *theineTable) SetTTL(k Key, v uint64, ttl time.Duration) { t.c.SetWithTTL(k, v, 1, ttl) }
+
 type theineCache struct{ c *theine.Cache[string, string] }
 
 func (c *theineCache) Get(dst []byte, k string) ([]byte, bool) {

@@ -24,7 +24,7 @@ func kept(s *session) error {
 	var keys keyBuffer
 	keys.init(s.KeyBytes)
 	key := func(id uint32) string { return keys.derive([]uint32{id})[0] }
-	expirer, _ := s.cache.(contender.Expirer)
+	expirer, _ := s.cache.(contender.CacheExpirer)
 	random, spread := newRand(0), min(s.ValueBytes/2, s.ValueBytes-minTraceValue)
 	value, writes := make([]byte, s.ValueBytes+spread), 0
 	set := func(id uint32, ttl time.Duration) (size int) {
