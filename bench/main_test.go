@@ -45,12 +45,12 @@ func read(t *testing.T, dir, name string) []byte {
 }
 
 func TestRunRedrawAndMerge(t *testing.T) {
-	dir, output, err := bench(t, "-cases cache/evict,table/latency,table/oncache-multi,ring/get -contenders offheap,hashicorp,groupcache")
+	dir, output, err := bench(t, "-cases cache/evict,table/latency-through,table/oncache-multi,ring/get -contenders offheap,hashicorp,groupcache")
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, targets, _ := strings.Cut(output, "\nTargets\n")
-	for _, want := range []string{"Cache evicting Set", "Table p99 latency", "OnCache's random keys, two threads", "Ring lookup"} {
+	for _, want := range []string{"Cache evicting Set", "Table Set p99 under read-through", "OnCache's random keys, two threads", "Ring lookup"} {
 		if !regexp.MustCompile(want + `.*(reached|missed)`).MatchString(targets) {
 			t.Errorf("no verdict on %q in:\n%s", want, output)
 		}

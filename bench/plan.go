@@ -59,9 +59,7 @@ func sharing(s settings) [][]measure.Case {
 		if !s.runs(k) {
 			continue
 		}
-		i := slices.IndexFunc(sets, func(set []measure.Case) bool {
-			return set[0].Group == k.Group && set[0].Kind() == k.Kind() && set[0].Rival == k.Rival
-		})
+		i := slices.IndexFunc(sets, func(set []measure.Case) bool { return k.Shares(set[0]) })
 		if i < 0 {
 			i, sets = len(sets), append(sets, nil)
 		}
@@ -103,7 +101,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	jobs := make(map[measure.Group][]measure.Job)
 	add := func(g measure.Group, j measure.Job) {
 		j.KeyBytes, j.ValueBytes, j.Duration = s.keyBytes, s.valueBytes, s.duration
-		if g.Timed() {
+		if g.Levelled() {
 			j.Pages = s.pages
 		}
 		j.Threads, j.Inserters, j.Finders, j.TTL = s.threads, s.inserters, s.finders, s.ttl
@@ -113,6 +111,8 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	}
 	add(measure.Resident, measure.Job{Size: s.entries})
 	add(measure.Full, measure.Job{Size: s.entries})
+	add(measure.Paced, measure.Job{Size: s.entries, PerSecond: s.rate, Input: strconv.Itoa(s.rate)})
+	add(measure.Busy, measure.Job{Size: s.entries})
 	add(measure.Small, measure.Job{Size: s.smallEntries})
 	if measure.CanReadRSS() {
 		add(measure.Memory, measure.Job{Size: s.entries})

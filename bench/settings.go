@@ -30,7 +30,7 @@ type settings struct {
 	text, traces, previous      string
 	rings                       list
 	pages                       measure.Pages
-	repeats                     int
+	rate, repeats               int
 	duration, ttl, limit        time.Duration
 }
 
@@ -38,7 +38,7 @@ func defaultSettings() settings {
 	return settings{
 		cases: list{"*"}, contenders: list{usual},
 		entries: 1_000_000, smallEntries: 20_000, keyBytes: 24, valueBytes: 100,
-		threads: 2, inserters: 1, finders: 1,
+		threads: 2, inserters: 1, finders: 1, rate: 400_000,
 		maxKeys: 1_000_000, maxLines: 100_000,
 		rings: list{"100x160", "1000x160", "2048x10000"},
 		pages: measure.HugePages, repeats: 3, duration: 120 * time.Millisecond, ttl: time.Second,
@@ -63,15 +63,16 @@ func (s *settings) bind(f *flag.FlagSet) {
 	f.IntVar(&s.threads, "threads", s.threads, "goroutines in the service and ring cases")
 	f.IntVar(&s.inserters, "inserters", s.inserters, "inserting threads in OnCache's cases")
 	f.IntVar(&s.finders, "finders", s.finders, "finding threads in OnCache's cases")
+	f.IntVar(&s.rate, "rate", s.rate, "requests a second in the latency cases' open loop")
 	f.IntVar(&s.maxKeys, "max-keys", s.maxKeys, "most random keys in OnCache's cases; sizes grow tenfold from 1,000")
 	f.IntVar(&s.maxLines, "max-lines", s.maxLines, "most lines of text in OnCache's cases")
 	f.StringVar(&s.text, "text", s.text, "`path` of a text file, or a folder of them, for OnCache's cases (default: generated)")
 	f.StringVar(&s.traces, "traces", s.traces, "CSV `file` with columns trace and entries, beside each TRACE.txt.gz (default: generated)")
 	f.Var(&s.rings, "rings", "comma-separated `sizes`, as NODESxPOINTS")
-	f.Var(&s.pages, "pages", "page `size` in timed cases: huge or small for everyone, or each library's own")
+	f.Var(&s.pages, "pages", "page `size` in timed cases other than latency: huge or small for everyone, or each library's own")
 	f.IntVar(&s.repeats, "repeats", s.repeats, "processes for each timed figure")
-	f.DurationVar(&s.duration, "duration", s.duration, "how long reads are timed; writes get twice that")
-	f.DurationVar(&s.ttl, "ttl", s.ttl, "TTL of the brief entries in cache/kept; some peers count whole seconds")
+	f.DurationVar(&s.duration, "duration", s.duration, "how long reads are timed; writes get twice that, and latency-busy twelve times")
+	f.DurationVar(&s.ttl, "ttl", s.ttl, "TTL of the brief entries in cache/kept and latency-renewed; some peers count whole seconds")
 	f.DurationVar(&s.limit, "limit", s.limit, "end within this time, by repeating no peer that is far behind, and only as often as fits (default: no limit)")
 	f.StringVar(&s.previous, "previous", s.previous, "`folder` with a checkout of an earlier release, to run as the contenders named previous")
 }
@@ -181,6 +182,7 @@ func (s settings) check() error {
 		{"threads", s.threads, 1, 1024},
 		{"inserters", s.inserters, 1, 1024},
 		{"finders", s.finders, 1, 1024},
+		{"rate", s.rate, 1000, 100_000_000},
 		{"max-keys", s.maxKeys, 100, maxEntries},
 		{"max-lines", s.maxLines, 100, maxEntries / 10},
 		{"repeats", s.repeats, 1, 100},

@@ -63,6 +63,7 @@ func TestBadSettings(t *testing.T) {
 		{"-duration 1h", "", "duration is 1h"},
 		{"-pages big", "", "want huge, small or own"},
 		{"-where file", "", "want function or line"},
+		{"-rate 0", "", "rate is 0"},
 		{"-ttl 0", "", "ttl is 0s"},
 		{"-contenders previous", "", "previous needs -previous"},
 		{"-rings 100", "", `"100" is not a size like 1000x160`},
@@ -103,6 +104,20 @@ func TestTimedAndUntimedMakeTheWhole(t *testing.T) {
 	}
 	if count[timed]+count[untimed] != count["*"] {
 		t.Errorf("steps: %v", count)
+	}
+}
+
+func TestEachLatencyCaseHasItsOwnProcessAndPages(t *testing.T) {
+	s := defaultSettings()
+	s.cases, s.contenders, s.repeats = list{"latency-*"}, list{"offheap"}, 1
+	steps, err := plan(s)
+	if err != nil || len(steps) != 10 {
+		t.Fatalf("%d steps, error %v", len(steps), err)
+	}
+	for _, step := range steps {
+		if len(step.Cases) != 1 || step.Pages != "" {
+			t.Errorf("%q run on %q pages", step.Cases, step.Pages)
+		}
 	}
 }
 

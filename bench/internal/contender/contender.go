@@ -91,6 +91,7 @@ const (
 	Peer                  // another bounded cache, or another ring
 	Unbounded             // a map that never evicts, for reference
 	Floor                 // the least work that a lookup can do, for reference
+	Empty                 // no work at all, as the floor of latency
 )
 
 // A Contender is a named set of constructors. Those that do not apply are nil.

@@ -14,6 +14,8 @@ const (
 	Resident Group = iota // a cache that is 90% full
 	Small                 // the same, small enough to stay near the CPU
 	Full                  // a cache that has begun to evict
+	Paced                 // one goroutine's requests in an open loop, whose rate is the input
+	Busy                  // many goroutines' requests in a closed loop
 	LongKeys              // a cache of 256-byte keys
 	Words                 // OnCache's random keys; the size counts them
 	Lines                 // OnCache's lines of text; likewise
@@ -29,6 +31,13 @@ const (
 func (g Group) Timed() bool {
 	return !slices.Contains([]Group{Trace, Budget, Memory, PartFull, Counted}, g)
 }
+
+// Latency reports whether the group's cases time each call.
+func (g Group) Latency() bool { return g == Paced || g == Busy }
+
+// Levelled reports whether the group's contenders are all given one size of page.
+// That would hide the page faults that are part of a library's latency.
+func (g Group) Levelled() bool { return g.Timed() && !g.Latency() }
 
 // A Case is a workload for one kind of store.
 type Case struct {
@@ -52,13 +61,16 @@ const (
 	ringShape  shape = "ring"
 )
 
-// Kind returns "cache", "table" or "ring": what the case asks a contender for.
-func (k Case) Kind() string { return string(k.shape) }
-
 // Admits reports whether c takes part in the case.
 func (k Case) Admits(c contender.Contender) bool {
 	has := map[shape]bool{cacheShape: c.Cache != nil, tableShape: c.Table != nil, ringShape: c.Ring != nil}
 	return has[k.shape] && k.admits(c)
+}
+
+// Shares reports whether one process can run both cases. A latency case has its
+// own, so that it inherits no heap and no touched pages.
+func (k Case) Shares(other Case) bool {
+	return k.Group == other.Group && k.shape == other.shape && k.Rival == other.Rival && !k.Group.Latency()
 }
 
 // Cases returns every case. Within a group, each leaves the cache fit for the next.
@@ -74,15 +86,16 @@ func CaseNamed(name string) (Case, bool) {
 }
 
 // Who takes part.
-func readers(c contender.Contender) bool  { return !c.SingleThreaded }
+func readers(c contender.Contender) bool  { return !c.SingleThreaded && c.Role != contender.Empty }
 func writers(c contender.Contender) bool  { return readers(c) && stores(c) }
-func stores(c contender.Contender) bool   { return c.Role != contender.Floor }
+func stores(c contender.Contender) bool   { return c.Role < contender.Floor }
 func batchers(c contender.Contender) bool { return readers(c) && c.Batches }
 func ours(c contender.Contender) bool     { return readers(c) && c.Ours() }
 func soloists(c contender.Contender) bool { return c.SingleThreaded || c.Role == contender.Default }
 func bounded(c contender.Contender) bool  { return c.Role <= contender.Peer }
 
 func boundedWriters(c contender.Contender) bool { return bounded(c) && writers(c) }
+func servers(c contender.Contender) bool        { return writers(c) || c.Role == contender.Empty }
 
 // Instructions are traced to functions by this build's tables, not another's.
 func countable(c contender.Contender) bool { return stores(c) && c.Role != contender.Previous }
@@ -90,16 +103,18 @@ func countable(c contender.Contender) bool { return stores(c) && c.Role != conte
 // guests names, for each contender that is neither our default nor a peer, the
 // cases in which a target or a point of reference needs it.
 var guests = map[string][]string{
-	"offheap-single": {"solo-*", "instructions"},
-	"offheap-prefix": {"miss-long"},
-	"offheap-ttl":    {"instructions"},
-	"offheap-word":   shapeCases,
-	"offheap-wide":   shapeCases,
-	"previous-word":  shapeCases,
-	"previous-wide":  shapeCases,
-	"previous":       {"get-*", "small-*", "mixed", "gc", "latency", "evict", "churned-*", "memory", "kept", "trace*"},
-	"floor":          {"get-*", "small-*"},
-	"xsync":          {"get-*", "hot-key"},
+	"offheap-single":  {"solo-*", "instructions"},
+	"offheap-prefix":  {"miss-long"},
+	"offheap-popular": {"latency-hot"},
+	"offheap-ttl":     {"instructions"},
+	"offheap-word":    shapeCases,
+	"offheap-wide":    shapeCases,
+	"previous-word":   shapeCases,
+	"previous-wide":   shapeCases,
+	"previous":        {"get-*", "small-*", "mixed", "gc", "latency-*", "evict", "churned-*", "memory", "kept", "trace*"},
+	"floor":           {"get-*", "small-*"},
+	"empty":           {"latency-*"},
+	"xsync":           {"get-*", "hot-key"},
 }
 
 var shapeCases = []string{"get-*", "mixed", "evict", "memory"}
@@ -116,6 +131,7 @@ func (k Case) Usual(c contender.Contender) bool {
 func one(Job) int      { return 1 }
 func many(j Job) int   { return j.Threads }
 func paired(j Job) int { return j.Inserters + j.Finders }
+func crowd(Job) int    { return busyGoroutines }
 
 var cases = slices.Concat(serviceCases(cacheShape), serviceCases(tableShape), otherCases())
 
@@ -145,9 +161,14 @@ func serviceCases(sh shape) []Case {
 		newCase(sh, "small-evict", Small, Rate, writers, many, evict, "Evicting inserts into a small cache"),
 
 		newCase(sh, "gc", Full, GCTime, writers, many, garbage, "Zipf reads that each leave 512 bytes of garbage"),
-		newCase(sh, "latency", Full, P99, writers, many, latency, "Latency of 75% Zipf reads and 25% new keys"),
 		newCase(sh, "evict", Full, Rate, writers, many, evict, "Evicting inserts"),
 		newCase(sh, "solo-evict", Full, Rate, soloists, one, evict, "Evicting inserts on one goroutine"),
+
+		newCase(sh, "latency-through", Paced, Set.At(99), servers, one, latencyThrough, "Zipf reads that refill their misses"),
+		newCase(sh, "latency-renewed", Paced, Response.At(99.9), servers, one, latencyRenewed, "New keys after TTLs were renewed"),
+		newCase(sh, "latency-hot", Paced, Response.At(99.9), servers, one, latencyHot, "New keys when every entry is hot"),
+		newCase(sh, "latency-cold", Paced, Response.At(99.9), servers, one, latencyCold, "New keys into a new cache"),
+		newCase(sh, "latency-busy", Busy, Set.At(99.99), servers, crowd, latencyBusy, "75% reads and 25% overwrites on busy goroutines"),
 
 		newCase(sh, "memory", Memory, EntryBytes, writers, many, memory, "Resident memory after four capacities of new keys"),
 		newCase(sh, "instructions", Counted, EvictInstructions, countable, one, instructions, "Instructions a call"),

@@ -24,11 +24,12 @@ type Job struct {
 	Input     string   // the name of the trace or text in File
 	File      string   // empty for generated input
 	Budget    int64    // bytes, in the cases that compare at equal RSS
-	Pages     Pages    // in timed cases; empty is OwnPages
+	Pages     Pages    // if the Group is Levelled; empty is OwnPages
 	Profile   string   // if set, the start of the names of CPU profiles to write
 
 	KeyBytes, ValueBytes        int
 	Threads, Inserters, Finders int
+	PerSecond                   int // requests, in an open loop
 	Duration                    time.Duration
 	TTL                         time.Duration // of brief entries
 }
@@ -56,10 +57,6 @@ const (
 	Hit        Metric = "hit_percent"
 	Huge       Metric = "huge_page_percent"
 	Room       Metric = "room_entries" // reported only where it is not what was asked for
-	P50        Metric = "p50_ns"
-	P99        Metric = "p99_ns"
-	P999       Metric = "p99.9_ns"
-	P9999      Metric = "p99.99_ns"
 	GCTime     Metric = "gc_cpu_ms"
 	GCCycles   Metric = "gc_cycles"
 	FullGC     Metric = "full_gc_ms"
@@ -77,10 +74,10 @@ const (
 )
 
 // Metrics lists every metric, in the order that reports show them.
-var Metrics = []Metric{
+var Metrics = slices.Concat(Response.Metrics(), Set.Metrics(), Get.Metrics(), []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	Rate, Hit, P50, P99, P999, P9999, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
-}
+	Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
+})
 
 // Run does the job with c.
 func Run(j Job, c contender.Contender) (samples []Sample, err error) {
@@ -92,7 +89,7 @@ func Run(j Job, c contender.Contender) (samples []Sample, err error) {
 		}
 		s.shape = k.shape
 		s.row = Row{Case: k.Name, Input: j.Input, Size: j.Size, Threads: k.threads(j)}
-		if k.Group.Timed() && s.samples == nil {
+		if k.Group.Levelled() && s.samples == nil {
 			if err := s.preparePages(); err != nil {
 				return nil, err
 			}
@@ -132,7 +129,7 @@ func (s *session) open(spec contender.Spec) (err error) {
 	if err := s.close(); err != nil {
 		return err
 	}
-	s.spec, s.baseRSS = spec, settledRSS()
+	s.spec, s.fresh, s.baseRSS = spec, 0, settledRSS()
 	var store any
 	if s.shape == tableShape {
 		s.table, err = s.contender.Table(spec)

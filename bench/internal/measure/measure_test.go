@@ -14,7 +14,7 @@ import (
 func tinyJob(cases ...string) Job {
 	return Job{
 		Cases: cases, Size: 1000, Points: 4, KeyBytes: 24, ValueBytes: 100,
-		Threads: 2, Inserters: 1, Finders: 1, Duration: time.Millisecond, TTL: time.Millisecond,
+		Threads: 2, Inserters: 1, Finders: 1, PerSecond: 10_000_000, Duration: time.Millisecond, TTL: time.Millisecond,
 	}
 }
 
@@ -77,7 +77,7 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 					switch {
 					case k.Group == Memory || k.Group == PartFull:
 						continue
-					case k.Group == LongKeys || name == "table/churned-miss":
+					case k.Group == LongKeys || name == "table/churned-miss" || c.Role == contender.Empty:
 						high = 0
 					case k.Group == Rings:
 						low = 100

@@ -2,8 +2,6 @@ package measure
 
 import (
 	"runtime"
-	"slices"
-	"time"
 
 	"github.com/offheap/offheap/bench/internal/contender"
 )
@@ -27,20 +25,40 @@ func (s *session) fill(percent int) error {
 	if percent == fullPercent {
 		s.zipfKeys() // now, so that it is not counted as the cache's memory
 	}
-	if err := s.open(contender.Spec{Entries: s.Size, KeyBytes: s.KeyBytes, ValueBytes: s.ValueBytes}); err != nil {
+	if err := s.open(s.serviceSpec()); err != nil {
 		return err
 	}
+	s.insert(s.keys)
+	runtime.GC()
+	return nil
+}
+
+func (s *session) serviceSpec() contender.Spec {
+	return contender.Spec{Entries: s.Size, KeyBytes: s.KeyBytes, ValueBytes: s.ValueBytes}
+}
+
+// insert sets the first so many keys.
+func (s *session) insert(keys int) {
 	d, c := s.newDriver(), &counter{step: 1}
-	for n := 0; n < s.keys; n += blockSize {
-		setAll(d, c.next(min(blockSize, s.keys-n)))
+	for n := 0; n < keys; n += blockSize {
+		setAll(d, c.next(min(blockSize, keys-n)))
 		if n%settleEvery == 0 {
 			s.settle()
 		}
 	}
-	s.fresh = c.at
+	s.keys, s.fresh = keys, c.at
 	s.settle()
-	runtime.GC()
-	return nil
+}
+
+// repeat calls f n times, and lets no queue of writes overflow. f makes at most two.
+func (s *session) repeat(n int, f func(i int)) {
+	for i := range n {
+		if i%(settleEvery/2) == 0 {
+			s.settle()
+		}
+		f(i)
+	}
+	s.settle()
 }
 
 func setAll(d driver, b block) int {
@@ -160,82 +178,4 @@ func evict(s *session) error {
 	o.tally = d.take()
 	s.recordRate(o)
 	return o.check()
-}
-
-// latency makes as many calls as the cache has room for entries, so every
-// contender has lost the same number to eviction. Each time includes one
-// reading of the clock.
-func latency(s *session) error {
-	if err := s.fill(fullPercent); err != nil {
-		return err
-	}
-	tapes, counters, l := s.cut(s.zipfKeys()), s.counters(), s.share(s.Size)
-	workers := make([]worker, len(tapes))
-	timers := make([]*timer, len(tapes))
-	for i := range workers {
-		t := &timer{reader: s.newDriver(), writer: s.newDriver(), old: tapes[i], new: counters[i]}
-		t.ns = slices.Repeat([]int32{1}, l.ops+4*blockSize)[:0] // touched, so that no page faults while timing
-		timers[i], workers[i] = t, worker{t.step, t.reader.take}
-	}
-	if _, err := race(workers, s.share(s.Size/8)); err != nil {
-		return err
-	}
-	for _, t := range timers {
-		t.ns = t.ns[:0]
-	}
-	o, err := s.profiled(workers, l)
-	if err != nil {
-		return err
-	}
-	s.spend(counters)
-
-	var ns []int32
-	for _, t := range timers {
-		ns = append(ns, t.ns...)
-	}
-	slices.Sort(ns)
-	s.recordRate(o)
-	s.record(P50, percentile(ns, 50))
-	s.record(P99, percentile(ns, 99))
-	s.record(P999, percentile(ns, 99.9))
-	s.record(P9999, percentile(ns, 99.99))
-	return nil
-}
-
-func percentile(sorted []int32, p float64) float64 {
-	return float64(sorted[int(p/100*float64(len(sorted)))])
-}
-
-// A timer is a worker that times each call.
-type timer struct {
-	_              pad
-	reader, writer driver
-	old            *tape
-	new            *counter
-	ns             []int32
-	_              pad
-}
-
-func (t *timer) step() int {
-	t.writer.load(t.new.next(blockSize))
-	t.writer.stamp()
-	start, written := time.Now(), 0
-	for range 3 {
-		t.reader.load(t.old.next(blockSize))
-		last := time.Since(start)
-		lap := func() {
-			now := time.Since(start)
-			t.ns, last = append(t.ns, int32(min(now-last, time.Second))), now
-		}
-		for i := range blockSize {
-			t.reader.get(i, i+1)
-			lap()
-			if len(t.ns)%4 == 3 {
-				t.writer.set(written, written+1)
-				written++
-				lap()
-			}
-		}
-	}
-	return 4 * blockSize
 }

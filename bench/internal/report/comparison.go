@@ -18,7 +18,7 @@ func comparison(s summary) []table {
 		tables = append(tables,
 			bestPeerTable(s, title+" beside the best peer in each case", prefix),
 			libraryTable(s, title+" and each peer, in millions of calls a second", prefix, speedColumns),
-			libraryTable(s, title+" and each peer: latency", prefix, latencyColumns),
+			libraryTable(s, title+" and each peer: latency, in microseconds", prefix, latencyColumns),
 			libraryTable(s, title+" and each peer: memory and the collector", prefix, memoryColumns),
 			libraryTable(s, title+" and each peer: instructions a call", prefix, instructionColumns))
 	}
@@ -52,15 +52,21 @@ var (
 		{title: "Get after churn, uniform", name: "churned-uniform"},
 		{title: "Get that misses", name: "churned-miss"},
 		{title: "Get of one hot key", name: "hot-key"},
-		{title: "p99 latency", name: "latency", metric: measure.P99},
-		{title: "p99.99 latency", name: "latency", metric: measure.P9999},
 		{title: "OnCache's case, one thread", name: "oncache-single"},
 		{title: "OnCache's case, two threads", name: "oncache-multi"},
 		{title: "`SingleOwner` Get, Zipf", name: "solo-get-zipf", ours: "offheap-single"},
 		{title: "`SingleOwner` evicting Set", name: "solo-evict", ours: "offheap-single"},
-	})
-	latencyColumns = columnsOf("latency", measure.P50, measure.P99, measure.P999, measure.P9999, measure.Hit)
-	memoryColumns  = slices.Concat(columnsOf("memory", measure.EntryBytes, measure.RSS),
+	}, latencyColumns)
+	latencyColumns = []pick{
+		{title: "Read-through: Get p99", name: "latency-through", metric: measure.Get.At(99)},
+		{title: "Read-through: Set p99", name: "latency-through", metric: measure.Set.At(99)},
+		{title: "Read-through: response p99.9", name: "latency-through", metric: measure.Response.At(99.9)},
+		{title: "Renewed TTLs: response p99.9", name: "latency-renewed", metric: measure.Response.At(99.9)},
+		{title: "All hot: response p99.9", name: "latency-hot", metric: measure.Response.At(99.9)},
+		{title: "Cold fill: response p99.9", name: "latency-cold", metric: measure.Response.At(99.9)},
+		{title: "64 busy goroutines: Set p99.99", name: "latency-busy", metric: measure.Set.At(99.99)},
+	}
+	memoryColumns = slices.Concat(columnsOf("memory", measure.EntryBytes, measure.RSS),
 		columnsOf("gc", measure.GCTime, measure.GCCycles, measure.FullGC), columnsOf("kept", measure.Kept))
 	instructionColumns = columnsOf("instructions", measure.CountedMetrics...)
 )
@@ -86,7 +92,7 @@ func bestPeerTable(s summary, title, prefix string) table {
 		us, _ := r.find(cmp.Or(p.ours, "offheap"))
 		if peer, _ := r.bestPeer(m); peer.median(m) != 0 {
 			ratio := fmt.Sprintf("%.2f", us.median(m)/peer.median(m))
-			if unequalPages(us, peer) {
+			if unequalPages(r, us, peer) {
 				ratio += " (unequal pages)"
 			}
 			t.lines = append(t.lines, []string{p.title, amount(us, m), peer.Name, amount(peer, m), ratio})

@@ -46,11 +46,13 @@ type curve struct {
 	points plotter.XYs
 }
 
+// plotted reports whether plots have c: our default, its peers, and the floor of latency.
+func plotted(c contender.Contender) bool { return shown(c) || c.Role == contender.Empty }
+
 func charts(k measure.Case, rows []row) []chart {
-	// A plot sets our default beside its peers.
 	rows = slices.Clone(rows)
 	for i := range rows {
-		rows[i].entrants = slices.DeleteFunc(slices.Clone(rows[i].entrants), func(e entrant) bool { return !shown(e.Contender) })
+		rows[i].entrants = slices.DeleteFunc(slices.Clone(rows[i].entrants), func(e entrant) bool { return !plotted(e.Contender) })
 	}
 	if len(contenders(rows)) < 2 {
 		return nil
@@ -64,7 +66,7 @@ func charts(k measure.Case, rows []row) []chart {
 		all = append(all, traceChart(k, rows))
 	default:
 		for _, r := range rows {
-			if k.Main == measure.P99 {
+			if k.Group.Latency() {
 				all = append(all, latencyChart(k, r))
 			} else {
 				all = append(all, rowChart(k, r))
@@ -129,27 +131,35 @@ func sizeChart(k measure.Case, rows []row) chart {
 	return c
 }
 
+// latencyChart plots the percentiles of responses, or of Sets in a closed loop.
 func latencyChart(k measure.Case, r row) chart {
-	c := chart{title: fmt.Sprintf("%s: %s\n%s", k.Name, k.About, describe(r)), x: "Percentile", y: "ns; lower is better"}
-	metrics := []measure.Metric{measure.P50, measure.P99, measure.P999, measure.P9999}
-	for i, m := range metrics {
-		c.ticks = append(c.ticks, plot.Tick{Value: float64(i), Label: strings.TrimSuffix(labels[m], " ns")})
+	timing := measure.Response
+	if k.Group == measure.Busy {
+		timing = measure.Set
+	}
+	c := chart{title: fmt.Sprintf("%s: %s\n%s", k.Name, k.About, describe(r)), x: "Percentile", y: string(timing) + " µs; lower is better"}
+	for i, p := range measure.Percentiles {
+		c.ticks = append(c.ticks, plot.Tick{Value: float64(i), Label: p.String()})
 	}
 	for _, e := range r.entrants {
 		var points plotter.XYs
-		for i, m := range metrics {
-			points = append(points, plotter.XY{X: float64(i), Y: max(1, e.median(m))})
+		for i, m := range timing.Metrics() {
+			points = append(points, plotter.XY{X: float64(i), Y: max(shortestMicroseconds, e.median(m))})
 		}
 		c.curves = append(c.curves, curve{e.Contender, points})
 	}
 	return c
 }
 
+// shortestMicroseconds keeps a coarse clock's zero off a logarithmic axis.
+const shortestMicroseconds = 0.01
+
 func rgb(v uint32) color.Color { return color.RGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 255} }
 
 var roleColors = [...]color.Color{
 	contender.Default: rgb(0x0b4f9e),
 	contender.Peer:    rgb(0xe08a2e),
+	contender.Empty:   rgb(0x999999),
 }
 
 var peerColors = []color.Color{
@@ -222,7 +232,7 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 	p.Add(grid)
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font.Size = true, true, 3, 10
-	all := slices.DeleteFunc(contender.All(), func(c contender.Contender) bool { return !shown(c) })
+	all := slices.DeleteFunc(contender.All(), func(c contender.Contender) bool { return !plotted(c) })
 	for _, k := range c.curves {
 		line, marks, err := plotter.NewLinePoints(k.points)
 		if err != nil {
@@ -234,6 +244,8 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 		switch k.Role {
 		case contender.Default:
 			line.Width = 2.6
+		case contender.Empty:
+			line.Dashes = []vg.Length{4, 3}
 		case contender.Peer:
 			line.Color = peerColors[(i-1)%len(peerColors)]
 		}
@@ -249,12 +261,12 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 	return nil
 }
 
-// logTicks labels 1, 2 and 5 times each power of ten.
+// logTicks labels each power of ten, and 2 and 5 times it where there is room.
 func logTicks(low, high float64) []plot.Tick {
 	var ticks []plot.Tick
 	for power := math.Pow(10, math.Floor(math.Log10(low))); power <= high; power *= 10 {
 		for _, v := range []float64{power, 2 * power, 5 * power} {
-			if low <= v && v <= high {
+			if low <= v && v <= high && (v == power || high < 1e4*low) {
 				ticks = append(ticks, plot.Tick{Value: v, Label: number(v)})
 			}
 		}

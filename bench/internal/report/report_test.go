@@ -33,7 +33,7 @@ func verdict(r Results, title string) string {
 func TestTargets(t *testing.T) {
 	var r Results
 	for _, c := range contender.All() {
-		for name, m := range map[string]measure.Metric{"cache/get-zipf": measure.Rate, "cache/latency": measure.P99} {
+		for name, m := range map[string]measure.Metric{"cache/get-zipf": measure.Rate, "cache/latency-busy": measure.Set.At(99.99)} {
 			if k, _ := measure.CaseNamed(name); k.Admits(c) {
 				values := map[string][]float64{
 					"offheap": {1, 15, 16}, "otter": {10, 9, 50}, "theine": {4}, // medians 15, 10 and 4
@@ -63,7 +63,7 @@ func TestTargets(t *testing.T) {
 		"Cache Get, no slower, Zipf":               "previous 3.00 reached",
 		"Cache Get against the floor, Zipf":        "floor 0.75 short of the aim",
 		"Cache Get in batches, Zipf":               "otter 3.90 missed",
-		"Cache p99 latency":                        "theine 3.75 missed",
+		"Cache Set p99.99, 64 busy goroutines":     "freelru 3.00 missed",
 		"Cache Get, two goroutines over one, Zipf": "offheap 2.00 reached the aim (across runs)",
 		"Table evicting Set":                       "otter 1.00 missed (at 1,000 entries, 2 threads) (unequal pages) (some peers only)",
 		"Table Get that misses, in time":           "previous 1.10 reached",
@@ -71,6 +71,33 @@ func TestTargets(t *testing.T) {
 		"Cache budget filled":                      "  reached",
 		"Table instructions: Miss":                 "  reached the aim",
 		"Cache Get, uniform":                       "absent",
+	} {
+		if got := verdict(r, title); got != want {
+			t.Errorf("%s: got %q, want %q", title, got, want)
+		}
+	}
+}
+
+func TestLatencyTargets(t *testing.T) {
+	var r Results
+	longest, tail := measure.Set.At(measure.Longest), measure.Response.At(99.9)
+	hot := measure.Row{Case: "table/latency-hot", Input: statedRate, Size: million, Threads: 1}
+	for _, c := range contender.All() {
+		figures, ok := map[string][2]float64{"offheap-popular": {150, 20}, "empty": {50, 5}, "otter": {900, 40}}[c.Name]
+		if !ok {
+			figures = [2]float64{900, 80}
+		}
+		r.add("a", hot, c.Name, longest, figures[0])
+		r.add("a", hot, c.Name, tail, figures[1])
+	}
+	r.add("a", hot, "offheap-popular", measure.Huge, 100)
+	r.add("a", measure.Row{Case: "cache/latency-cold", Input: "1000", Size: million, Threads: 1}, "offheap", longest, 201)
+
+	for title, want := range map[string]string{
+		"Table longest Set under Popular, all hot":                    "  reached",
+		"Table longest Set against the floor, under Popular, all hot": "empty 3.00 short of the aim",
+		"Table response p99.9 under Popular, all hot":                 "otter 0.50 reached the aim",
+		"Cache longest Set in a cold fill":                            "  missed (at 1,000,000 entries, 1,000 requests a second)",
 	} {
 		if got := verdict(r, title); got != want {
 			t.Errorf("%s: got %q, want %q", title, got, want)

@@ -129,7 +129,8 @@ func contenders(rows []row) []contender.Contender {
 }
 
 // Trailing returns a function that reports whether a peer is so far behind the
-// best one in a row that no repeat would change a ratio.
+// best one in a row that no repeat would change a ratio. That is never so of
+// a tail of latency, which one stall of the machine can multiply.
 func (r Results) Trailing() func(peer, caseName, input string, size int) bool {
 	const share = 0.6 // of the best peer's speed
 	s, all := summarize(r), targets()
@@ -145,6 +146,6 @@ func (r Results) Trailing() func(peer, caseName, input string, size int) bool {
 		if !higherIsBetter(k.Main) {
 			its, bests = bests, its
 		}
-		return e.Role == contender.Peer && its < share*bests
+		return e.Role == contender.Peer && !k.Group.Latency() && its < share*bests
 	}
 }

@@ -25,10 +25,6 @@ var labels = map[measure.Metric]string{
 	measure.Huge:       "Huge pages %",
 	measure.Filled:     "Budget filled %",
 	measure.Kept:       "Live keys kept %",
-	measure.P50:        "p50 ns",
-	measure.P99:        "p99 ns",
-	measure.P999:       "p99.9 ns",
-	measure.P9999:      "p99.99 ns",
 	measure.GCTime:     "GC CPU ms",
 	measure.GCCycles:   "GC cycles",
 	measure.FullGC:     "Full GC ms",
@@ -41,6 +37,14 @@ var labels = map[measure.Metric]string{
 	measure.MissInstructions:      "Miss",
 	measure.OverwriteInstructions: "Overwrite",
 	measure.EvictInstructions:     "Evicting Set",
+}
+
+func init() {
+	for _, t := range measure.Timings {
+		for _, p := range measure.Percentiles {
+			labels[t.At(p)], units[t.At(p)] = fmt.Sprintf("%s %v µs", t, p), " µs"
+		}
+	}
 }
 
 // number gives v three significant digits, or all its whole ones.
@@ -79,7 +83,9 @@ func describe(r row) string {
 		unit = "nodes"
 	}
 	s := commas(r.Size) + " " + unit
-	if r.Input != "" {
+	if rate, err := strconv.Atoi(r.Input); err == nil && k.Group == measure.Paced {
+		s += ", " + commas(rate) + " requests a second"
+	} else if r.Input != "" {
 		s += ", " + r.Input
 	}
 	if r.Threads > 1 {
@@ -116,20 +122,26 @@ func caseTables(k measure.Case, rows []row) []table {
 	}
 	var tables []table
 	for _, r := range rows {
-		tables = append(tables, rowTable(k, r))
+		if k.Group.Latency() {
+			tables = append(tables, latencyTables(k, r)...)
+		} else {
+			tables = append(tables, rowTable(k, r, measure.Metrics))
+		}
 	}
 	return tables
 }
 
-// rowTable has a line for each contender, best first, and a column for each metric.
-func rowTable(k measure.Case, r row) table {
+// rowTable has a line for each contender, best first, and a column for each of
+// the metrics that was measured.
+func rowTable(k measure.Case, r row, metrics []measure.Metric) table {
 	t := table{title: fmt.Sprintf("%s: %s (%s)", k.Name, k.About, describe(r)), header: []string{"Contender"}}
-	metrics := slices.DeleteFunc(slices.Clone(measure.Metrics), func(m measure.Metric) bool { return len(r.ranked(m)) == 0 })
+	metrics = slices.DeleteFunc(slices.Clone(metrics), func(m measure.Metric) bool { return len(r.ranked(m)) == 0 })
 	for _, m := range metrics {
 		t.header = append(t.header, labels[m])
 	}
 	peer, _ := r.bestPeer(k.Main)
-	if peer.median(k.Main) != 0 {
+	compared := peer.median(k.Main) != 0 && slices.Contains(metrics, k.Main)
+	if compared {
 		t.header = append(t.header, "Over best peer")
 	}
 	for _, e := range r.ranked(k.Main) {
@@ -142,18 +154,35 @@ func rowTable(k measure.Case, r row) table {
 				line = append(line, fmt.Sprintf("%.0f", e.median(m)))
 			case m == measure.Hit:
 				line = append(line, fmt.Sprintf("%.1f", e.median(m)))
-			case m == k.Main || m == measure.Rate || m == measure.P9999:
+			case m == k.Main || m == measure.Rate:
 				line = append(line, withSpread(e.figures[m]))
 			default:
 				line = append(line, number(e.median(m)))
 			}
 		}
-		if peer.median(k.Main) != 0 {
+		if compared {
 			line = append(line, fmt.Sprintf("%.2f", e.median(k.Main)/peer.median(k.Main)))
 		}
 		t.lines = append(t.lines, line)
 	}
 	return t
+}
+
+// latencyTables has a table for each timing. What a reader needs to judge the
+// main figure stands beside it.
+func latencyTables(k measure.Case, r row) []table {
+	var tables []table
+	for _, timing := range measure.Timings {
+		metrics := timing.Metrics()
+		if len(r.ranked(metrics[0])) == 0 {
+			continue
+		}
+		if slices.Contains(metrics, k.Main) {
+			metrics = append(metrics, measure.Rate, measure.Hit, measure.Room, measure.Huge)
+		}
+		tables = append(tables, rowTable(k, r, metrics))
+	}
+	return tables
 }
 
 // roomy reports whether e's smallest size was well over the tenth of the keys

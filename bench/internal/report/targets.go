@@ -13,6 +13,7 @@ const (
 	million       = 1_000_000
 	small         = 20_000
 	statedThreads = 2
+	statedRate    = "400000" // requests a second
 )
 
 func targets() []target {
@@ -78,7 +79,7 @@ func cacheTargets() []target {
 		reads(target{title: "Get, small, against the floor", name: "small", size: small, rival: "floor", aim: 1}),
 		reads(target{title: "Get in batches", name: "batch", rivalCase: "get", reach: 4, aim: 6}),
 		[]target{
-			{title: "p99 latency", name: "latency", metric: measure.P99, reach: 0.8, aim: 0.5},
+			{title: "Set p99.99, 64 busy goroutines, against fastcache", name: "latency-busy", metric: measure.Set.At(99.99), rival: "fastcache", aim: 1},
 			{title: "on OnCache's text, one thread", name: "oncache-single", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
 			{title: "on OnCache's text, two threads", name: "oncache-multi", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
 			{title: "budget filled", name: "memory", metric: measure.Filled, absolute: true, reach: 80, aim: 85},
@@ -101,7 +102,6 @@ func tableTargets() []target {
 			{title: "evicting Set", name: "evict", reach: 1.4, aim: 2},
 			{title: "evicting Set, small", name: "small-evict", size: small, reach: 1.05, aim: 1.5},
 			{title: "Get that misses, in time", name: "churned-miss", rival: "previous", time: true, reach: 1.15, aim: 1},
-			{title: "p99 latency", name: "latency", metric: measure.P99, reach: 0.5, aim: 0.3},
 			{title: "on OnCache's random keys, one thread", name: "oncache-single", rival: "hashicorp", reach: 3, aim: 5},
 			{title: "on OnCache's random keys, two threads", name: "oncache-multi", rival: "hashicorp", reach: 3, aim: 5},
 			{title: "bytes an entry, after churn", name: "memory", metric: measure.EntryBytes, absolute: true, reach: 68, aim: 60},
@@ -134,8 +134,31 @@ func sharedTargets() []target {
 		[]target{
 			{title: "Set, two goroutines over one", name: "evict", rival: "offheap", rivalCase: "solo-evict", reach: 1.7, aim: 1.95},
 			{title: "SingleOwner Set over concurrent", name: "solo-evict", ours: "offheap-single", rival: "offheap", reach: 1.3},
-			{title: "p99.99 latency", name: "latency", metric: measure.P9999, reach: 1, aim: 0.5},
 		},
+		latencyTargets(),
+	)
+}
+
+func latencyTargets() []target {
+	longest := measure.Set.At(measure.Longest)
+	var all []target
+	for _, phase := range []struct{ title, name, ours string }{
+		{"after renewed TTLs", "latency-renewed", "offheap"},
+		{"under Popular, all hot", "latency-hot", "offheap-popular"},
+		{"in a cold fill", "latency-cold", "offheap"},
+	} {
+		for _, t := range []target{
+			{title: "longest Set", metric: longest, absolute: true, reach: 200},
+			{title: "longest Set against the floor,", metric: longest, rival: "empty", aim: 1},
+			{title: "response p99.9", metric: measure.Response.At(99.9), reach: 1, aim: 0.5},
+		} {
+			t.title, t.name, t.ours, t.input = t.title+" "+phase.title, phase.name, phase.ours, statedRate
+			all = append(all, t)
+		}
+	}
+	return append(all,
+		target{title: "Set p99 under read-through", name: "latency-through", metric: measure.Set.At(99), input: statedRate, reach: 1.2, aim: 0.8},
+		target{title: "Set p99.99, 64 busy goroutines", name: "latency-busy", metric: measure.Set.At(99.99), rival: "freelru", reach: 1},
 	)
 }
 

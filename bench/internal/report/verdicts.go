@@ -34,7 +34,7 @@ const anySize = -1
 func (t target) stated(r row) bool {
 	k, _ := measure.CaseNamed(t.name)
 	return (t.size == anySize || r.Size == t.size) && (t.input == "" || r.Input == t.input) &&
-		(r.Threads == statedThreads || r.Threads == 1 && t.solo() || !k.Group.Timed())
+		(r.Threads == statedThreads || r.Threads == 1 && t.solo() || !k.Group.Levelled())
 }
 
 func (t target) solo() bool {
@@ -115,7 +115,7 @@ func (t target) judge(s summary) []string {
 	if k, _ := measure.CaseNamed(t.name); k.Group.Timed() && us.run != rival.run {
 		caveats += " (across runs)"
 	}
-	if unequalPages(us, rival) {
+	if unequalPages(r, us, rival) {
 		caveats += " (unequal pages)"
 	}
 	if t.rival == "" && !everyPeer(other) {
@@ -126,13 +126,15 @@ func (t target) judge(s summary) []string {
 }
 
 // unequalPages allows for a small process, in which the runtime's own mappings,
-// too small for a huge page, are a good share.
-func unequalPages(a, b entrant) bool {
-	return math.Abs(a.median(measure.Huge)-b.median(measure.Huge)) > 20
+// too small for a huge page, are a good share. Where each library is meant to
+// have its own pages, it is false.
+func unequalPages(r row, a, b entrant) bool {
+	k, _ := measure.CaseNamed(r.Case)
+	return k.Group.Levelled() && math.Abs(a.median(measure.Huge)-b.median(measure.Huge)) > 20
 }
 
 var units = map[measure.Metric]string{
-	measure.Rate: " M/s", measure.P99: " ns", measure.P9999: " ns",
+	measure.Rate:       " M/s",
 	measure.EntryBytes: " bytes", measure.Filled: "%", measure.Kept: "%",
 }
 
