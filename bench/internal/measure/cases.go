@@ -106,7 +106,7 @@ var guests = map[string][]string{
 	"offheap-single":  {"solo-*", "instructions"},
 	"offheap-prefix":  {"miss-long"},
 	"offheap-popular": {"latency-hot"},
-	"offheap-ttl":     {"instructions"},
+	"offheap-ttl":     {"instructions", "table/get-*"},
 	"offheap-word":    shapeCases,
 	"offheap-wide":    shapeCases,
 	"previous-word":   shapeCases,
@@ -122,8 +122,9 @@ var shapeCases = []string{"get-*", "mixed", "evict", "memory"}
 // Usual reports whether c takes part in the case without being asked for by name.
 func (k Case) Usual(c contender.Contender) bool {
 	return c.Role == contender.Default || c.Role == contender.Peer || slices.ContainsFunc(guests[c.Name], func(pattern string) bool {
-		ok, _ := path.Match(pattern, path.Base(k.Name))
-		return ok
+		whole, _ := path.Match(pattern, k.Name)
+		part, _ := path.Match(pattern, path.Base(k.Name))
+		return whole || part
 	})
 }
 

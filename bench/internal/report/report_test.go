@@ -54,23 +54,26 @@ func TestTargets(t *testing.T) {
 	r.add("a", tiny, "otter", measure.Rate, 3)
 	r.add("a", stated("table/churned-miss"), "offheap", measure.Rate, 10)
 	r.add("a", stated("table/churned-miss"), "previous", measure.Rate, 11)
+	r.add("a", stated("table/get-uniform"), "offheap", measure.Rate, 9)
+	r.add("a", stated("table/get-uniform"), "offheap-ttl", measure.Rate, 6)
 	r.add("a", stated("table/memory"), "offheap", measure.EntryBytes, 69)
 	r.add("a", stated("cache/memory"), "offheap", measure.Filled, 81)
 	r.add("a", measure.Row{Case: "table/instructions", Size: small, Threads: 1}, "offheap", measure.MissInstructions, 90)
 
 	for title, want := range map[string]string{
-		"Cache Get, Zipf":                          "otter 1.50 reached",
-		"Cache Get, no slower, Zipf":               "previous 3.00 reached",
-		"Cache Get against the floor, Zipf":        "floor 0.75 short of the aim",
-		"Cache Get in batches, Zipf":               "otter 3.90 missed",
-		"Cache Set p99.99, 64 busy goroutines":     "freelru 3.00 missed",
-		"Cache Get, two goroutines over one, Zipf": "offheap 2.00 reached the aim (across runs)",
-		"Table evicting Set":                       "otter 1.00 missed (at 1,000 entries, 2 threads) (unequal pages) (some peers only)",
-		"Table Get that misses, in time":           "previous 1.10 reached",
-		"Table bytes an entry, after churn":        "  missed",
-		"Cache budget filled":                      "  reached",
-		"Table instructions: Miss":                 "  reached the aim",
-		"Cache Get, uniform":                       "absent",
+		"Cache Get, Zipf":                                    "otter 1.50 reached",
+		"Cache Get, no slower, Zipf":                         "previous 3.00 reached",
+		"Cache Get against the floor, Zipf":                  "floor 0.75 short of the aim",
+		"Cache Get in batches, Zipf":                         "otter 3.90 missed",
+		"Cache Set p99.99, 64 busy goroutines":               "freelru 3.00 missed",
+		"Cache Get, two goroutines over one, Zipf":           "offheap 2.00 reached the aim (across runs)",
+		"Table evicting Set":                                 "otter 1.00 missed (at 1,000 entries, 2 threads) (unequal pages) (some peers only)",
+		"Table Get that misses, in time":                     "previous 1.10 reached",
+		"Table bytes an entry, after churn":                  "  missed",
+		"Table Get with TTLs over without, in time, uniform": "offheap 1.50 reached",
+		"Cache budget filled":                                "  reached",
+		"Table instructions: Miss":                           "  reached the aim",
+		"Cache Get, uniform":                                 "absent",
 	} {
 		if got := verdict(r, title); got != want {
 			t.Errorf("%s: got %q, want %q", title, got, want)

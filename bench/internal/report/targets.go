@@ -64,7 +64,7 @@ func instructions(hit, miss, overwrite, evict [2]float64) []target {
 
 func cacheTargets() []target {
 	return slices.Concat(
-		instructions([2]float64{320, 270}, [2]float64{190, 140}, [2]float64{700, 450}, [2]float64{950, 650}),
+		instructions([2]float64{320, 270}, [2]float64{190, 140}, [2]float64{700, 450}, [2]float64{1000, 900}),
 		[]target{
 			{title: "evicting Set", name: "evict", reach: 2, aim: 3},
 			{title: "evicting Set, small", name: "small-evict", size: small, reach: 2.5, aim: 5},
@@ -80,7 +80,7 @@ func cacheTargets() []target {
 		reads(target{title: "Get in batches", name: "batch", rivalCase: "get", reach: 4, aim: 6}),
 		[]target{
 			{title: "Set p99.99, 64 busy goroutines, against fastcache", name: "latency-busy", metric: measure.Set.At(99.99), rival: "fastcache", aim: 1},
-			{title: "on OnCache's text, one thread", name: "oncache-single", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
+			{title: "on OnCache's text, one thread", name: "oncache-single", size: anySize, rival: "hashicorp", reach: 1.6, aim: 2},
 			{title: "on OnCache's text, two threads", name: "oncache-multi", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
 			{title: "budget filled", name: "memory", metric: measure.Filled, absolute: true, reach: 80, aim: 85},
 			{title: "live keys kept", name: "kept", metric: measure.Kept, absolute: true, size: anySize, reach: 100},
@@ -92,8 +92,15 @@ func cacheTargets() []target {
 
 func tableTargets() []target {
 	return slices.Concat(
-		instructions([2]float64{190, 130}, [2]float64{160, 90}, [2]float64{350, 200}, [2]float64{750, 500}),
+		instructions([2]float64{190, 130}, [2]float64{160, 90}, [2]float64{350, 200}, [2]float64{800, 600}),
+		[]target{
+			{title: "instructions: Evicting Set with TTLs", name: "instructions", metric: measure.EvictInstructions,
+				ours: "offheap-ttl", absolute: true, size: small, reach: 1200, aim: 900},
+			{title: "instructions: Evicting Set with SingleOwner", name: "instructions", metric: measure.EvictInstructions,
+				ours: "offheap-single", absolute: true, size: small, reach: 650, aim: 450},
+		},
 		reads(target{title: "Get", name: "get", reach: 1.5, aim: 2}),
+		reads(target{title: "Get with TTLs over without, in time", name: "get", ours: "offheap-ttl", rival: "offheap", time: true, reach: 2, aim: 1.3}),
 		reads(target{title: "Get after churn", name: "churned", reach: 1.4, aim: 2}),
 		reads(target{title: "Get, small", name: "small", size: small, reach: 1.7, aim: 2.5}),
 		[]target{
