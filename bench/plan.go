@@ -113,6 +113,12 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	add(measure.Full, measure.Job{Size: s.entries})
 	add(measure.Paced, measure.Job{Size: s.entries, PerSecond: s.rate, Input: strconv.Itoa(s.rate)})
 	add(measure.Busy, measure.Job{Size: s.entries})
+	sized := func(g measure.Group, entryBytes []int) {
+		for _, n := range entryBytes {
+			add(g, measure.Job{Size: n, Budget: int64(s.budgetMiB) << 20, Input: fmt.Sprintf("%d-MiB", s.budgetMiB)})
+		}
+	}
+	sized(measure.Planned, measure.PlannedBytes)
 	add(measure.Small, measure.Job{Size: s.smallEntries})
 	if measure.CanReadRSS() {
 		add(measure.Memory, measure.Job{Size: s.entries})

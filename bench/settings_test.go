@@ -42,7 +42,7 @@ func TestBadSettings(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "a.txt.gz", "")
 	for _, c := range []struct{ args, file, want string }{
-		{"-settings", `{"entrys": 5}`, `unknown field "entrys"; the fields are cases, contenders, duration, entries,`},
+		{"-settings", `{"entrys": 5}`, `unknown field "entrys"; the fields are budget-mib, cases, contenders, duration, entries,`},
 		{"-settings", "{\n\"entries\": 500,\n}", "line 3: not JSON"},
 		{"-settings", `{} {}`, "not JSON"},
 		{"-settings", `[1]`, "want a JSON object"},

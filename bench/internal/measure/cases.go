@@ -16,6 +16,7 @@ const (
 	Full                  // a cache that has begun to evict
 	Paced                 // one goroutine's requests in an open loop, whose rate is the input
 	Busy                  // many goroutines' requests in a closed loop
+	Planned               // our cache at some GOMAXPROCS; the size is an entry's bytes, and the input its budget
 	LongKeys              // a cache of 256-byte keys
 	Words                 // OnCache's random keys; the size counts them
 	Lines                 // OnCache's lines of text; likewise
@@ -36,8 +37,9 @@ func (g Group) Timed() bool {
 func (g Group) Latency() bool { return g == Paced || g == Busy }
 
 // Levelled reports whether the group's contenders are all given one size of page.
-// That would hide the page faults that are part of a library's latency.
-func (g Group) Levelled() bool { return g.Timed() && !g.Latency() }
+// That would hide the page faults that are part of a library's latency, and is
+// not needed where ours is compared with itself.
+func (g Group) Levelled() bool { return g.Timed() && !g.Latency() && g != Planned }
 
 // A Case is a workload for one kind of store.
 type Case struct {
@@ -111,7 +113,7 @@ var guests = map[string][]string{
 	"offheap-wide":    shapeCases,
 	"previous-word":   shapeCases,
 	"previous-wide":   shapeCases,
-	"previous":        {"get-*", "small-*", "mixed", "gc", "latency-*", "evict", "churned-*", "memory", "kept", "trace*"},
+	"previous":        {"get-*", "small-*", "mixed", "gc", "latency-*", "cpu-*", "evict", "churned-*", "memory", "kept", "trace*"},
 	"floor":           {"get-*", "small-*"},
 	"empty":           {"latency-*"},
 	"xsync":           {"get-*", "hot-key"},
@@ -192,6 +194,8 @@ func otherCases() []Case {
 		newCase(tableShape, "churned-miss", Full, Rate, writers, many, missChurned, "Misses after four capacities of new keys"),
 		newCase(cacheShape, "kept", PartFull, Kept, boundedWriters, one, kept, "Live keys kept by a part-full cache, under rewrites and mixed TTLs"),
 		newCase(cacheShape, "miss-long", LongKeys, Rate, ours, many, missLong, "Misses with 256-byte keys"),
+		newCase(cacheShape, "cpu-2-procs", Planned, SetCPU, ours, one, planned(2), "Evicting inserts on one goroutine, at GOMAXPROCS=2"),
+		newCase(cacheShape, "cpu-64-procs", Planned, SetCPU, ours, one, planned(64), "Evicting inserts on one goroutine, at GOMAXPROCS=64"),
 		newCase(tableShape, "oncache-single", Words, Rate, stores, one, onCache, "OnCache's random keys on one thread"),
 		newCase(tableShape, "oncache-multi", Words, Rate, writers, paired, onCache, "OnCache's random keys on several threads"),
 		newCase(cacheShape, "oncache-single", Lines, Rate, stores, one, onCache, "OnCache's lines of text on one thread"),

@@ -19,11 +19,11 @@ var ErrWrongValue = errors.New("wrong value")
 type Job struct {
 	Contender string
 	Cases     []string // of one Group; they run in the order of Cases()
-	Size      int      // entries, keys or nodes, as the case has it
+	Size      int      // entries, keys, nodes or bytes of an entry, as the case has it
 	Points    int      // of each node of a ring
 	Input     string   // the name of the trace or text in File
 	File      string   // empty for generated input
-	Budget    int64    // bytes, in the cases that compare at equal RSS
+	Budget    int64    // bytes, in the cases that are not sized in entries
 	Pages     Pages    // if the Group is Levelled; empty is OwnPages
 	Profile   string   // if set, the start of the names of CPU profiles to write
 
@@ -57,6 +57,7 @@ const (
 	Hit        Metric = "hit_percent"
 	Huge       Metric = "huge_page_percent"
 	Room       Metric = "room_entries" // reported only where it is not what was asked for
+	SetCPU     Metric = "set_cpu_ns"
 	GCTime     Metric = "gc_cpu_ms"
 	GCCycles   Metric = "gc_cycles"
 	FullGC     Metric = "full_gc_ms"
@@ -76,7 +77,7 @@ const (
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = slices.Concat(Response.Metrics(), Set.Metrics(), Get.Metrics(), []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
+	SetCPU, Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
 })
 
 // Run does the job with c.

@@ -3,6 +3,7 @@ package measure
 import (
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ import (
 
 func tinyJob(cases ...string) Job {
 	return Job{
-		Cases: cases, Size: 1000, Points: 4, KeyBytes: 24, ValueBytes: 100,
+		Cases: cases, Size: 1000, Budget: mib, Points: 4, KeyBytes: 24, ValueBytes: 100,
 		Threads: 2, Inserters: 1, Finders: 1, PerSecond: 10_000_000, Duration: time.Millisecond, TTL: time.Millisecond,
 	}
 }
@@ -238,6 +239,22 @@ func TestEqualRoom(t *testing.T) {
 				t.Error(err)
 			}
 		}
+	}
+}
+
+func TestACacheIsMadeForItsProcessors(t *testing.T) {
+	ours, _ := contender.Named("offheap")
+	var seen []int
+	c := contender.Contender{Cache: func(s contender.Spec) (contender.Cache, error) {
+		seen = append(seen, runtime.GOMAXPROCS(0))
+		return ours.Cache(s)
+	}}
+	before := runtime.GOMAXPROCS(0)
+	if _, err := Run(tinyJob("cache/cpu-2-procs", "cache/cpu-64-procs"), c); err != nil {
+		t.Fatal(err)
+	}
+	if after := runtime.GOMAXPROCS(0); !slices.Equal(seen, []int{2, 64}) || after != before {
+		t.Errorf("GOMAXPROCS was %d, then %v, then %d", before, seen, after)
 	}
 }
 

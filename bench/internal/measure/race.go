@@ -29,6 +29,7 @@ type outcome struct {
 	tally
 	ops     int
 	elapsed time.Duration
+	cpu     time.Duration // of the whole process
 }
 
 // race runs the workers at once. The clock runs from the release of the
@@ -54,17 +55,18 @@ func race(workers []worker, l limit) (outcome, error) {
 			for ops < l.ops || l.time > 0 && time.Since(start) < l.time {
 				ops += w.step()
 			}
-			results[i] = outcome{w.take(), ops, time.Since(start)}
+			results[i] = outcome{tally: w.take(), ops: ops, elapsed: time.Since(start)}
 		})
 	}
 	ready.Wait()
+	cpuBefore := cpuTime()
 	start = time.Now()
 	if err := gate.Release(len(workers)); err != nil {
 		return outcome{}, errors.Join(err, gate.Close())
 	}
 	done.Wait()
 
-	total := outcome{elapsed: 1} // a coarse clock may not have ticked
+	total := outcome{elapsed: 1, cpu: cpuTime() - cpuBefore} // a coarse clock may not have ticked
 	for _, r := range results {
 		total.add(r.tally)
 		total.ops += r.ops

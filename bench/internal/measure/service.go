@@ -152,23 +152,29 @@ func mixed(s *session) error {
 	return err
 }
 
-// evict only writes, so its hit ratio is that of reading the newest keys
-// afterwards: half a percent of the room, which fits any admission window. It
-// warms up until a cache that had room left has begun to evict.
+// evict warms up until a cache that had room left has begun to evict.
 func evict(s *session) error {
 	if err := s.fill(fullPercent); err != nil {
 		return err
 	}
+	_, err := s.timeEvictions(max(s.Size/4, s.room()+s.Size/4-int(s.fresh)))
+	return err
+}
+
+// timeEvictions sets so many new keys, and then times more. It only writes, so
+// its hit ratio is that of reading the newest keys afterwards: half a percent of
+// the room, which fits any admission window.
+func (s *session) timeEvictions(warm int) (outcome, error) {
 	counters := s.counters()
 	workers := each(s, counters, func(d driver, c *counter) int { return setAll(d, c.next(blockSize)) })
-	o, err := s.measure(workers, s.share(max(s.Size/4, s.room()+s.Size/4-int(s.fresh))), s.writeLimit())
+	o, err := s.measure(workers, s.share(warm), s.writeLimit())
 	if err != nil {
-		return err
+		return o, err
 	}
 	s.spend(counters)
 	s.settle()
 
-	d, newest := s.newDriver(), max(1, s.Size/200/len(counters))
+	d, newest := s.newDriver(), max(1, s.spec.Entries/200/len(counters))
 	for _, c := range counters {
 		c.at -= uint32(newest) * c.step
 		for n := newest; n > 0; {
@@ -177,5 +183,5 @@ func evict(s *session) error {
 	}
 	o.tally = d.take()
 	s.recordRate(o)
-	return o.check()
+	return o, o.check()
 }

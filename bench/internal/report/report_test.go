@@ -108,6 +108,20 @@ func TestLatencyTargets(t *testing.T) {
 	}
 }
 
+func TestEachSizeOfEntryIsJudgedByItsOwnRow(t *testing.T) {
+	for budget, caveat := range map[string]string{statedBudget: "", "8-MiB": " (at 128 bytes an entry, 8-MiB)"} {
+		var r Results
+		for size, ns := range map[int][2]float64{128: {100, 130}, 3000: {500, 2000}} {
+			for i, name := range []string{"cache/cpu-2-procs", "cache/cpu-64-procs"} {
+				r.add("a", measure.Row{Case: name, Input: budget, Size: size, Threads: 1}, "offheap", measure.SetCPU, ns[i])
+			}
+		}
+		if got, want := verdict(r, "Cache Set's CPU time at GOMAXPROCS=64 over 2, 128 bytes"), "offheap 1.30 reached"+caveat; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestTargetsNameWhatExists(t *testing.T) {
 	for _, target := range targets() {
 		k, ok := measure.CaseNamed(target.name)

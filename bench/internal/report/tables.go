@@ -25,6 +25,7 @@ var labels = map[measure.Metric]string{
 	measure.Huge:       "Huge pages %",
 	measure.Filled:     "Budget filled %",
 	measure.Kept:       "Live keys kept %",
+	measure.SetCPU:     "CPU ns a Set",
 	measure.GCTime:     "GC CPU ms",
 	measure.GCCycles:   "GC cycles",
 	measure.FullGC:     "Full GC ms",
@@ -79,6 +80,8 @@ func describe(r row) string {
 	switch k.Group {
 	case measure.Words, measure.Lines:
 		unit = "keys"
+	case measure.Planned:
+		unit = "bytes an entry"
 	case measure.Rings:
 		unit = "nodes"
 	}

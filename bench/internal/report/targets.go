@@ -13,6 +13,7 @@ const (
 	million       = 1_000_000
 	small         = 20_000
 	statedThreads = 2
+	statedBudget  = "256-MiB"
 	statedRate    = "400000" // requests a second
 )
 
@@ -82,6 +83,10 @@ func cacheTargets() []target {
 			{title: "Set p99.99, 64 busy goroutines, against fastcache", name: "latency-busy", metric: measure.Set.At(99.99), rival: "fastcache", aim: 1},
 			{title: "on OnCache's text, one thread", name: "oncache-single", size: anySize, rival: "hashicorp", reach: 1.6, aim: 2},
 			{title: "on OnCache's text, two threads", name: "oncache-multi", size: anySize, rival: "hashicorp", reach: 3, aim: 5},
+			{title: "Set's CPU time at GOMAXPROCS=64 over 2, 128 bytes", name: "cpu-64-procs", metric: measure.SetCPU,
+				size: 128, input: statedBudget, rival: "offheap", rivalCase: "cpu-2-procs", reach: 1.4},
+			{title: "Set's CPU time at GOMAXPROCS=64 over 2, 3 KB", name: "cpu-64-procs", metric: measure.SetCPU,
+				size: 3000, input: statedBudget, rival: "offheap", rivalCase: "cpu-2-procs", reach: 1.4},
 			{title: "budget filled", name: "memory", metric: measure.Filled, absolute: true, reach: 80, aim: 85},
 			{title: "live keys kept", name: "kept", metric: measure.Kept, absolute: true, size: anySize, reach: 100},
 			{title: "PrefixHash misses, 256-byte keys", name: "miss-long", size: anySize, ours: "offheap-prefix", rival: "offheap", reach: 1},

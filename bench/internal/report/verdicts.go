@@ -41,17 +41,26 @@ func (t target) solo() bool {
 	return strings.Contains(t.name, "/solo-") || strings.HasSuffix(t.name, "-single")
 }
 
-// row returns the largest row that has ours and is as stated, or else the largest.
-func (t target) row(s summary, ours string) (r row) {
-	for _, next := range s[t.name] {
-		if _, ok := next.find(ours); !ok {
-			continue
-		}
-		if r.Size == 0 || t.stated(next) && !t.stated(r) || t.stated(next) == t.stated(r) && next.Size > r.Size {
-			r = next
+// row returns the largest of the rows that have ours and come closest to t.
+func (t target) row(s summary, ours string) (best row) {
+	for _, r := range s[t.name] {
+		if _, ok := r.find(ours); ok && cmp.Or(t.closeness(r)-t.closeness(best), r.Size-best.Size) > 0 {
+			best = r
 		}
 	}
-	return r
+	return best
+}
+
+func (t target) closeness(r row) int {
+	switch {
+	case r.Size == 0: // no row
+		return 0
+	case t.stated(r):
+		return 3
+	case r.Size == t.size:
+		return 2
+	}
+	return 1
 }
 
 // verdict judges a figure.
@@ -94,7 +103,7 @@ func (t target) judge(s summary) []string {
 	other := r
 	if t.rivalCase != "" {
 		i := slices.IndexFunc(s[t.rivalCase], func(o row) bool {
-			return o.Size == r.Size && (o.Threads == r.Threads || t.rival == name)
+			return o.Size == r.Size && o.Input == r.Input && (o.Threads == r.Threads || t.rival == name)
 		})
 		if i < 0 {
 			return nil
@@ -134,7 +143,7 @@ func unequalPages(r row, a, b entrant) bool {
 }
 
 var units = map[measure.Metric]string{
-	measure.Rate:       " M/s",
+	measure.Rate: " M/s", measure.SetCPU: " ns",
 	measure.EntryBytes: " bytes", measure.Filled: "%", measure.Kept: "%",
 }
 
