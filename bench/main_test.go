@@ -57,7 +57,7 @@ func TestRunRedrawAndMerge(t *testing.T) {
 	}
 	page := read(t, dir, "results.md")
 	plots := regexp.MustCompile(`\]\((.*\.png)\)`).FindAllSubmatch(page, -1)
-	if len(plots) != 4 || !bytes.Contains(page, []byte("GOMAXPROCS")) {
+	if len(plots) != 5 || !bytes.Contains(page, []byte("GOMAXPROCS")) {
 		t.Errorf("the page lacks plots or facts:\n%s", page)
 	}
 	for _, plot := range plots {

@@ -144,15 +144,15 @@ func latencyChart(k measure.Case, r row) chart {
 	for _, e := range r.entrants {
 		var points plotter.XYs
 		for i, m := range timing.Metrics() {
-			points = append(points, plotter.XY{X: float64(i), Y: max(shortestMicroseconds, e.median(m))})
+			points = append(points, plotter.XY{X: float64(i), Y: microseconds(e, m)})
 		}
 		c.curves = append(c.curves, curve{e.Contender, points})
 	}
 	return c
 }
 
-// shortestMicroseconds keeps a coarse clock's zero off a logarithmic axis.
-const shortestMicroseconds = 0.01
+// microseconds keeps a coarse clock's zero off a logarithmic axis.
+func microseconds(e entrant, m measure.Metric) float64 { return max(0.01, e.median(m)) }
 
 func rgb(v uint32) color.Color { return color.RGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 255} }
 
@@ -161,6 +161,8 @@ var roleColors = [...]color.Color{
 	contender.Peer:    rgb(0xe08a2e),
 	contender.Empty:   rgb(0x999999),
 }
+
+var gridColor = rgb(0xe6e6e6)
 
 var peerColors = []color.Color{
 	rgb(0xe08a2e), rgb(0xc0392b), rgb(0x2e9e5b), rgb(0x8e44ad), rgb(0x8c564b),
@@ -181,15 +183,19 @@ func (c chart) save(dir string) error {
 	if c.bars != nil {
 		height, paint = 1.4*vg.Inch+vg.Length(18*len(c.bars)), c.paintBars
 	}
-	image := vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(chartWidth, height), vgimg.UseDPI(110))}
-	if err := paint(p, draw.Crop(draw.New(image), margin, -margin, margin, -margin)); err != nil {
-		return fmt.Errorf("%s: %w", c.file, err)
+	return savePNG(dir, c.file, chartWidth, height, func(canvas draw.Canvas) error { return paint(p, canvas) })
+}
+
+func savePNG(dir, file string, width, height vg.Length, paint func(draw.Canvas) error) error {
+	image := vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(110))}
+	if err := paint(draw.Crop(draw.New(image), margin, -margin, margin, -margin)); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
 	}
 	var b bytes.Buffer
 	if _, err := image.WriteTo(&b); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, c.file), b.Bytes(), 0o666)
+	return os.WriteFile(filepath.Join(dir, file), b.Bytes(), 0o666)
 }
 
 // paintBars draws each median as a bar, with a line over its range.
@@ -228,7 +234,7 @@ func (c chart) paintBars(p *plot.Plot, canvas draw.Canvas) error {
 // paintCurves draws on a logarithmic y axis, with the legend to the right.
 func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = rgb(0xe6e6e6), rgb(0xe6e6e6)
+	grid.Horizontal.Color, grid.Vertical.Color = gridColor, gridColor
 	p.Add(grid)
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font.Size = true, true, 3, 10
@@ -253,6 +259,7 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 		p.Add(line, marks)
 		legend.Add(k.Name, line, marks)
 	}
+	p.Y.Label.Position = draw.PosTop // centred on a logarithmic axis, it leaves a gap above the plot
 	p.Y.Min, p.Y.Max = p.Y.Min/1.3, p.Y.Max*1.3
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 	p.X.Min, p.X.Max, p.X.Tick.Marker = p.X.Min-0.1, p.X.Max+0.1, plot.ConstantTicks(c.ticks)

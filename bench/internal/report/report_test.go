@@ -179,6 +179,39 @@ func TestComparisonAndPlotsShowOurDefaultAndPeers(t *testing.T) {
 	}
 }
 
+func TestTailChart(t *testing.T) {
+	var r Results
+	for name, rate := range map[string]string{"through": statedRate, "hot": statedRate, "cold": "1000"} {
+		row := measure.Row{Case: "cache/latency-" + name, Input: rate, Size: million, Threads: 1}
+		for who, us := range map[string]float64{"offheap": 500, "offheap-popular": 1, "fastcache": 90, "otter": 40, "empty": 0} {
+			r.add("a", row, who, tail, us)
+			r.add("a", row, who, longest, 2*us)
+		}
+	}
+	charts := tailCharts(summarize(r))
+	if len(charts) != 1 || len(charts[0].panels) != 2 {
+		t.Fatalf("want one chart, without the case at another rate; got %+v", charts)
+	}
+	var names []string
+	for _, c := range charts[0].libraries {
+		names = append(names, c.Name)
+	}
+	if want := strings.Fields("offheap otter fastcache empty"); !slices.Equal(names, want) {
+		t.Errorf("it shows %q, want %q", names, want)
+	}
+	if err := charts[0].save(t.TempDir()); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDuration(t *testing.T) {
+	for us, want := range map[float64]string{0.1: "0.1 µs", 31.4: "31 µs", 467: "470 µs", 999: "1 ms", 4260: "4.3 ms", 1.26e6: "1.3 s"} {
+		if got := duration(us); got != want {
+			t.Errorf("%v µs is %q, want %q", us, got, want)
+		}
+	}
+}
+
 func TestMerge(t *testing.T) {
 	var old, newer, want Results
 	old.Facts, newer.Facts = []Fact{{"a", "go", "1"}, {"gone", "go", "0"}}, []Fact{{"b", "go", "2"}}

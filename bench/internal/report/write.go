@@ -67,6 +67,12 @@ func (r Results) saveDetails(dir string, s summary) error {
 		"Figures are medians over separate processes, and ± is half their range. Hit ratios stand beside rates.\n" +
 		"A ratio is ours over theirs, so it should be high for a rate and low for a time.\n" +
 		"A machine with few cores tells little about one with sixty-four.\n\n")
+	for _, c := range tailCharts(s) {
+		if err := c.save(dir); err != nil {
+			return err
+		}
+		fmt.Fprintf(&b, "![%s](%s)\n\n", c.title, c.file)
+	}
 	b.WriteString("## Cases\n\n")
 	for _, k := range measure.Cases() {
 		for _, t := range caseTables(k, s[k.Name]) {
