@@ -122,6 +122,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	add(measure.Small, measure.Job{Size: s.smallEntries})
 	if measure.CanReadRSS() {
 		add(measure.Memory, measure.Job{Size: s.entries})
+		sized(measure.Dense, measure.DensityBytes)
 	}
 	add(measure.PartFull, measure.Job{Size: max(100, s.entries/4)})
 	if callgrind.Available() {

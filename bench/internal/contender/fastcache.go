@@ -21,7 +21,11 @@ func init() {
 			}
 			entry := fastcacheHeader + s.KeyBytes + s.ValueBytes
 			steps := (s.Entries*entry + fastcacheStep - 1) / fastcacheStep
-			return &fastcacheCache{fastcache.New(s.Entries * entry), steps * fastcacheStep / entry}, nil
+			c := fastcacheCache{fastcache.New(s.Entries * entry), steps * fastcacheStep / entry}
+			if entry >= fastcacheChunk {
+				return &fastcacheAnySize{c}, nil
+			}
+			return &c, nil
 		},
 	})
 }

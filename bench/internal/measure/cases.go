@@ -23,6 +23,7 @@ const (
 	Trace                 // a trace, at a capacity in entries
 	Budget                // a trace, at the RSS that a rival takes
 	Memory                // a full cache, on its own pages, untimed
+	Dense                 // the same; the size is an entry's bytes, and the input its budget
 	PartFull              // a cache with room to spare, untimed
 	Counted               // a small cache, whose calls are counted in instructions
 	Rings                 // the size counts nodes
@@ -30,7 +31,7 @@ const (
 
 // Timed reports whether the group's figures depend on time, and so are repeated.
 func (g Group) Timed() bool {
-	return !slices.Contains([]Group{Trace, Budget, Memory, PartFull, Counted}, g)
+	return !slices.Contains([]Group{Trace, Budget, Memory, Dense, PartFull, Counted}, g)
 }
 
 // Latency reports whether the group's cases time each call.
@@ -113,7 +114,7 @@ var guests = map[string][]string{
 	"offheap-wide":    shapeCases,
 	"previous-word":   shapeCases,
 	"previous-wide":   shapeCases,
-	"previous":        {"get-*", "small-*", "mixed", "gc", "latency-*", "cpu-*", "evict", "churned-*", "memory", "kept", "trace*"},
+	"previous":        {"get-*", "small-*", "mixed", "gc", "latency-*", "cpu-*", "evict", "churned-*", "memory", "density", "kept", "trace*"},
 	"floor":           {"get-*", "small-*"},
 	"empty":           {"latency-*"},
 	"xsync":           {"get-*", "hot-key"},
@@ -192,6 +193,7 @@ func otherCases() []Case {
 		newCase(tableShape, "churned-zipf", Full, Rate, writers, many, getChurned(zipfExponent), "Zipf reads after four capacities of new keys"),
 		newCase(tableShape, "churned-uniform", Full, Rate, writers, many, getChurned(0), "Uniform reads after four capacities of new keys"),
 		newCase(tableShape, "churned-miss", Full, Rate, writers, many, missChurned, "Misses after four capacities of new keys"),
+		newCase(cacheShape, "density", Dense, Density, boundedWriters, one, density, "Entries held for each MiB of RSS"),
 		newCase(cacheShape, "kept", PartFull, Kept, boundedWriters, one, kept, "Live keys kept by a part-full cache, under rewrites and mixed TTLs"),
 		newCase(cacheShape, "miss-long", LongKeys, Rate, ours, many, missLong, "Misses with 256-byte keys"),
 		newCase(cacheShape, "cpu-2-procs", Planned, SetCPU, ours, one, planned(2), "Evicting inserts on one goroutine, at GOMAXPROCS=2"),

@@ -63,6 +63,7 @@ const (
 	FullGC     Metric = "full_gc_ms"
 	RSS        Metric = "rss_mib"
 	EntryBytes Metric = "bytes_per_entry"
+	Density    Metric = "entries_per_mib"
 	Kept       Metric = "kept_percent"
 	Filled     Metric = "budget_filled_percent"
 	BuildTime  Metric = "build_ms"
@@ -77,7 +78,7 @@ const (
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = slices.Concat(Response.Metrics(), Set.Metrics(), Get.Metrics(), []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	SetCPU, Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
+	SetCPU, Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, Density, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
 })
 
 // Run does the job with c.

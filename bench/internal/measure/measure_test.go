@@ -19,12 +19,16 @@ func tinyJob(cases ...string) Job {
 	}
 }
 
+func runsHere(k Case) bool {
+	return CanReadRSS() || k.Group != Budget && k.Group != Memory && k.Group != Dense
+}
+
 // tinyJobs returns a job for each set of c's cases that can share a process.
 func tinyJobs(c contender.Contender) map[string]Job {
 	jobs := make(map[string]Job)
 	first := make(map[Group]map[shape]string)
 	for _, k := range cases {
-		if !k.Admits(c) || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() {
+		if !k.Admits(c) || !runsHere(k) {
 			continue
 		}
 		if first[k.Group] == nil {
@@ -76,7 +80,7 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 					}
 					low, high := 0.0, 100.0
 					switch {
-					case k.Group == Memory || k.Group == PartFull:
+					case k.Group == Memory || k.Group == Dense || k.Group == PartFull:
 						continue
 					case k.Group == LongKeys || name == "table/churned-miss" || c.Role == contender.Empty:
 						high = 0
@@ -156,7 +160,7 @@ func TestWrongValuesAreCaught(t *testing.T) {
 			Ring: func([]string, int) (contender.Ring, error) { return liarRing{}, nil },
 		}
 		for _, k := range cases {
-			if k.Group == LongKeys || k.Name == "table/churned-miss" || (k.Group == Budget || k.Group == Memory) && !CanReadRSS() || k.shape != cacheShape && name != "first byte" {
+			if k.Group == LongKeys || k.Name == "table/churned-miss" || !runsHere(k) || k.shape != cacheShape && name != "first byte" {
 				continue // nothing hits, or nothing runs, or nothing differs
 			}
 			j := tinyJob(k.Name)
@@ -198,6 +202,39 @@ func TestKept(t *testing.T) {
 		if got, _ := value(samples, "cache/kept", Kept); err != nil || got != want {
 			t.Errorf("%s kept %v%%, error %v; want %v%%", name, got, err, want)
 		}
+	}
+}
+
+// Ours holds a good share of its RSS and no more than all of it, give or take the
+// test's own heap.
+func TestDensity(t *testing.T) {
+	if !CanReadRSS() {
+		t.Skip("this system does not report RSS")
+	}
+	ours, _ := contender.Named("offheap")
+	for entryBytes, least := range map[int]float64{16: 0.1, 4 << 10: 0.5, 100 << 10: 0.5} {
+		j := tinyJob("cache/density")
+		j.Size, j.Budget = entryBytes, 32*mib
+		samples, err := Run(j, ours)
+		entries, _ := value(samples, "cache/density", Density)
+		if share := entries * float64(entryBytes) / mib; err != nil || share < least || share > 1.2 {
+			t.Errorf("entries of %d bytes are %.2f of RSS, error %v", entryBytes, share, err)
+		}
+	}
+}
+
+func TestFastcacheHoldsEntriesLargerThanItsChunks(t *testing.T) {
+	fastcache, _ := contender.Named("fastcache")
+	s := &session{contender: fastcache, shape: cacheShape}
+	if err := s.open(contender.Spec{Entries: 2000, KeyBytes: 8, ValueBytes: 100 << 10}); err != nil {
+		t.Fatal(err)
+	}
+	defer s.close()
+	c := s.newCaller()
+	c.load(1)
+	c.set()
+	if !c.get() || c.check() != nil {
+		t.Errorf("got %+v", c.tally)
 	}
 }
 

@@ -22,7 +22,8 @@ func comparison(s summary) []table {
 			libraryTable(s, title+" and each peer: memory and the collector", prefix, memoryColumns),
 			libraryTable(s, title+" and each peer: instructions a call", prefix, instructionColumns))
 	}
-	return slices.DeleteFunc(append(tables, hitTable(s), ringTable(s)), func(t table) bool { return t.lines == nil })
+	tables = append(tables, densityTable("Cache and each peer: entries held for each MiB of RSS", s["cache/density"], shown), hitTable(s), ringTable(s))
+	return slices.DeleteFunc(tables, func(t table) bool { return t.lines == nil })
 }
 
 // A pick is one figure of a case, from its largest row.

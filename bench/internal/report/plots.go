@@ -33,6 +33,7 @@ type chart struct {
 	bars              []bar // from the top
 	curves            []curve
 	ticks             []plot.Tick // of the curves' x axis
+	percent           bool        // their y axis is linear, in place of logarithmic
 }
 
 type bar struct {
@@ -64,6 +65,8 @@ func charts(k measure.Case, rows []row) []chart {
 		all = append(all, sizeChart(k, rows))
 	case measure.Trace, measure.Budget:
 		all = append(all, traceChart(k, rows))
+	case measure.Dense:
+		all = append(all, densityChart(k, rows))
 	default:
 		for _, r := range rows {
 			if k.Group.Latency() {
@@ -231,7 +234,7 @@ func (c chart) paintBars(p *plot.Plot, canvas draw.Canvas) error {
 	return nil
 }
 
-// paintCurves draws on a logarithmic y axis, with the legend to the right.
+// paintCurves draws the curves, with the legend to the right.
 func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = gridColor, gridColor
@@ -259,9 +262,13 @@ func (c chart) paintCurves(p *plot.Plot, canvas draw.Canvas) error {
 		p.Add(line, marks)
 		legend.Add(k.Name, line, marks)
 	}
-	p.Y.Label.Position = draw.PosTop // centred on a logarithmic axis, it leaves a gap above the plot
-	p.Y.Min, p.Y.Max = p.Y.Min/1.3, p.Y.Max*1.3
-	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+	if c.percent {
+		p.Y.Min, p.Y.Max = 0, max(100, p.Y.Max)
+	} else {
+		p.Y.Min, p.Y.Max = p.Y.Min/1.3, p.Y.Max*1.3
+		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+		p.Y.Label.Position = draw.PosTop // centred on such an axis, it leaves a gap above the plot
+	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = p.X.Min-0.1, p.X.Max+0.1, plot.ConstantTicks(c.ticks)
 	p.Draw(draw.Crop(canvas, 0, -legendWidth, 0, 0))
 	legend.Draw(draw.Crop(canvas, chartWidth-legendWidth, 0, 0, -30))

@@ -179,6 +179,24 @@ func TestComparisonAndPlotsShowOurDefaultAndPeers(t *testing.T) {
 	}
 }
 
+func TestDensityIsComparedBySize(t *testing.T) {
+	var r Results
+	for size, entries := range map[int]float64{16: 32768, 4096: 248} {
+		row := measure.Row{Case: "cache/density", Input: statedBudget, Size: size, Threads: 1}
+		r.add("a", row, "offheap", measure.Density, entries)
+		r.add("a", row, "offheap-fifo", measure.Density, entries)
+		r.add("a", row, "otter", measure.Density, entries/2)
+	}
+	table := comparison(summarize(r))[0]
+	want := [][]string{{"Library", "16 B", "4 KiB"}, {"offheap", "32,768 (50%)", "248 (97%)"}, {"otter", "16,384 (25%)", "124 (48%)"}}
+	if got := append([][]string{table.header}, table.lines...); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := verdict(r, "Cache entries a MiB of RSS, 4 KiB"); got != "  reached" {
+		t.Errorf("the verdict is %q", got)
+	}
+}
+
 func TestTailChart(t *testing.T) {
 	var r Results
 	for name, rate := range map[string]string{"through": statedRate, "hot": statedRate, "cold": "1000"} {

@@ -54,7 +54,7 @@ func (r row) find(name string) (entrant, bool) {
 }
 
 func higherIsBetter(m measure.Metric) bool {
-	return m == measure.Rate || m == measure.Hit || m == measure.Filled || m == measure.Kept
+	return m == measure.Rate || m == measure.Hit || m == measure.Filled || m == measure.Kept || m == measure.Density
 }
 
 // ranked returns the entrants that have m, best first.

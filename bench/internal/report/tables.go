@@ -31,6 +31,7 @@ var labels = map[measure.Metric]string{
 	measure.FullGC:     "Full GC ms",
 	measure.RSS:        "RSS MiB",
 	measure.EntryBytes: "Bytes/entry",
+	measure.Density:    "Entries/MiB",
 	measure.BuildTime:  "Build ms",
 	measure.PointBytes: "Bytes/point",
 
@@ -80,7 +81,7 @@ func describe(r row) string {
 	switch k.Group {
 	case measure.Words, measure.Lines:
 		unit = "keys"
-	case measure.Planned:
+	case measure.Planned, measure.Dense:
 		unit = "bytes an entry"
 	case measure.Rings:
 		unit = "nodes"
@@ -122,6 +123,8 @@ func caseTables(k measure.Case, rows []row) []table {
 		return []table{sizeTable(k, rows)}
 	case measure.Trace, measure.Budget:
 		return []table{traceTable(k, rows)}
+	case measure.Dense:
+		return []table{densityTable(k.Name+": "+k.About, rows, k.Admits)}
 	}
 	var tables []table
 	for _, r := range rows {

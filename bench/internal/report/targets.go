@@ -88,6 +88,7 @@ func cacheTargets() []target {
 			{title: "Set's CPU time at GOMAXPROCS=64 over 2, 3 KB", name: "cpu-64-procs", metric: measure.SetCPU,
 				size: 3000, input: statedBudget, rival: "offheap", rivalCase: "cpu-2-procs", reach: 1.4},
 			{title: "budget filled", name: "memory", metric: measure.Filled, absolute: true, reach: 80, aim: 85},
+			{title: "entries a MiB of RSS, 4 KiB", name: "density", metric: measure.Density, absolute: true, size: 4 << 10, input: statedBudget, reach: 245},
 			{title: "live keys kept", name: "kept", metric: measure.Kept, absolute: true, size: anySize, reach: 100},
 			{title: "PrefixHash misses, 256-byte keys", name: "miss-long", size: anySize, ours: "offheap-prefix", rival: "offheap", reach: 1},
 			{title: "SingleOwner Set", name: "solo-evict", ours: "offheap-single", reach: 1},
