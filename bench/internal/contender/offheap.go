@@ -17,14 +17,6 @@ func init() {
 	register(ours("offheap-prefix", Variant, cache.Options{Hash: cache.PrefixHash}))
 	register(ours("offheap-single", Variant, cache.Options{SingleOwner: true}))
 	register(expiring(ours("offheap-ttl", Variant, cache.Options{})))
-	register(Contender{
-		Name:    "offheap-hint",
-		Role:    Variant,
-		Batches: true,
-		Cache: func(s Spec) (Cache, error) {
-			return newOurCache(s, cache.Options{EntryBytes: s.KeyBytes + s.ValueBytes}, cache.Forever)
-		},
-	})
 }
 
 func ours(name string, role Role, o cache.Options) Contender {

@@ -182,7 +182,7 @@ func serviceCases(sh shape) []Case {
 func otherCases() []Case {
 	atRSS := func(rival string) Case {
 		admits := func(c contender.Contender) bool {
-			return c.Name == rival || c.Role == contender.Default || c.Name == "offheap-hint" || c.Name == "previous"
+			return c.Name == rival || c.Role == contender.Default || c.Name == "previous"
 		}
 		k := newCase(cacheShape, "trace-"+rival, Budget, Hit, admits, one, replayBytes,
 			"Hit ratio on traces, in the RSS that "+rival+" takes for a 64 MiB budget")
