@@ -10,6 +10,7 @@ import (
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/freelist"
 	"github.com/offheap/offheap/internal/stripe"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // IndexOptions configures an [Indexes].
@@ -25,7 +26,7 @@ type IndexOptions struct {
 }
 
 // mostBatch is how many indexes a stripe takes from the shared list, or gives it, at a time.
-const mostBatch = 15
+const mostBatch = 63
 
 // batch keeps what the stripes hold back to a thirty-second of the Count.
 func (o IndexOptions) batch() int {
@@ -55,7 +56,7 @@ func (o IndexOptions) Bytes() int {
 // It prefers numbers that it has lent before, so nodes that are never needed are never touched.
 //
 // Each stripe has a cursor over a few indexes, and so comes to the shared list only once in
-// fifteen calls, if Count is a thousand or more for each stripe. Smaller pools save less.
+// sixty calls, if Count is 4,000 or more for each stripe. Smaller pools save less.
 // A stripe must be used by one goroutine at a time. Any number that is no
 // stripe's, such as -1, goes straight to the shared list, and may be used by all at once.
 //
@@ -121,6 +122,7 @@ func (x *Indexes) Acquire(stripe int) (Index, bool) {
 
 // take fills the start of dst, and returns how far.
 func (x *Indexes) take(dst []uint32) int {
+	work.Add(work.SharedWrites, 1)
 	for {
 		// The cursor is read first. If it was at the end by then, an empty list means that
 		// there was an instant with no index to be had.
@@ -142,11 +144,13 @@ func (x *Indexes) take(dst []uint32) int {
 // Release takes back an index that is lent, through any stripe.
 func (x *Indexes) Release(stripe int, i Index) {
 	if uint(stripe) >= uint(len(x.stripes)) {
+		work.Add(work.SharedWrites, 1)
 		x.freed.Push(x.mode, x.links, uint32(i))
 		return
 	}
 	s := &x.stripes[stripe]
 	if s.cursor == 2*int64(x.batch) {
+		work.Add(work.SharedWrites, 1)
 		x.freed.PushMany(x.mode, x.links, s.indexes[x.batch:s.cursor])
 		s.cursor = int64(x.batch)
 	}

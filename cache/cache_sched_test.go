@@ -64,6 +64,7 @@ func TestSchedCache(t *testing.T) {
 		{"evictAndDelete", twoLanes(FIFO), hit, threads("set1/300", "del0")},
 		{"evictAndUpdate", twoLanes(FIFO), hit, threads("set1/300 get0", "swap0")},
 		{"compact", tiny{segments: 4, policy: FIFO}, "set0 set1/300 set2/300 set3/300 set4/300 del1 del3", threads("get0", "set5-7/300")},
+		{"twoCompactors", twoLanes(FIFO), "set0-11/100 del0-2 del4-6", threads("set12/300 set14/300", "set13/300 set15/300")},
 		{"compactAndBury", twoLanes(FIFO), "set0/340 set2/300 set4/300 del2", threads("set1/300 set3/300", "del0")},
 
 		{"split", tiny{segments: 3, policy: FIFO}, "set1/160 set0/300 set2/300", threads("get0", "set3-4/300")},
@@ -133,6 +134,7 @@ func TestSchedCacheResize(t *testing.T) {
 		{"shrink", y, "set0-3/300 get1", threads("get1 set4/300", "resize2")},
 		{"stream", y, "set0", threads("stream0/1000 get0", "resize6")},
 		{"reader", y, "set0/1000", threads("read0", "resize6")},
+		{"claimed", tiny{segments: 4, lanes: 2, policy: FIFO}, "set0-15/130", threads("set0-1/150", "set2-3/150 resize9")},
 		{"twice", y, "set0-1", threads("resize5 get0", "resize6 get1")},
 		{"close", y, "set0-1", threads("resize6", "close get0 set1")},
 		{"reset", y, "set0-1", threads("resize6", "reset")},
@@ -168,7 +170,7 @@ func randomScenario(seed uint64) scenario {
 	verbs := strings.Fields("get get get get batch set set set set set add swap swap drop del touch tick reap")
 	sizes, keys := []int{8}, 3+r.IntN(10)
 	if seed%2 == 0 {
-		s.entries, s.noEvict = max(2, keys-1-r.IntN(2)), r.IntN(3) == 0
+		s.entries, s.noEvict, s.credits = max(2, keys-1-r.IntN(2)), r.IntN(3) == 0, int(seed/2%3)
 	} else {
 		s.segments, s.cells = 6+2*s.lanes, 1+r.IntN(4)
 		sizes = [][]int{{8, 30, 160}, {160, 300}, {8, 160, 300, 300, 340, 400, 600, 1000}}[r.IntN(3)]

@@ -13,6 +13,7 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/cache/internal/layout2"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -65,7 +66,7 @@ func fileWith(t testing.TB, b []byte) string {
 	return path
 }
 
-func headerOf(t testing.TB, b []byte) (h layout1.Header) {
+func headerOf(t testing.TB, b []byte) (h layout2.Header) {
 	t.Helper()
 	_, err := binary.Decode(b, binary.LittleEndian, &h)
 	noError(t, err)
@@ -73,9 +74,11 @@ func headerOf(t testing.TB, b []byte) (h layout1.Header) {
 }
 
 // withHeader returns a file's bytes with another header, whose checksum is right.
-func withHeader(t testing.TB, b []byte, edit func(*layout1.Header)) []byte {
+func withHeader[H layout1.Header | layout2.Header](t testing.TB, b []byte, edit func(*H)) []byte {
 	t.Helper()
-	h := headerOf(t, b)
+	var h H
+	_, err := binary.Decode(b, binary.LittleEndian, &h)
+	noError(t, err)
 	edit(&h)
 	head, err := binary.Append(nil, binary.LittleEndian, h)
 	noError(t, err)

@@ -19,6 +19,7 @@ type tiny struct {
 	noEvict  bool
 	layout   entryLayout
 	slots    int // of each of a Table's buckets; 0 means all
+	credits  int // that each of a Table's seats borrows at a time
 	segments int // makes it a Cache with room for so many of tinySegmentBytes
 	cells    int // of a Cache; 0 means enough
 

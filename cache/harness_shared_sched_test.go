@@ -27,7 +27,7 @@ type host struct {
 	joined bool
 }
 
-var tinyRoster = roster.Plan{CounterRows: 1, LeaseSets: 1}
+var tinyRoster = roster.Plan{Processors: 1, LeaseSets: 1}
 
 func newHost(r *sched.Run, y tiny) *host {
 	const pageBytes = 64 << 10 // the largest

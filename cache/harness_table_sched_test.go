@@ -49,7 +49,7 @@ func openTinyTable[V tinyValue](y tiny, s settings, removed func(int, Cause)) su
 	if !y.silent {
 		o.OnRemove = func(k [25]byte, v V, cause Cause) { removed(wordsID(int(k[24]), v, true), cause) }
 	}
-	shape := table.Shape{Lanes: max(1, y.lanes), Slots: y.slots, NearWrap: y.nearWrap}
+	shape := table.Shape{Lanes: max(1, y.lanes), Slots: y.slots, Credits: y.credits, NearWrap: y.nearWrap}
 	if y.keys == twoBuckets {
 		shape.Homes = 2
 	}

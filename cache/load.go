@@ -9,7 +9,6 @@ import (
 
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/cache/internal/load"
 )
 
 // GetOrLoad appends the key's value to dst, and on a miss calls load for it.
@@ -40,20 +39,12 @@ import (
 func (c *Cache) GetOrLoad(ctx context.Context, dst []byte, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) ([]byte, error) {
 	if dst, left, ok := c.GetTTL(dst, key); ok {
 		if left < c.loads.RefreshAhead() && c.loads.WantsReload(key, c.keyHash(key), c.log.Load().WholeHash(key), left) {
-			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), left, copying(load))
+			c.loads.Reload(ctx, cacheLoads{c}, strings.Clone(key), left, load)
 		}
 		return dst, nil
 	}
-	value, err := c.loads.Load(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
+	value, err := c.loads.Load(ctx, cacheLoads{c}, strings.Clone(key), load)
 	return append(dst, value...), err
-}
-
-// copying copies a loader's value, which waiters read after its owner has returned.
-func copying(f load.Func[string, []byte]) load.Func[string, []byte] {
-	return func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-		value, ttl, err := f(ctx, key)
-		return bytes.Clone(value), ttl, err
-	}
 }
 
 // Refresh calls load now, whatever the cache holds, and waits until its value is
@@ -64,7 +55,7 @@ func copying(f load.Func[string, []byte]) load.Func[string, []byte] {
 // that wins, and Refresh returns nil. A TTL of zero or less removes the old value,
 // and so does a new one that returns ErrTooLarge. The other rules are GetOrLoad's.
 func (c *Cache) Refresh(ctx context.Context, key string, load func(ctx context.Context, key string) ([]byte, time.Duration, error)) error {
-	return c.loads.Refresh(ctx, cacheLoads{c}, strings.Clone(key), copying(load))
+	return c.loads.Refresh(ctx, cacheLoads{c}, strings.Clone(key), load)
 }
 
 // GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
@@ -94,9 +85,7 @@ func (c *Cache) GetOrLoadBatch(ctx context.Context, dst []byte, keys []string, v
 	if m.keys == nil {
 		return dst, nil
 	}
-	err := c.loads.LoadBatch(ctx, cacheLoads{c}, m.keys, func(ctx context.Context, missing []string, found func(string, []byte, time.Duration)) error {
-		return load(ctx, missing, func(key string, value []byte, ttl time.Duration) { found(key, bytes.Clone(value), ttl) })
-	}, func(miss int, value []byte) {
+	err := c.loads.LoadBatch(ctx, cacheLoads{c}, m.keys, load, func(miss int, value []byte) {
 		for _, i := range m.places[miss] {
 			dst = append(dst, value...)
 			values[i] = slices.Clip(dst[len(dst)-len(value):])
@@ -179,6 +168,8 @@ func (s cacheLoads) Hash(key string) uint64 { return s.c.keyHash(key) }
 
 func (s cacheLoads) WholeHash(key string) uint64 { return s.c.log.Load().WholeHash(key) }
 
+func (cacheLoads) Keep(value []byte) []byte { return bytes.Clone(value) }
+
 func (s cacheLoads) Look(key string) ([]byte, engine.Revision, expiry.Deadline) {
 	return s.c.lookAt(nil, key)
 }
@@ -196,6 +187,8 @@ type tableLoads[K comparable, V any] struct{ t *Table[K, V] }
 func (s tableLoads[K, V]) Hash(key K) uint64 { return s.t.keyHash(key) }
 
 func (s tableLoads[K, V]) WholeHash(key K) uint64 { return s.t.current.Load().WholeHash(&key) }
+
+func (tableLoads[K, V]) Keep(value V) V { return value }
 
 func (s tableLoads[K, V]) Look(key K) (V, engine.Revision, expiry.Deadline) { return s.t.lookAt(key) }
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/cache"
-	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/cache/internal/layout2"
 )
 
 // damageOptions are of the files that get damaged. They have one lane or several, and
@@ -115,7 +115,7 @@ func soundFiles(t testing.TB) (files [][]byte) {
 	for i, o := range damageOptions {
 		path, host := cachePath(t), newHost(1)
 		noError(t, openFile(t, path, host.on(o)).Close())
-		path = fileWith(t, withHeader(t, fileBytes(t, path), func(h *layout1.Header) {
+		path = fileWith(t, withHeader(t, fileBytes(t, path), func(h *layout2.Header) {
 			_, err := binary.Decode(damageFiller, binary.LittleEndian, &h.Secrets)
 			noError(t, err)
 		}))
@@ -131,9 +131,9 @@ func soundFiles(t testing.TB) (files [][]byte) {
 // other, since the smallest ones matter most. Plausible words come from the sound file.
 func damage(t *testing.T, rng *rand.Rand, file, sound []byte) {
 	split := func(b []byte) [][]byte {
-		f, err := layout1.Parse(b)
+		f, err := layout2.Parse(b)
 		noError(t, err)
-		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Lanes, f.Buckets, f.Roots, f.Cells}
+		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Dues, f.Lanes, f.Buckets, f.Roots, f.Cells}
 	}
 	parts, soundParts := split(file), split(sound)
 	for range 1 + rng.IntN(3) {

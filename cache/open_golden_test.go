@@ -8,16 +8,18 @@ import (
 	"io"
 	"math/bits"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/cache/internal/layout2"
 )
 
 const (
-	goldenFile = "testdata/layout1.cache.gz"
+	goldenFile = "testdata/layout2.cache.gz"
 	goldenTTL  = 200 * 365 * 24 * time.Hour
 )
 
@@ -63,7 +65,14 @@ func goldenBytes(t *testing.T, hash cache.Hash) []byte {
 func wantGoldenListing(t *testing.T, b []byte) {
 	t.Helper()
 	f, err := layout1.Parse(b)
-	noError(t, err)
+	if h := headerOf(t, b); h.Version == 2 {
+		f2, err := layout2.Parse(b)
+		noError(t, err)
+		f = &f2.File
+		f.Header.ClosedAt, f.Header.Hash = h.ClosedAt, h.Hash
+	} else {
+		noError(t, err)
+	}
 	want, forms := goldenFileEntries(), map[[3]bool]bool{}
 	listed := 0
 	for e, err := range f.Entries() {
@@ -84,12 +93,20 @@ func wantGoldenListing(t *testing.T, b []byte) {
 	}
 }
 
-func TestLayout1ListsWhatTheEngineWrites(t *testing.T) {
+func TestLayout2ListsWhatTheEngineWrites(t *testing.T) {
 	wantGoldenListing(t, goldenBytes(t, cache.FullHash))
 	wantGoldenListing(t, goldenBytes(t, cache.PrefixHash))
 }
 
-// The golden file holds two caches, one after the other: one for each Hash.
+func gunzip(t *testing.T, path string) []byte {
+	r, err := gzip.NewReader(bytes.NewReader(fileBytes(t, path)))
+	noError(t, err)
+	b, err := io.ReadAll(r)
+	noError(t, err)
+	return b
+}
+
+// A golden file holds two caches, one after the other: one for each Hash.
 func TestGoldenFile(t *testing.T) {
 	if *makeGoldenFile {
 		f, err := os.OpenFile(goldenFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -98,11 +115,7 @@ func TestGoldenFile(t *testing.T) {
 		_, err = w.Write(append(goldenBytes(t, cache.FullHash), goldenBytes(t, cache.PrefixHash)...))
 		noError(t, err, w.Close(), f.Close())
 	}
-	r, err := gzip.NewReader(bytes.NewReader(fileBytes(t, goldenFile)))
-	noError(t, err)
-	both, err := io.ReadAll(r)
-	noError(t, err)
-	for _, b := range [][]byte{both[:1<<20], both[1<<20:]} {
+	for b := range slices.Chunk(gunzip(t, "testdata/layout1.cache.gz"), 1<<20) {
 		wantGoldenListing(t, b)
 		// Nothing but this field depends on the size of a word.
 		b = withHeader(t, b, func(h *layout1.Header) { h.WordBits = bits.UintSize })

@@ -20,6 +20,7 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/cache/internal/layout2"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -73,7 +74,7 @@ func TestOpenAfterTheLastHandleHasGone(t *testing.T) {
 				before.kill()
 			} else {
 				noError(t, c.Close())
-				path = fileWith(t, withHeader(t, fileBytes(t, path), func(h *layout1.Header) { h.ClosedWall -= int64(tc.wall) }))
+				path = fileWith(t, withHeader(t, fileBytes(t, path), func(h *layout2.Header) { h.ClosedWall -= int64(tc.wall) }))
 			}
 			if tc.wantDiscarded { // its pages have reached the disk in any order
 				b := fileBytes(t, path)
@@ -157,7 +158,7 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 	c := openFile(t, path, cache.Options{MaxBytes: 256 << 10, Policy: cache.Popular, Uselessness: 3})
 	noError(t, c.Set("key", []byte("value")), c.Close())
 	sound := fileBytes(t, path)
-	edited := func(edit func(*layout1.Header)) []byte { return withHeader(t, sound, edit) }
+	edited := func(edit func(*layout2.Header)) []byte { return withHeader(t, sound, edit) }
 	refuses := func(t *testing.T, file []byte, o cache.Options, want error, text string) {
 		t.Helper()
 		noError(t, os.WriteFile(path+"2", file, 0o600))
@@ -174,9 +175,9 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 		for _, n := range []int{1, 16, 20, 259, 260, 4096, len(sound) - 1} {
 			refuses(t, sound[:n], o, io.ErrUnexpectedEOF, "corrupt")
 		}
-		refuses(t, edited(func(h *layout1.Header) { h.Version = 2 }), o, cache.ErrIncompatible, "version 2")
-		refuses(t, edited(func(h *layout1.Header) { h.WordBits = 96 - bits.UintSize }), o, cache.ErrIncompatible, "32-bit words")
-		refuses(t, edited(func(h *layout1.Header) { h.WordBits = -64 }), o, cache.ErrIncompatible, "big-endian")
+		refuses(t, edited(func(h *layout2.Header) { h.Version = 3 }), o, cache.ErrIncompatible, "version 3")
+		refuses(t, edited(func(h *layout2.Header) { h.WordBits = 96 - bits.UintSize }), o, cache.ErrIncompatible, "32-bit words")
+		refuses(t, edited(func(h *layout2.Header) { h.WordBits = -64 }), o, cache.ErrIncompatible, "big-endian")
 	}
 	for i := range 276 { // every byte of the header, but for those of the version
 		if damaged := bytes.Clone(sound[:4096]); i < 16 || i >= 20 {

@@ -52,12 +52,30 @@ func TestPopularKeepsKeysWithEnoughHits(t *testing.T) {
 			}
 		}
 		fill(t, s, n/2, n+n/2, cache.Forever)
-		if hot, warm := present(s, 0, n/4), present(s, n/4, n/2); hot != n/4 || warm != 0 {
+		// A sweep spares at most fifteen in a row.
+		if hot, warm := present(s, 0, n/4), present(s, n/4, n/2); hot < n/4*15/16 || warm != 0 {
 			t.Errorf("%d of %d hot keys stayed, and %d others", hot, n/4, warm)
 		}
 		fill(t, s, 2*n, 4*n, cache.Forever)
 		if hot := present(s, 0, n/4); hot != 0 {
 			t.Errorf("%d keys stayed for two laps with no hits", hot)
+		}
+	})
+}
+
+func TestPopularKeepsEveryKeyOfAShortRun(t *testing.T) {
+	forBoth(t, func(t *testing.T, open opener) {
+		const n = 3000
+		s := open(t, config{entries: n, policy: cache.Popular})
+		fill(t, s, 0, n/2, cache.Forever)
+		for key := range uint64(n / 2) {
+			if key%8 != 0 && key < 1000 {
+				s.Get(key)
+			}
+		}
+		fill(t, s, n/2, n+n/2, cache.Forever)
+		if hot := present(s, 0, n/2); hot != 1000*7/8 {
+			t.Errorf("%d keys stayed, of the %d that had hits", hot, 1000*7/8)
 		}
 	})
 }

@@ -43,6 +43,9 @@ func TestSchedTable(t *testing.T) {
 		{"deletes", exact(1), "set0", threads("del0", "del0 set0")},
 		{"lastNode", tiny{entries: 5, noEvict: true, keys: twoBuckets}, "set2-5", threads("set0", "set1 get0")},
 		{"fullAndDelete", tiny{entries: 5, noEvict: true, keys: twoBuckets}, "set1-5", threads("del1", "get1 set0")},
+		{"credits", tiny{entries: 4, noEvict: true, credits: 2, keys: twoBuckets}, "set0", threads("set2 set4", "set1 set3")},
+		{"creditsBack", tiny{entries: 3, noEvict: true, credits: 2, keys: twoBuckets}, "set0-1", threads("del0 set2", "set3 set5")},
+		{"creditsAndEvict", tiny{entries: 3, credits: 2, keys: twoBuckets}, "set0", threads("set2 set4", "set1")},
 
 		{"evictAdaptive", tiny{entries: 2}, "set0-1 get1", threads("get0 get1", "set2 set3")},
 		{"evictFIFO", tiny{entries: 1, policy: FIFO, nearWrap: true}, "set0", threads("get0", "set1 set0")},
@@ -83,6 +86,7 @@ func TestSchedTable(t *testing.T) {
 		{"unreadOverwritten", tiny{entries: 1, keys: twoBuckets}, "set1", threads("set1", "set0")},
 		{"unreadDeleted", tiny{entries: 1, keys: twoBuckets}, "set1", threads("del1", "set0")},
 		{"unreadAway", tiny{entries: 2, slots: 1, keys: twoBuckets}, "set0 set2", threads("get2 batch2", "set1 set3")},
+		{"unreadTimed", tiny{entries: 1, slots: 1, keys: twoBuckets}, "set1@1", threads("has1", "set0 tick reap")},
 		{"unreadNode", tiny{entries: 1, layout: inNodes, keys: twoBuckets}, "set1", threads("batch0", "set0")},
 
 		{"wordOverwrite", tiny{entries: 1, layout: oneWord}, "set0", threads("batch0 get0", "set0 set0")},

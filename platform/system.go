@@ -158,3 +158,7 @@ func checkPermits(count, n int) error {
 // page that only other processes use. On macOS it returns errors.ErrUnsupported,
 // whatever b is.
 func Resident(b []byte) (int, error) { return sysResident(b) }
+
+// Populate makes the pages of b, which is writable, resident. It changes no byte, so others may be
+// using them. It needs Linux 5.14, and returns an error elsewhere.
+func Populate(b []byte) error { return sysPopulate(b) }

@@ -3,7 +3,6 @@
 package atomics
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,20 +27,22 @@ func Yield() {}
 // Backoff paces a goroutine that waits for another. The zero value is ready.
 type Backoff struct{ waits int }
 
-// Wait pauses before the caller looks again. It returns at once at first, since
-// a running holder is done in nanoseconds. Then it yields and finally sleeps,
-// since a holder that was descheduled needs a processor to finish.
+const spins, doublings = 100, 10
+
+// Wait pauses before the caller looks again. It spins for some 20 µs at first, since a running
+// holder is soon done. Then it sleeps, since a holder that was descheduled needs a processor to
+// finish. It never yields: among busy goroutines, the back of Go's run queue is 100 ms away.
 func (b *Backoff) Wait() {
-	const spins, yields, doublings = 100, 4, 10
-	switch b.waits++; {
-	case b.waits <= spins:
-	case b.waits <= spins+yields:
-		runtime.Gosched()
-	default:
-		b.waits = min(b.waits, spins+yields+doublings)
-		time.Sleep(time.Microsecond << (b.waits - spins - yields))
+	if b.Spinning() {
+		pause(1 + b.waits/5)
+	} else {
+		time.Sleep(2 * time.Microsecond << (b.waits - spins))
 	}
+	b.waits = min(b.waits+1, spins+doublings-1)
 }
+
+// Spinning reports whether the next Wait will not sleep.
+func (b *Backoff) Spinning() bool { return b.waits < spins }
 
 // Thread returns the number of the explorer's running thread, and 0 without it.
 func Thread() int { return 0 }

@@ -59,6 +59,9 @@ func (b *Backoff) Wait() {
 	}
 }
 
+// Spinning is always true, since the explorer's threads must not block.
+func (b *Backoff) Spinning() bool { return true }
+
 // Thread returns the number of the explorer's running thread, and 0 without it.
 func Thread() int {
 	if scheduler != nil {

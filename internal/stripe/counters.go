@@ -4,6 +4,7 @@ import (
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // Counters is a view of rows of counters: one row for each of the first few
@@ -50,6 +51,7 @@ func (c *Counters) AddPinned(p, i int, delta int64) {
 	if p < c.own {
 		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
 	} else if CanPin {
+		work.Add(work.SharedWrites, 1)
 		c.words[c.last*c.stride+i].Add(delta)
 	} else {
 		c.words[p%(c.last+1)*c.stride+i].Add(delta)

@@ -1,4 +1,4 @@
-//go:build !purego && !sched && !race && (amd64 || arm64)
+//go:build !purego && !sched && !race && !work && (amd64 || arm64)
 
 package stripe
 

@@ -18,6 +18,8 @@ var recoveryBugs = []bug{
 		skip("rebuild")),
 	plant("recovery: a cell is freed twice", "TestSchedKill/list",
 		never("cell-free")),
+	plant("recovery: a spare cell is freed again", "TestSchedKill/list",
+		never("cell-spare")),
 	plant("recovery: a cell leaks", "TestSchedKill/list",
 		skip("prune-list")),
 	plant("recovery: a chain with no slot stays", "TestSchedKill/delete",

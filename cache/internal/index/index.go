@@ -85,6 +85,19 @@ func (x *Index) load(place *Place, s Slot, cell skiplist.Cell, e *Entry) bool {
 	return ok && e.Current()
 }
 
+// Coldest puts in e the entry that has the fewest hits in a full bucket, whose latch the caller
+// holds. It reports false, and sets only the place, if that is damaged.
+func (x *Index) Coldest(b *Bucket, e *Entry) bool {
+	place := b.First(1)
+	for m := Mask(2); m < 1<<len(b.slots); m *= 2 {
+		if b.First(m).Load().Hits() < place.Load().Hits() {
+			place = b.First(m)
+		}
+	}
+	e.View = b.Latch.View()
+	return x.load(place, place.Load(), 0, e)
+}
+
 // Search puts each entry that may be an owner's in e, until one is wanted. It is lock-free:
 // a refusal counts only if the entry is still current.
 func (x *Index) Search(o record.Owner, e *Entry, wanted func() bool) bool {

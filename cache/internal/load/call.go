@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
@@ -86,11 +87,11 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 	}
 	r.group = g
 	r.prepare(ctx)
-	waiters := make([]waiter[K, V], len(keys))
+	waiters := slices.Grow(make([]waiter[K, V], 0, 1), len(keys))[:len(keys)]
 	for i, key := range keys {
 		waiters[i] = g.board(r, key, r.store.Hash(key))
 		if waiters[i].own != nil {
-			r.attempts = append(r.attempts, waiters[i].own)
+			r.add(waiters[i].own)
 		}
 	}
 	runs := []*run[K, V]{r}
@@ -102,6 +103,10 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 			r.orphan()
 		}
 	}()
+	if g.isClosed() { // and so Close may have missed these flights
+		r.finish(engine.ErrClosed, nil, false)
+		return engine.ErrClosed
+	}
 	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok && ctx.Done() != nil {
 		defer announce(loader, waiters)()
 		if err := g.findCycle(loader, keys); err != nil {
@@ -130,7 +135,11 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 // startAndWait returns how the loader ended, or why its caller must go before that.
 func (r *run[K, V]) startAndWait(ctx context.Context) error {
 	r.start(ctx)
-	err := r.group.await(ctx, r.ctx.Done(), nil)
+	var closed <-chan struct{}
+	if r.purpose == fillBatch { // whose loader can outlast all its flights, by which Close finds it
+		closed = r.group.done
+	}
+	err := await(ctx, r.ctx.Done(), closed, nil)
 	return cmp.Or(r.result(), err)
 }
 
@@ -141,7 +150,7 @@ func (r *run[K, V]) again(ctx context.Context, waiters []waiter[K, V]) *run[K, V
 	next.prepare(ctx)
 	for i := range waiters {
 		if waiters[i].losePatience(next, time.Duration(min(i, 1))*ownPatience/10) {
-			next.attempts = append(next.attempts, waiters[i].own)
+			next.add(waiters[i].own)
 		}
 	}
 	return next
@@ -168,20 +177,23 @@ func (s *waiter[K, V]) await(ctx context.Context) (arrived bool, err error) {
 		defer timer.Stop()
 		overdue = timer.C
 	}
-	err = f.group.await(ctx, f.done, overdue)
+	err = await(ctx, f.landed(), nil, overdue)
 	return err == nil, err
 }
 
 // await returns nil if done is closed, and otherwise why the caller must stop waiting.
-func (g *Group[K, V]) await(ctx context.Context, done <-chan struct{}, overdue <-chan time.Time) error {
+func await(ctx context.Context, done, closed <-chan struct{}, overdue <-chan time.Time) error {
+	if isDone(done) {
+		return nil
+	}
 	// The explorer's threads must not block.
-	for pause := (atomics.Backoff{}); atomics.Explored && !isDone(done) && !isDone(ctx.Done()) && !isDone(g.done); {
+	for pause := (atomics.Backoff{}); atomics.Explored && !isDone(done) && !isDone(ctx.Done()) && !isDone(closed); {
 		pause.Wait()
 	}
 	select {
 	case <-done:
 	case <-ctx.Done():
-	case <-g.done:
+	case <-closed:
 	case <-overdue:
 	}
 	switch {
@@ -189,7 +201,7 @@ func (g *Group[K, V]) await(ctx context.Context, done <-chan struct{}, overdue <
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case isDone(g.done):
+	case isDone(closed):
 		return engine.ErrClosed
 	}
 	return errOverdue

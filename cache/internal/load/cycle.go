@@ -18,8 +18,9 @@ import (
 
 // A scope is a run's context, by which the calls that its loader makes find the run.
 type scope struct {
-	context.Context
-	run keyed
+	context.Context                 // which says when it ends
+	values          context.Context // its first caller's
+	run             keyed
 
 	mu    sync.Mutex
 	waits map[*wait]struct{} // for this run
@@ -31,7 +32,7 @@ func (s *scope) Value(key any) any {
 	if key == (scopeKey{}) {
 		return s
 	}
-	return s.Context.Value(key)
+	return s.values.Value(key)
 }
 
 // keyed is a run of any types.

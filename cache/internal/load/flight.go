@@ -7,17 +7,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
 // A flight is the load of one key. Whoever settles it, which happens once, sets
 // its result and lands it.
 type flight[K comparable, V any] struct {
-	group   *Group[K, V]
-	key     K
-	hash    uint64
-	serial  uint64  // see engine.Precondition; zero unless it is a Refresh
-	purpose purpose // of the run that started it
+	group           *Group[K, V]
+	key             K
+	hash            uint64
+	slotHash, began uint64  // for the registry
+	serial          uint64  // see engine.Precondition; zero unless it is a Refresh
+	purpose         purpose // of the run that started it
 	// outdated is set when the key is written. The value is then not stored, and no
 	// new caller joins.
 	outdated atomic.Bool
@@ -29,10 +31,11 @@ type flight[K comparable, V any] struct {
 	waiters  int
 	detached bool // a reload, which goes on with no waiter
 	patience patience
+	first    [1]*attempt[K, V] // spares attempts an allocation
+	done     chan struct{}     // nil until someone needs it; closed once the rest is set
 
-	done  chan struct{} // closed once the rest is set
-	value V             // set with a loaded outcome
-	err   error         // the loader's, or for a loaded flight why the value was not stored
+	value V     // set with a loaded outcome
+	err   error // the loader's, or for a loaded flight why the value was not stored
 }
 
 type outcome uint8
@@ -51,7 +54,8 @@ type attempt[K comparable, V any] struct {
 	run      *run[K, V]
 	flight   *flight[K, V]
 	lease    atomics.Uint64
-	unleased bool // there was no room for one
+	when     engine.Precondition // here, to spare an allocation
+	unleased bool                // there was no room for one
 	// These say that the flight went on without it, and why. They are under flight.mu.
 	dropped bool
 	err     error
@@ -68,7 +72,11 @@ type waiter[K comparable, V any] struct {
 }
 
 func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) waiter[K, V] {
-	f := &flight[K, V]{group: r.group, key: key, hash: hash, purpose: r.purpose, done: make(chan struct{})}
+	f := &r.firstFlight
+	if f.group != nil {
+		f = new(flight[K, V])
+	}
+	f.group, f.key, f.hash, f.purpose = r.group, key, hash, r.purpose
 	f.detached = r.purpose == reload
 	if !f.detached {
 		f.waiters = 1
@@ -78,8 +86,16 @@ func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) waiter[K, 
 }
 
 func (f *flight[K, V]) attach(r *run[K, V]) *attempt[K, V] {
-	a := &attempt[K, V]{run: r, flight: f}
-	f.attempts = append(slices.Clip(f.attempts), a)
+	a := &r.firstAttempt
+	if a.run != nil {
+		a = new(attempt[K, V])
+	}
+	a.run, a.flight = r, f
+	if f.attempts == nil {
+		f.first[0], f.attempts = a, f.first[:]
+	} else {
+		f.attempts = append(slices.Clip(f.attempts), a)
+	}
 	r.count(1)
 	return a
 }
@@ -244,12 +260,48 @@ func (f *flight[K, V]) isOutdated() bool {
 	return f.outdated.Load()
 }
 
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// landed returns a channel that is closed when the flight has.
+func (f *flight[K, V]) landed() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.done == nil {
+		f.done = make(chan struct{})
+	}
+	return f.done
+}
+
+// fail lands a flight that is pending, whatever its attempts do.
+func (f *flight[K, V]) fail(err error) {
+	f.mu.Lock()
+	wasPending := f.outcome == pending
+	if wasPending {
+		f.err = err
+		f.setOutcome(failed)
+	}
+	f.mu.Unlock()
+	if wasPending {
+		f.land(nil)
+	}
+}
+
 // land wakes the waiters of a flight that by has settled, or nil if it was
 // abandoned.
 func (f *flight[K, V]) land(by *attempt[K, V]) {
 	f.group.flights.remove(f)
-	close(f.done)
-	for _, a := range f.running() {
+	f.mu.Lock()
+	if f.done != nil {
+		close(f.done)
+	}
+	f.done = closedChannel
+	attempts := f.attempts
+	f.mu.Unlock()
+	for _, a := range attempts {
 		a.run.settled(a == by)
 	}
 }

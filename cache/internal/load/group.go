@@ -9,6 +9,7 @@ package load
 
 import (
 	"cmp"
+	"hash/maphash"
 	"iter"
 	"math"
 	"slices"
@@ -49,6 +50,8 @@ type Store[K comparable, V any] interface {
 	Hash(key K) uint64
 	// WholeHash differs between keys even where Hash gives many one value.
 	WholeHash(key K) uint64
+	// Keep returns a loader's value as one that waiters can read after the loader has returned.
+	Keep(value V) V
 	// Look returns a copy of the live value, or the zero Revision, and counts no hit.
 	Look(key K) (V, engine.Revision, expiry.Deadline)
 	Put(key K, value V, due expiry.Deadline, when *engine.Precondition) (stored bool, err error)
@@ -62,7 +65,7 @@ type Group[K comparable, V any] struct {
 	options Options
 	leases  Leases // nil unless other processes write too
 	closed  atomics.Bool
-	done    chan struct{} // closed by Close
+	done    chan struct{} // closed by Close; only batches wait for it, since a select locks it
 	delays  delays
 	reloads atomics.Int64 // how many loaders RefreshAhead is running
 }
@@ -71,26 +74,28 @@ type Group[K comparable, V any] struct {
 // be nil.
 func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases) *Group[K, V] {
 	o.MaxReloads = cmp.Or(o.MaxReloads, defaultMaxReloads)
-	return &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
+	g := &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
+	g.flights.seed, g.flights.gone = maphash.MakeSeed(), new(flight[K, V])
+	return g
 }
+
+// Busy is false if a key of the hash surely has no load or upload under way. It is wait-free,
+// unlike Outdate.
+func (g *Group[K, V]) Busy(hash uint64) bool { return g.flights.busy(hash) }
 
 // Outdate marks the loads of a key that has just been written or deleted. The
 // caller holds the bucket's latch, under which a load checks the mark.
 func (g *Group[K, V]) Outdate(key K, hash uint64) {
-	if g.flights.rows.Load() != nil {
-		g.OutdateBefore(key, hash, math.MaxUint64)
-	}
+	g.OutdateBefore(key, hash, math.MaxUint64)
 }
 
-// OutdateBefore is Outdate for those that began before a serial. It stays out of line so that
-// Outdate is small enough to inline.
-//
-//go:noinline
+// OutdateBefore is Outdate for those that began before a serial.
 func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
-	if g.flights.busyRow(hash) == nil {
+	if !g.Busy(hash) {
 		return
 	}
-	for _, f := range items(g.flights.of(key, hash)) {
+	var few [4]*flight[K, V]
+	for _, f := range g.flights.appendOf(few[:0], key, hash) {
 		if f.serial < serial { //guard:mark-loads
 			f.outdate()
 		}
@@ -153,6 +158,7 @@ func (g *Group[K, V]) Close() {
 		for _, a := range f.running() {
 			a.run.cancel()
 		}
+		f.fail(engine.ErrClosed)
 	}
 }
 
@@ -173,9 +179,10 @@ func (g *Group[K, V]) isClosed() bool { return g == nil || g.closed.Load() }
 // gets a place only if it has an attempt to make.
 func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
 	for {
-		old := g.flights.of(key, hash)
+		var few [4]*flight[K, V]
+		old := g.flights.appendOf(few[:0], key, hash)
 		if r.purpose != refresh && !g.env.Mode.IsOwned() { //guard:join
-			for _, f := range slices.Backward(items(old)) {
+			for _, f := range slices.Backward(old) {
 				if f.isOutdated() || !g.stands(f) { //guard:join-outdated
 					continue
 				}
@@ -186,7 +193,7 @@ func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
 		}
 		s := newFlight(r, key, hash)
 		if g.flights.add(s.flight, old) {
-			for _, f := range items(old) {
+			for _, f := range old {
 				if f.purpose == reload && f.isOutdated() {
 					f.dismiss() // or each write could leave another stalled reload behind
 				}

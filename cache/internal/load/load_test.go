@@ -24,6 +24,8 @@ func (m *sharedMap) Remove(key int, _ *engine.Precondition) error { delete(m.val
 func (m *sharedMap) Withdrawn(lease uint64) uint64                { return ^lease }
 func (m *sharedMap) Stands(lease uint64) bool                     { return m.stands[lease] }
 
+func (m *sharedMap) Keep(value int) int { return value }
+
 func (m *sharedMap) Look(key int) (int, engine.Revision, expiry.Deadline) {
 	return m.values[key], engine.Revision{Version: uint64(m.values[key]), Live: m.values[key] != 0}, expiry.Never
 }

@@ -2,9 +2,11 @@ package load
 
 import (
 	"cmp"
+	"hash/maphash"
+	"math/bits"
 	"slices"
 	"sync"
-	_ "sync/atomic" // lets the seam's operations inline
+	"sync/atomic"
 
 	"github.com/offheap/offheap/internal/atomics"
 )
@@ -12,101 +14,147 @@ import (
 // A registry finds the flights and uploads of a key, in the same time however many keys have
 // any. Every write to the cache asks it, so a look takes no lock, and most need only a counter.
 type registry[K comparable, V any] struct {
-	rows  atomics.Pointer[[numRows]row] // by hash; nil until the first load
-	byKey sync.Map                      // from K to *flights[K, V]
+	rows atomics.Pointer[[numRows]row[K, V]] // by hash; nil until the first load
+	seed maphash.Seed
+	gone *flight[K, V] // stands in the slot of one that has left
 }
 
 const numRows = 1024
 
 // A row is for the keys whose hashes end alike.
-type row struct {
+type row[K comparable, V any] struct {
 	count  atomics.Int64  // of their flights and uploads
-	serial atomics.Uint64 // of the last Refresh or upload that began
+	serial atomics.Uint64 // of the last of those that began
 	// uploads are by the hash of the whole key, which PrefixHash does not crowd into one row.
 	uploads atomics.Pointer[Upload]
+
+	// slots has the flights, by linear probing. At least one is nil.
+	slots atomic.Pointer[[]atomic.Pointer[flight[K, V]]]
+	// mu is for those who add or remove a flight.
+	mu            sync.Mutex
+	flights, used int32 // slots that have one, and that are not nil
 }
 
-func (r *registry[K, V]) makeRow(hash uint64) *row {
+const fewestSlots = 4
+
+func (r *registry[K, V]) makeRow(hash uint64) *row[K, V] {
 	if r.rows.Load() == nil {
-		r.rows.CompareAndSwap(nil, new([numRows]row))
+		r.rows.CompareAndSwap(nil, new([numRows]row[K, V]))
 	}
 	return &r.rows.Load()[hash%numRows]
 }
 
-// busyRow returns the row of a hash, or nil if it has nothing under way.
-func (r *registry[K, V]) busyRow(hash uint64) *row {
-	if rows := r.rows.Load(); rows != nil && rows[hash%numRows].count.Load() != 0 {
-		return &rows[hash%numRows]
-	}
-	return nil
+// busy reports whether the row of a hash has anything under way.
+func (r *registry[K, V]) busy(hash uint64) bool {
+	rows := r.rows.Load()
+	return rows != nil && rows[hash%numRows].count.Load() != 0
 }
 
-// flights are those of one key, oldest first. They are replaced whole, and never changed.
-type flights[K comparable, V any] = []*flight[K, V]
-
-// of returns a key's flights, or nil. It does not keep the key.
-func (r *registry[K, V]) of(key K, hash uint64) *flights[K, V] {
-	if r.busyRow(hash) == nil {
-		return nil
+// appendOf appends a key's flights, oldest first. It does not keep the key.
+func (r *registry[K, V]) appendOf(dst []*flight[K, V], key K, hash uint64) []*flight[K, V] {
+	if !r.busy(hash) {
+		return dst
 	}
 	atomics.Yield()
-	found, _ := r.byKey.Load(key)
-	list, _ := found.(*flights[K, V])
-	return list
+	dst = r.probe(dst, r.makeRow(hash), key)
+	slices.SortFunc(dst, func(a, b *flight[K, V]) int { return cmp.Compare(a.began, b.began) })
+	return dst
 }
 
-// add puts f after the flights of its key, unless those are no longer old.
-func (r *registry[K, V]) add(f *flight[K, V], old *flights[K, V]) (added bool) {
-	if !f.findable() {
-		return true
+func (r *registry[K, V]) probe(dst []*flight[K, V], in *row[K, V], key K) []*flight[K, V] {
+	slots, start := items(in.slots.Load()), maphash.Comparable(r.seed, key)
+	for i := range uint64(len(slots)) {
+		f := slots[(start+i)&uint64(len(slots)-1)].Load()
+		if f == nil {
+			break
+		} else if f != r.gone && f.key == key {
+			dst = append(dst, f)
+		}
 	}
-	row := r.makeRow(f.hash)
-	row.count.Add(1)
+	return dst
+}
+
+// add registers f, unless its key has a flight that is newer than those that the caller has seen.
+func (r *registry[K, V]) add(f *flight[K, V], seen []*flight[K, V]) (added bool) {
+	in := r.makeRow(f.hash)
+	in.count.Add(1)
+	f.began, f.slotHash = in.serial.Add(1), maphash.Comparable(r.seed, f.key)
 	if f.purpose == refresh {
-		f.serial = row.serial.Add(1)
+		f.serial = f.began
 	}
 	atomics.Yield()
-	if longer := append(slices.Clip(items(old)), f); old != nil {
-		added = r.byKey.CompareAndSwap(f.key, old, &longer)
-	} else {
-		_, taken := r.byKey.LoadOrStore(f.key, &longer)
-		added = !taken
+	var few [4]*flight[K, V]
+	in.mu.Lock()
+	added = !slices.ContainsFunc(r.probe(few[:0], in, f.key), func(other *flight[K, V]) bool { return !slices.Contains(seen, other) })
+	if added {
+		if int(in.used)*4/3+1 >= len(items(in.slots.Load())) {
+			r.rehash(in)
+		}
+		slotFor(*in.slots.Load(), f, nil).Store(f)
+		in.flights, in.used = in.flights+1, in.used+1
 	}
+	in.mu.Unlock()
 	if !added {
-		row.count.Add(-1)
+		in.count.Add(-1)
 	}
 	return added
 }
 
-func (r *registry[K, V]) remove(f *flight[K, V]) {
-	if !f.findable() {
-		return
-	}
-	for removed := false; !removed; {
-		if old := r.of(f.key, f.hash); len(*old) == 1 {
-			removed = r.byKey.CompareAndDelete(f.key, old)
-		} else {
-			shorter := slices.DeleteFunc(slices.Clone(*old), func(other *flight[K, V]) bool { return other == f })
-			removed = r.byKey.CompareAndSwap(f.key, old, &shorter)
+// slotFor returns the first slot of f's probe that has the wanted value.
+func slotFor[K comparable, V any](slots []atomic.Pointer[flight[K, V]], f, wanted *flight[K, V]) *atomic.Pointer[flight[K, V]] {
+	for i := f.slotHash; ; i++ {
+		if slot := &slots[i&uint64(len(slots)-1)]; slot.Load() == wanted {
+			return slot
 		}
 	}
-	r.makeRow(f.hash).count.Add(-1)
 }
 
-// findable is false for a key that holds a NaN, which a map would keep for good.
-func (f *flight[K, V]) findable() bool {
-	key := f.key
-	return key == f.key
+// rehash gives a row new slots. Those who are looking through the old ones miss only later flights.
+func (r *registry[K, V]) rehash(in *row[K, V]) {
+	old, slots := items(in.slots.Load()), make([]atomic.Pointer[flight[K, V]], fewestSlots<<bits.Len32(uint32(in.flights)))
+	for i := range old {
+		if f := old[i].Load(); f != nil && f != r.gone {
+			slotFor(slots, f, nil).Store(f)
+		}
+	}
+	in.slots.Store(&slots)
+	in.used = in.flights
+}
+
+func (r *registry[K, V]) remove(f *flight[K, V]) {
+	in := r.makeRow(f.hash)
+	atomics.Yield()
+	in.mu.Lock()
+	slots := *in.slots.Load()
+	slotFor(slots, f, f).Store(r.gone)
+	in.flights--
+	if in.flights == 0 && len(slots) > 4*fewestSlots {
+		r.rehash(in)
+	} else if in.flights == 0 {
+		for i := range slots {
+			slots[i].Store(nil)
+		}
+		in.used = 0
+	}
+	in.mu.Unlock()
+	in.count.Add(-1)
 }
 
 // all returns the flights that are there throughout the call, and perhaps others.
-func (r *registry[K, V]) all() (all flights[K, V]) {
-	atomics.Yield()
-	for _, list := range r.byKey.Range {
-		all = append(all, *list.(*flights[K, V])...)
+func (r *registry[K, V]) all() (all []*flight[K, V]) {
+	rows := r.rows.Load()
+	for i := 0; rows != nil && i < numRows; i++ {
+		slots := items(rows[i].slots.Load())
+		for j := range slots {
+			if f := slots[j].Load(); f != nil && f != r.gone {
+				all = append(all, f)
+			}
+		}
 	}
 	if atomics.Explored { // whose runs must repeat
-		slices.SortStableFunc(all, func(a, b *flight[K, V]) int { return cmp.Compare(a.hash, b.hash) })
+		slices.SortFunc(all, func(a, b *flight[K, V]) int {
+			return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.began, b.began))
+		})
 	}
 	return all
 }

@@ -26,7 +26,8 @@ func (g *Group[K, V]) WantsReload(key K, hash, wholeHash uint64, left time.Durat
 	if g.reloads.Load() >= int64(g.options.MaxReloads) {
 		return false
 	}
-	for _, f := range items(g.flights.of(key, hash)) {
+	var few [4]*flight[K, V]
+	for _, f := range g.flights.appendOf(few[:0], key, hash) {
 		if !f.isOutdated() && !f.patience.overdue(time.Now()) {
 			return false
 		}
@@ -50,7 +51,7 @@ func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, left tim
 		r.cancel()
 		return
 	}
-	r.attempts = append(r.attempts, own)
+	r.add(own)
 	if !atomics.Explored {
 		// A stalled reload of a key that is never read again would keep its place for good.
 		timer := time.AfterFunc(max(left, maxPatience), own.flight.dismiss)

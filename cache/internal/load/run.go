@@ -12,10 +12,10 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 )
 
-// A Func is the user's loader of one key. The Group keeps the value.
+// A Func is the user's loader of one key.
 type Func[K comparable, V any] func(context.Context, K) (V, time.Duration, error)
 
-// A BatchFunc is the user's loader of many keys. The Group keeps the values.
+// A BatchFunc is the user's loader of many keys.
 type BatchFunc[K comparable, V any] func(ctx context.Context, missing []K, found func(K, V, time.Duration)) error
 
 // A purpose is why a loader runs.
@@ -57,14 +57,26 @@ type run[K comparable, V any] struct {
 	panicked any // for its starter
 
 	owner sync.Mutex // makes the goroutines of a single owner's batch take turns
+
+	// Most runs have one key, and with these they are one allocation.
+	firstFlight   flight[K, V]
+	firstAttempt  attempt[K, V]
+	firstAttempts [1]*attempt[K, V]
+}
+
+func (r *run[K, V]) add(a *attempt[K, V]) {
+	if r.attempts == nil {
+		r.attempts = r.firstAttempts[:0]
+	}
+	r.attempts = append(r.attempts, a)
 }
 
 // prepare readies r for a caller that is about to board its flights.
 func (r *run[K, V]) prepare(ctx context.Context) {
-	if !r.group.env.Mode.IsOwned() {
-		ctx = context.WithoutCancel(ctx)
+	r.began, r.scope.values, r.scope.Context, r.scope.run = time.Now(), ctx, context.Background(), r
+	if r.group.env.Mode.IsOwned() {
+		r.scope.Context = ctx
 	}
-	r.began, r.scope.Context, r.scope.run = time.Now(), ctx, r
 	r.ctx, r.cancel = context.WithCancel(&r.scope)
 	r.count(1)
 }
@@ -138,7 +150,7 @@ func (r *run[K, V]) execute(inline bool) {
 		r.finish(err, panicked, called)
 	}()
 
-	var wanted []*attempt[K, V]
+	wanted := make([]*attempt[K, V], 0, 1)
 	for _, a := range r.attempts {
 		if g.leases != nil {
 			a.acquire()
@@ -156,11 +168,11 @@ func (r *run[K, V]) execute(inline bool) {
 
 	ctx := r.ctx
 	if g.options.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, g.options.Timeout)
+		bounded, cancel := context.WithTimeout(ctx, g.options.Timeout)
 		defer cancel()
+		ctx = bounded
 		if !inline {
-			defer context.AfterFunc(ctx, func() { r.timeOut(ctx) })()
+			defer context.AfterFunc(bounded, func() { r.timeOut(bounded) })()
 		}
 	}
 	called = true
@@ -172,7 +184,7 @@ func (r *run[K, V]) execute(inline bool) {
 	value, ttl, loadErr := r.one(ctx, wanted[0].flight.key)
 	err = loadErr
 	if err == nil {
-		wanted[0].deliver(value, ttl)
+		wanted[0].deliver(r.store.Keep(value), ttl)
 	}
 }
 
@@ -231,7 +243,7 @@ func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error
 			defer r.owner.Unlock()
 		}
 		if a := r.byKey[key]; a != nil {
-			a.deliver(value, ttl)
+			a.deliver(r.store.Keep(value), ttl)
 		}
 	})
 }
@@ -250,7 +262,8 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 		}
 		return
 	}
-	when := engine.Precondition{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
+	when := &a.when
+	*when = engine.Precondition{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
 	replaces := r.purpose == refresh || r.purpose == reload || f.purpose == reload
 	if replaces { // the old value may expire or be evicted meanwhile
 		when.If, when.Serial = engine.Always, f.serial //guard:refresh-order
@@ -260,12 +273,12 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	var stored bool
 	if ttl > 0 {
 		g.delayIfShort(r.store.WholeHash(f.key), ttl)
-		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), &when)
+		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), when)
 	} else if replaces {
-		f.err = r.store.Remove(f.key, &when) // the old value is known to be stale
+		f.err = r.store.Remove(f.key, when) // the old value is known to be stale
 	}
 	if !stored && f.err == nil && r.purpose == refresh {
-		if when, needed := g.Withdrawn(when); needed {
+		if when, needed := g.Withdrawn(*when); needed {
 			f.err = r.store.Remove(f.key, &when)
 		}
 	}

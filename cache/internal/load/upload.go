@@ -20,7 +20,7 @@ type Upload struct {
 	// When is the precondition of storing the value.
 	When     engine.Precondition
 	outdated atomic.Bool
-	counted  *row // whose count has it
+	count    *atomics.Int64 // of the row that has it
 
 	mu     sync.Mutex
 	key    []byte
@@ -37,7 +37,7 @@ func (g *Group[K, V]) BeginUpload(key string, hash uint64) (*Upload, error) {
 	row.count.Add(1)
 	u := g.flights.makeRow(whole).takeUpload(whole)
 	u.outdated.Store(false)
-	u.counted, u.When = row, engine.Precondition{Outdated: &u.outdated, Serial: row.serial.Add(1)}
+	u.count, u.When = &row.count, engine.Precondition{Outdated: &u.outdated, Serial: row.serial.Add(1)}
 	u.mu.Lock()
 	u.key, u.serial = append(u.short[:0], key...), u.When.Serial
 	u.mu.Unlock()
@@ -56,7 +56,7 @@ func (g *Group[K, V]) EndUpload(u *Upload) {
 	u.mu.Lock()
 	u.key, u.serial = nil, 0
 	u.mu.Unlock()
-	u.counted.count.Add(-1)
+	u.count.Add(-1)
 	u.hash.Store(0)
 }
 
@@ -86,7 +86,7 @@ func (u *Upload) outdateIf(match func(key []byte, serial uint64) bool) {
 	}
 }
 
-func (r *row) takeUpload(hash uint64) *Upload {
+func (r *row[K, V]) takeUpload(hash uint64) *Upload {
 	for u := r.uploads.Load(); u != nil; u = u.next {
 		if u.hash.Load() == 0 && u.hash.CompareAndSwap(0, hash|1) {
 			return u

@@ -66,6 +66,11 @@ func (a *audit) checkIndex() {
 		}, &e, func(bool) {})
 	}
 	out := a.space.CellsOut(a.index.Lists())
+	for i := range a.lanes {
+		for _, c := range a.lanes[i].spareCells {
+			out -= int(min(c, 1))
+		}
+	}
 	a.require(cells == out, "%d cells are listed, and %d taken", cells, out)
 	counted := a.usage()
 	a.require(abs(counted.Entries-u.Entries) <= a.slack && abs(counted.Bytes-u.Bytes) <= a.slack*a.plan.MaxEntryBytes,
@@ -164,7 +169,9 @@ func (a *audit) checkRecords(id space.ID, h space.Header, end record.Location) {
 	}
 	used := int64(end - a.space.StartOf(id))
 	a.require(at == end && (a.slack > 0 || known >= used && known <= a.plan.SegmentBytes), "segment %d has %d bytes, of which %d are accounted for", id, used, known)
-	a.require(h.Open || timedBytes <= a.plan.Part(space.DueShare+space.TinyShare), "segment %d has %d bytes that expire before it is due", id, timedBytes)
+	// A compactor makes its segment due when it lets go.
+	compacting := h.Lane != 0 && a.lanes[h.Lane-1].cursors[compactor].segment == id
+	a.require(h.Open || compacting || timedBytes <= a.plan.Part(space.DueShare+space.TinyShare), "segment %d has %d bytes that expire before it is due", id, timedBytes)
 }
 
 // Comparisons returns how many keys and orders a lookup of a key compares.

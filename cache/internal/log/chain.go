@@ -85,7 +85,7 @@ func (c *change) fillChain(w *writer, fill filler) (done int, err error) {
 // room between them.
 func (c *change) extend(w *writer, last space.ID) (space.ID, error) {
 	l := w.log
-	floor := l.lowWater - 1 // which leaves small writes their slack
+	floor := min(l.lowWater-1, max(l.halfWater, l.space.Free())) // which leaves small writes their slack
 	if c.restoring {
 		floor = l.reserve
 	}
@@ -110,7 +110,6 @@ func (c *change) extend(w *writer, last space.ID) (space.ID, error) {
 
 func (c *change) addChunk(w *writer, last space.ID, floor int64) (id space.ID) {
 	l, q := w.log, w.lockQueues()
-	defer q.Unlock()
 	if c.chain != 0 {
 		id = q.ExtendChain(c.chain, last, floor)
 	} else {
@@ -120,6 +119,9 @@ func (c *change) addChunk(w *writer, last space.ID, floor int64) (id space.ID) {
 			l.memory.ref(c.chain)
 		}
 	}
-	w.reap = id != 0 && l.roster.CountSegment() || w.reap
+	q.Unlock()
+	if id != 0 {
+		w.tookSegment()
+	}
 	return id
 }

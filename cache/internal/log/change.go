@@ -43,7 +43,6 @@ type change struct {
 var (
 	errBusy   = errors.New("another writer has the latch")
 	errNoRoom = errors.New("no segment is free")
-	errNoCell = errors.New("no cell is free")
 	errInDebt = errors.New("no room has been made for earlier writes")
 	errAgain  = errors.New("the latch was let go")
 )
@@ -95,7 +94,7 @@ func (c *change) store(w *writer) (stored bool, err error) {
 		// which is refused evicts nothing.
 		if c.when == nil && c.inDebt(w) {
 			w.log.index.For(c.hash).Prefetch()
-			reclaimer{w}.payDebt()
+			reclaimer{w}.payDebt(allowanceFor(c.payloadBytes()))
 			c.paid = true
 		}
 		stored, err = false, errBusy
@@ -128,10 +127,8 @@ func (c *change) prepareRetry(w *writer, lack error) error {
 		lack = errSealed
 	case lack == errNoRoom:
 		lack = r.makeRoom(w.log.reserve)
-	case lack == errNoCell:
-		lack = r.makeCell()
 	case lack == errInDebt:
-		r.payDebt()
+		r.payDebt(allowanceFor(c.payloadBytes()))
 		c.paid, lack = true, nil
 	case lack == errAgain:
 		lack = nil
@@ -184,7 +181,7 @@ func (c *change) insert(w *writer, m index.Mask) error {
 		if c.moving {
 			c.queue = policy.Main
 		} else if place != nil {
-			c.queue, err = reclaimer{w}.readmit(ghost.Ghost(), c.restoring)
+			c.queue, err = reclaimer{w}.readmit(ghost.Ghost(), allowanceFor(c.payloadBytes())/5, c.restoring)
 		}
 		if err != nil {
 			return err
@@ -200,7 +197,7 @@ func (c *change) insert(w *writer, m index.Mask) error {
 		place = w.listVacancy(c.owner(l).Order)
 	}
 	if place == nil {
-		return errNoCell
+		place = w.evictNeighbour()
 	}
 	at, ok := c.lay(w, c.queue&1)
 	if !ok {

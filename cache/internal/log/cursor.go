@@ -6,6 +6,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/space"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // A cursor empties a closed segment, one record at a time, or deals with one
@@ -38,6 +39,14 @@ func (c *cursor) begin(w *writer, q space.Queues, id space.ID) {
 
 // setAside leaves the segment for another cursor to begin again.
 func (c *cursor) setAside(q space.Queues, ln *lane) {
+	if c == &ln.cursors[compactor] && c.segment != 0 {
+		q.MakeDue(c.segment, 0) //guard:survey-left
+		ln.survey.active = false
+	}
+	c.unclaim(q, ln)
+}
+
+func (c *cursor) unclaim(q space.Queues, ln *lane) {
 	q.Unclaim(c.segment, c.passed, &ln.unreportedDead)
 	*c = cursor{}
 }
@@ -80,6 +89,8 @@ func (c *cursor) pass(w *writer, v verdict) outcome {
 		}
 	}
 	r := gone
+	w.allowance--
+	work.Add(work.Records, 1)
 	if c.at < c.end {
 		s := l.data.ShapeAt(c.at)
 		size := s.Bytes()
@@ -100,12 +111,34 @@ func (c *cursor) pass(w *writer, v verdict) outcome {
 		c.out++
 	}
 	if c.at >= c.end || c.end-c.at > record.Location(l.plan.SegmentBytes) {
-		q := w.lockQueues()
-		q.Emptied(c.segment)
-		c.segment = 0
-		q.Unlock()
+		c.finish(w)
 	}
 	return r
+}
+
+// finish frees the segment. A lane's cursor goes on to the next while it has the lock.
+func (c *cursor) finish(w *writer) {
+	q := w.lockQueues()
+	defer q.Unlock()
+	q.Emptied(c.segment)
+	c.segment = 0
+	if c == &w.lane.cursors[compactor] {
+		reclaimer{w}.surveyNext(q)
+	}
+	for in := range policy.Queue(2) {
+		if c == &w.lane.cursors[in] && (in == policy.Main) == (w.log.firstQueue == policy.Main || w.log.space.WindowShort()) {
+			c.beginOldest(w, q, in)
+		}
+	}
+}
+
+// beginOldest reports whether a queue had anything to begin.
+func (c *cursor) beginOldest(w *writer, q space.Queues, in policy.Queue) bool {
+	id := q.Oldest(in)
+	if id != 0 {
+		c.begin(w, q, id)
+	}
+	return id != 0
 }
 
 // passRecord is pass under the latch.
@@ -138,6 +171,9 @@ func (c *cursor) passRecord(w *writer, s record.Shape, v verdict) outcome {
 
 // passChain is pass for a chain, which never moves.
 func (c *cursor) passChain(w *writer, v verdict) outcome {
+	const cost = 16 // for the lock
+	w.allowance -= cost
+	work.Add(work.Records, 1)
 	chain := c.chain
 	c.chain = 0
 	if !w.tryLatch(c.hash()) {
@@ -213,6 +249,8 @@ func (c *cursor) move(w *writer, e *index.Entry, p *record.Walk, v verdict, hits
 	}
 	at := t.Next()
 	l.data.Copy(at, c.at, size)
+	w.allowance -= size / bytesPerStep
+	work.Add(work.BytesMoved, size)
 	t.Advance(at + record.Location(size))
 	t.NoteDeadline(e.Deadline)
 	if p.AtFragment() {

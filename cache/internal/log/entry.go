@@ -63,11 +63,15 @@ func (w *writer) allows(p *engine.Precondition, key string, found bool, e *index
 func (w *writer) outdate(key string, hash uint64, p *engine.Precondition) {
 	switch l := w.log; {
 	case p == nil || p.Outdates():
-		l.env.Loads.Outdate(key, hash)
+		if l.env.Loads.Busy(hash) {
+			w.unpin()
+			l.env.Loads.Outdate(key, hash)
+		}
 		if l.roster.Leases.Used() {
 			Leases{l}.revoke(key, hash)
 		}
 	case p.Serial != 0:
+		w.unpin()
 		l.env.Loads.OutdateBefore(key, hash, p.Serial)
 		if p.Lease != 0 { //guard:revoke-after-store
 			w.log.roster.Leases.RevokeEarlier(p.Lease)
@@ -84,6 +88,9 @@ func (w *writer) noteRemoval(e *index.Entry, cause engine.Cause) {
 	if w.log.env.OnRemove == nil {
 		return
 	}
+	if e.PayloadBytes() > record.VersionedBytes { // so long a copy would hold up the collector
+		w.unpin()
+	}
 	payload, ok := w.log.appendPayload([]byte{}, e, 0, e.PayloadBytes())
 	if ok {
 		w.removed = append(w.removed, removal{payload, e.KeyBytes, cause})
@@ -97,7 +104,7 @@ func (w *writer) noteNewDeadline(e *index.Entry, d expiry.Deadline) {
 	}
 	w.lane.noteDeadline(d)
 	id := w.log.space.SegmentOf(e.Slot.Location())
-	if w.log.space.Shorten(id, d, w.log.plan.Weight(e.InLog)) {
+	if w.log.space.Shorten(id, d, int64(record.ShortBytes(e.InLog, d))) {
 		q := w.lockQueues()
 		q.MakeDue(id, 0)
 		q.Unlock()
@@ -189,16 +196,33 @@ func (w *writer) listVacancy(order uint32) *index.Place {
 		list.Admit(order)
 		return x.Cell(c)
 	}
-	q := w.lockQueues()
-	c = q.TakeCell(x.Lists(), &w.lane.cell)
-	q.Unlock()
-	if c == 0 {
-		return nil
+	if spares := &w.lane.spareCells; !spares.Take(x.Lists(), &w.lane.cell) {
+		q := w.lockQueues()
+		q.Refill(x.Lists(), spares)
+		q.Unlock()
+		if !spares.Take(x.Lists(), &w.lane.cell) {
+			return nil
+		}
 	}
+	c = w.lane.cell
 	x.Cell(c).SetStamped(0)
 	list.Admit(order)
 	list.Insert(c, order)
 	return x.Cell(c)
+}
+
+// evictNeighbour makes a vacancy in a full bucket when the cells have run out. The hand's
+// victims are seldom in lists, so it could take any number of them to free a cell.
+func (w *writer) evictNeighbour() *index.Place {
+	var e index.Entry
+	if w.log.index.Coldest(w.bucket, &e) {
+		cause := engine.Evicted.Unless(w.expired(e.Deadline))
+		if cause == engine.Evicted {
+			w.log.env.Counters.Add(engine.IndexEvictions, 1)
+		}
+		w.remove(&e, cause)
+	}
+	return e.Place
 }
 
 // pruneList frees the lane's cell, unless it holds an entry, and then a root that
@@ -208,11 +232,19 @@ func (w *writer) pruneList() {
 	for range 2 {
 		c := w.lane.cell
 		if c != 0 && int64(c) <= w.log.plan.Cells && !x.Cell(c).Load().IsLive() && list.Remove(c) {
-			q := w.lockQueues()
-			q.PutCell(x.Lists(), c, &w.lane.cell)
-			q.Unlock()
+			w.freeCell()
 		}
 		w.lane.cell = list.Root()
 	}
 	w.lane.cell = 0
+}
+
+// freeCell is for the lane's cell, once that is in no list.
+func (w *writer) freeCell() {
+	if s, ln := &w.log.space, w.lane; !s.Put(&ln.spareCells, &ln.cell) {
+		q := w.lockQueues()
+		q.Spill(w.log.index.Lists(), &ln.spareCells, false)
+		q.Unlock()
+		s.Put(&ln.spareCells, &ln.cell)
+	}
 }

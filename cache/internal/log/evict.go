@@ -22,8 +22,11 @@ func (r reclaimer) evict() outcome {
 	}
 	did := c.pass(r.writer, dropUnlessHit)
 	if did == hit {
-		r.lane.tally.WindowHits++
 		did = r.sweep(false)
+		if did == paused {
+			return paused
+		}
+		r.lane.tally.WindowHits++
 		if did == spared || did == blocked {
 			did = c.pass(r.writer, drop)
 		} else {
@@ -36,33 +39,29 @@ func (r reclaimer) evict() outcome {
 	return did
 }
 
-// sweep follows rule 3, until something has left main. If it gives up, the outcome
-// is spared.
+// sweep follows rule 3, until something has left main. If it gives up, the outcome is spared.
+// If the allowance ends first, the lane's next sweep goes on where this one has paused.
 func (r reclaimer) sweep(force bool) (did outcome) {
-	// Pieces move with their entries, but should there be nothing else, even they go.
-	const mostPieces = 1024
-	l, ln := r.log, r.lane
-	entries := int(ln.allEntries(l))
-	c, steps, pieces := &ln.cursors[policy.Main], l.env.Rules.SweepSteps(min(entries, int(l.plan.MaxEntries))), mostPieces
-	for did = spared; (did == spared || did == moved) && steps > 0 && pieces > 0; {
+	l, ln, c := r.log, r.lane, &r.lane.cursors[policy.Main]
+	for did = moved; did == moved; {
+		if r.allowance <= 0 {
+			return paused
+		}
 		if !c.busy() && !r.claim(policy.Main) {
 			return nothing
 		}
-		verdict := dropUnlessSpared
-		if force && (steps == 1 || pieces == 1) {
+		// With no slack left, the bound on a call's work comes before the policy.
+		last, verdict := uint32(ln.spared) >= policy.SweepSteps-1 || l.space.Free() <= l.reserve, dropUnlessSpared
+		if force && last {
 			verdict = drop
 		}
 		did = c.pass(r.writer, verdict)
-		if did == spared {
-			steps, pieces = steps-1, mostPieces
-		} else if did == moved {
-			pieces--
+		if did == spared && !last {
+			ln.spared, did = ln.spared+1, moved
 		}
 	}
-	if did == moved {
-		did = spared
-	}
-	if ln.tally.Due(entries) {
+	ln.spared = 0
+	if ln.tally.Due(int(ln.allEntries(l))) {
 		ln.settle(l)
 	}
 	return did
@@ -72,16 +71,12 @@ func (r reclaimer) sweep(force bool) (did outcome) {
 func (r reclaimer) claim(in policy.Queue) bool {
 	q := r.lockQueues()
 	defer q.Unlock()
-	id := q.Oldest(in)
-	if id != 0 {
-		r.lane.cursors[in].begin(r.writer, q, id)
-	}
-	return id != 0
+	return r.lane.cursors[in].beginOldest(r.writer, q, in)
 }
 
 // readmit follows rule 4, and returns the queue for a new key that has a ghost. The writer
 // has the key's latch, and gets errAgain if it had to let go of that, to sweep.
-func (r reclaimer) readmit(g policy.Ghost, restoring bool) (policy.Queue, error) {
+func (r reclaimer) readmit(g policy.Ghost, allowance int, restoring bool) (policy.Queue, error) {
 	l := r.log
 	if g&policy.Counted == 0 {
 		l.space.Balance().Returned(g)
@@ -91,10 +86,11 @@ func (r reclaimer) readmit(g policy.Ghost, restoring bool) (policy.Queue, error)
 	}
 	need := need(!l.nearlyFull())
 	if restoring || need == needEntries && !r.lane.crowded(l) && l.space.Entries() < l.plan.MaxEntries-l.plan.MaxEntries/256 ||
-		r.lane.cursors[compactor].busy() || r.mayHaveGarbage(need) {
+		r.lane.cursors[compactor].busy() && !l.space.DueInVain() || r.mayHaveGarbage(need) {
 		return policy.Main, nil // there is room without evicting
 	}
 	r.unlatch()
+	r.allowance = allowance
 	did := r.sweep(false)
 	if did == evicted && need == needEntries {
 		l.env.Counters.Add(engine.IndexEvictions, 1)

@@ -7,6 +7,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/cache/internal/space"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // A lane is what one writer at a time needs. Writers prefer their processor's, so
@@ -39,7 +40,15 @@ type lane struct {
 	tails   [2]space.Tail // by queue
 	tally   policy.Tally
 	cursors [3]cursor // by queue, and then the compactor
-	_       [120]byte
+	spared  int32     // entries that the sweep under way has; see sweep
+	// vainSamples counts those in a row that showed no segment worth compacting, since the lane last
+	// took one. The last was when there were deadInVain dead bytes.
+	vainSamples int32
+	deadInVain  int64
+	dice        uint64 // for samples
+	spareCells  space.Spares
+	survey      survey // of the compactor's segment
+	_           [144]byte
 }
 
 // compactor is the cursor of a lane that is not a queue's.
@@ -68,6 +77,7 @@ func (ln *lane) count(entries, bytes int64) {
 // ahead or fallen behind by more than a little.
 func (ln *lane) reportEntries(l *Log) {
 	if slack := l.plan.MaxEntries>>14 + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
+		work.Add(work.SharedWrites, 1)
 		l.space.AddEntries(ln.unreportedEntries)
 		ln.unreportedEntries = 0
 	}
@@ -79,25 +89,27 @@ func (ln *lane) allEntries(l *Log) int64 { return l.space.Entries() + ln.unrepor
 // crowded reports whether the index holds as many entries as it should.
 func (ln *lane) crowded(l *Log) bool { return ln.allEntries(l) >= l.plan.MaxEntries }
 
+// fairSamples would all miss an eighth of the segments less than once in 2^90.
+const fairSamples = 8
+
 // muchDead reports whether dead bytes are too many to evict beside. The chains that
-// Sets are filling count too, since they will leave as much garbage. But one such chain
-// can be over the limit by itself, and each of its many evictions would then look through
-// every segment. So they count only if the garbage has changed since a search found none.
+// Sets are filling count too, since they will leave as much garbage. But neither those
+// nor what other lanes have can be compacted, so it gives up after fair samples.
 func (ln *lane) muchDead(l *Log) bool {
 	dead := l.space.Garbage() + ln.unreportedDead
 	return dead+l.copies.Used() >= l.deadLimit &&
-		(dead >= l.deadLimit || abs(dead-l.searchedInVain.Load()) >= l.plan.SegmentBytes)
+		(ln.vainSamples < fairSamples || abs(dead-ln.deadInVain) >= l.plan.SegmentBytes)
 }
 
 func abs(n int64) int64 { return max(n, -n) }
 
 // addDebt notes that a write has taken room, if that is running short. It counts a
-// little more, for the ends of segments, and twice as much near the reserve.
+// little more, for the ends of segments, and four times as much when pressed.
 func (ln *lane) addDebt(l *Log, size record.Location) {
 	if free := l.space.Free(); free < l.lowWater {
 		ln.reclaimDebt += int64(size + size/16)
-		if free <= l.reserve+1 {
-			ln.reclaimDebt += int64(size)
+		if free <= l.halfWater {
+			ln.reclaimDebt += 3 * int64(size)
 		}
 	}
 }
@@ -124,6 +136,7 @@ func (ln *lane) flush(l *Log, q space.Queues) {
 	for i := range ln.cursors {
 		ln.cursors[i].setAside(q, ln)
 	}
+	q.Spill(l.index.Lists(), &ln.spareCells, true)
 	l.space.ReportDead(&ln.unreportedDead)
 	ln.reclaimDebt, ln.lastUsed = 0, q.Serial()
 }

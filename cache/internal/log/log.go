@@ -45,19 +45,20 @@ type Log struct {
 	lanes  []lane
 	roster roster.Roster
 
-	reserve, lowWater int64
-	credit            int64 // the debt that a lane may have before it reclaims
-	deadLimit         int64
-	maxInLog          int
-	maxQuickBytes     int          // of payload, for a quickSet
-	firstQueue        policy.Queue // for a new key
-	laneOffset        int          // keeps members from all preferring the same lanes
+	reserve, halfWater, lowWater int64
+	credit                       int64 // the debt that a lane may have before it reclaims
+	deadLimit                    int64
+	maxInLog                     int
+	maxQuickBytes                int          // of payload, for a quickSet
+	firstQueue                   policy.Queue // for a new key
+	laneOffset                   int          // keeps members from all preferring the same lanes
 	// patience is how often a writer waits for another before it asks whether that one is alive.
 	patience uint64
+	pins     bool // writers stay on their processors while they have a lane
 
 	memory          memory
 	copies, uploads roster.Quota
-	searchedInVain  atomics.Int64 // the dead bytes when none were last found worth compacting
+	laneLine        chan struct{} // full while a writer is first among those who sleep for a lane
 	sealed          chan struct{} // closed when the state leaves open
 	successor       engine.Link[Log]
 	migration       *migration
@@ -84,6 +85,9 @@ func New(c Config, p record.Plan) (*Log, error) {
 		return nil, errors.Join(err, a.Close())
 	}
 	l.format()
+	if c.Prefaults(p.MappedBytes) {
+		l.memory.prefault()
+	}
 	runtime.AddCleanup(l, func(a *arena.Arena) { a.Close() }, a) // nobody is left to tell of a failure
 	return l, nil
 }
@@ -94,7 +98,8 @@ func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, err
 		env: c, plan: p, roster: r, sealed: make(chan struct{}), patience: math.MaxUint64,
 		reserve: p.Reserve(), lowWater: p.LowWater(), deadLimit: p.Segments * p.Part(space.DeadShare),
 		maxInLog: int(p.MaxInLog()), maxQuickBytes: int(p.ShortBytes) - record.ShapeBytes - record.DeadlineBytes,
-		firstQueue: policy.Main,
+		firstQueue: policy.Main, halfWater: (p.Reserve() + p.LowWater()) / 2,
+		laneLine: make(chan struct{}, 1), pins: !c.Mode.IsOwned() && !c.Clock.MayPanic(),
 	}
 	if c.Rules.Kind == policy.Adaptive {
 		l.firstQueue = policy.Window
@@ -205,6 +210,3 @@ func (l *Log) Sum(counter int) int64 {
 	defer runtime.KeepAlive(l)
 	return l.roster.Sum(counter)
 }
-
-// nearlyFull reports whether free segments are about as few as they get.
-func (l *Log) nearlyFull() bool { return l.space.Free() <= l.lowWater+l.plan.Lanes }

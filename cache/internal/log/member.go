@@ -4,9 +4,13 @@ import (
 	"runtime"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/stripe"
 )
 
 // A Mapping is memory that processes share.
@@ -50,11 +54,33 @@ func Join(c Config, m Mapping, complete func(*Log, *Config)) (*Log, error) {
 	if m.Empty {
 		l.format()
 	}
+	if c.Prefaults(m.Plan.MappedBytes) {
+		l.memory.prefault()
+	}
 	l.roster.Enter()
 	recovery{l}.rescueLanes()
 	recovery{l}.forget(r.Number(), m.Alone) //guard:heir-forgets
 	recovery{l}.reapDeadMembers()
 	return l, nil
+}
+
+// Fill makes a Log in memory that Wipe has been over, and gives entries a function that restores
+// one. It reports whether they have all fitted. The memory is then ready for a Join.
+func Fill(c Config, p record.Plan, a *arena.Arena, entries func(restore func(string, []byte, expiry.Deadline) bool)) (whole bool, err error) {
+	c.OnRemove, c.Counters = nil, stripe.NewCounters(make([]atomics.Int64, stripe.RowWords(engine.NumCounters)), engine.NumCounters, atomics.Shared)
+	c.Loads = load.NewGroup[string, []byte](&c.Env, load.Options{}, nil)
+	l, err := attach(c, p, a, roster.Alone(c.Counters))
+	if err != nil {
+		return false, err
+	}
+	l.format()
+	whole = true
+	entries(func(key string, value []byte, deadline expiry.Deadline) bool {
+		err = l.Restore(key, value, deadline)
+		whole = err == nil && c.Counters.Sum(engine.Evictions) == 0
+		return whole
+	})
+	return whole, err
 }
 
 // Shared reports whether the Log came from Join.

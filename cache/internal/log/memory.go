@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/offheap/offheap/arena"
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/space"
 	"github.com/offheap/offheap/internal/atomics"
@@ -17,6 +18,7 @@ type memory struct {
 	log                    *Log
 	arena                  *arena.Arena
 	dataOffset, headersEnd arena.Offset
+	ahead                  engine.Prefaulter
 	leave                  func() error // nil for a private cache; see Mapping
 
 	references []atomics.Int32 // by first chunk; they change under the queues' lock
@@ -27,6 +29,16 @@ type memory struct {
 func (m *memory) init(l *Log, a *arena.Arena) {
 	m.log, m.arena, m.references = l, a, make([]atomics.Int32, l.plan.Segments+1)
 	m.users.Store(1)
+}
+
+// prefault has the pages made resident before writers come to them.
+func (m *memory) prefault() {
+	used := int64(m.log.space.Touched())
+	if used == 0 {
+		m.ahead.Init(m.arena.Bytes(m.dataOffset, int(m.log.plan.DataBytes())), used)
+		rest := m.dataOffset + arena.Offset(m.log.plan.DataBytes())
+		engine.Prefault(m.arena.Bytes(rest, m.arena.Used()-int(rest)))
+	}
 }
 
 // lingers is for a handle that has retired, and reports whether it may still touch the lanes.
@@ -81,6 +93,7 @@ func (m *memory) unref(c record.Chain) {
 func (m *memory) retire() error {
 	l := m.log
 	m.awaitLanes()
+	m.ahead.Wait()
 	l.roster.Leases.RevokeMembers(func(member int) bool { return member == l.roster.Number() }) // their loaders may never return
 	var err error
 	if m.leave == nil && m.users.Load() > 1 {

@@ -123,6 +123,7 @@ func (m *migration) export(w *writer, e *index.Entry, hash uint64) engine.Cause 
 	if e.PayloadBytes() > next.MaxEntryBytes() {
 		return engine.Evicted
 	}
+	w.unpin() // since the successor's writer may wait
 	inner, returned := writer{log: next, now: w.now}, false
 	defer func() {
 		w.removed = append(w.removed, inner.removed...)

@@ -50,6 +50,7 @@ func lend(l *Log, key string) (parts [][]byte, pin Pin) {
 	}
 	l = w.log
 	if found && e.Chain != 0 && w.isLive(&e) && l.memory.pin(&w, e.Chain) {
+		w.unpin()
 		start, _ := l.appendPayload(nil, &e, min(e.KeyBytes, e.InLog), e.InLog)
 		chunks := l.chunksOf(e.Chain, e.KeyBytes-e.InLog, e.PayloadBytes()-e.InLog)
 		parts, pin = append([][]byte{start}, chunks...), Pin{l, e.Chain}

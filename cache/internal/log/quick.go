@@ -13,6 +13,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/stripe"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // A quickSet is what nearly every Set does, in a straight line. Whatever else it meets, it
@@ -27,6 +28,7 @@ type quickSet struct {
 	deadline, now expiry.Deadline
 	id            uint8 // of its lane
 	restoring     bool  // see Restore
+	paid          bool  // it has paid its lane's debt
 	processor     int
 }
 
@@ -45,16 +47,15 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	b := l.index.At(i)
 	if ln.reclaimDebt > l.credit || ln.crowded(l) {
 		b.Prefetch()
-		if !q.evict(l, ln) {
-			stripe.Unpin()
-			reclaimer{&writer{log: l, lane: ln, id: q.id, now: q.now + 1}}.payDebt() // which has no removals to report
-			q.processor = stripe.Pin()
+		q.paid = true
+		left := q.evict(l, ln)
+		if left > 0 {
+			q.reclaim(l, ln, left)
 		}
 	}
 	ln.bucket = i
 	if !b.Latch.TryLock(l.env.Mode, q.id) { //guard:quick-latch
-		stripe.Unpin()
-		(&writer{log: l, lane: ln}).unlock()
+		(&writer{log: l, lane: ln, pinned: true}).unlock()
 		return false
 	}
 	var place *index.Place
@@ -72,20 +73,23 @@ func (q *quickSet) try(l *Log) (stored bool) {
 		stored = q.overwrite(l, ln, place)
 	}
 	if !stored {
-		stripe.Unpin()
-		(&writer{log: l, lane: ln, bucket: b}).unlock()
+		(&writer{log: l, lane: ln, bucket: b, pinned: true}).unlock()
 		return false
 	}
 	l.env.Counters.AddPinned(q.processor, engine.Sets, 1)
-	stripe.Unpin()
 	if !q.restoring {
-		l.env.Loads.Outdate(q.key, q.hash) //guard:quick-outdate
+		if l.env.Loads.Busy(q.hash) { //guard:quick-outdate
+			stripe.Unpin()
+			l.env.Loads.Outdate(q.key, q.hash)
+			stripe.Pin()
+		}
 		if l.roster.Leases.Used() {
 			Leases{l}.revoke(q.key, q.hash)
 		}
 	}
 	b.Latch.Unlock()
 	atomics.StoreRelease(&ln.lock, 0)
+	stripe.Unpin()
 	l.env.Observe()
 	runtime.KeepAlive(l)
 	return true
@@ -164,8 +168,9 @@ func (q *quickSet) rewrite(l *Log, ln *lane, place *index.Place, old index.Slot,
 }
 
 // evict pays a lane's debt by evicting short entries that have had no hits, while
-// garbage is scarce. It reports whether that was enough.
-func (q *quickSet) evict(l *Log, ln *lane) bool {
+// garbage is scarce. If that was not enough, it returns what is left of the allowance.
+func (q *quickSet) evict(l *Log, ln *lane) (left int) {
+	left = allowanceFor(len(q.key) + len(q.value))
 	queue := l.firstQueue & 1
 	if l.space.WindowShort() {
 		queue = policy.Main
@@ -175,11 +180,11 @@ func (q *quickSet) evict(l *Log, ln *lane) bool {
 		now = expiry.Never - 1
 	}
 	if l.space.NextDue() <= max(now, l.space.Latest()) || !l.nearlyFull() || ln.muchDead(l) || ln.cursors[compactor].busy() {
-		return false
+		return left
 	}
 	c, ghost := &ln.cursors[queue], ghostOf(l, queue)
 	var victims, bytes int64
-	for ; ln.reclaimDebt > 0; victims++ {
+	for ; ln.reclaimDebt > 0 && int(victims) < left; victims++ {
 		if c.in-c.out <= lookahead/2 {
 			c.lookAhead(l)
 		}
@@ -210,6 +215,7 @@ func (q *quickSet) evict(l *Log, ln *lane) bool {
 		c.at, c.out, bytes, ln.reclaimDebt = c.at+size, c.out+1, bytes+int64(size), ln.reclaimDebt-int64(size)
 	}
 	c.passed += bytes
+	work.Add(work.Records, int(victims))
 	ln.tally.Evicted[queue] += int32(victims)
 	if queue == policy.Main {
 		ln.tally.Passed += int32(victims)
@@ -218,5 +224,20 @@ func (q *quickSet) evict(l *Log, ln *lane) bool {
 	if ln.tally.Due(int(l.space.Entries())) {
 		ln.settle(l)
 	}
-	return ln.reclaimDebt <= l.credit && !ln.crowded(l)
+	if ln.reclaimDebt <= l.credit && !ln.crowded(l) {
+		return 0
+	}
+	return left - int(victims)
+}
+
+// reclaim pays the rest as any writer does. It has no removals to report.
+func (q *quickSet) reclaim(l *Log, ln *lane, allowance int) {
+	w := writer{log: l, lane: ln, id: q.id, now: q.now + 1, pinned: true}
+	if !l.pins {
+		w.unpin()
+	}
+	reclaimer{&w}.payDebt(allowance)
+	if !w.pinned {
+		q.processor = stripe.Pin()
+	}
 }

@@ -7,7 +7,25 @@ import (
 
 // A reclaimer makes room for a writer that has a lane and no latch. This file decides when
 // it works and how much, compact.go finds garbage, and evict.go chooses victims.
+//
+// Freeing a segment takes thousands of steps, which no one write should wait for. So the last few
+// free segments are slack. A write that takes of them leaves its lane in debt, and each write
+// pays off what its allowance covers.
 type reclaimer struct{ *writer }
+
+// An allowance is in records that a cursor passes. One that it moves costs another for each
+// bytesPerStep.
+const bytesPerStep = 128
+
+// allowanceFor returns what a write of so many bytes may spend on its lane's debt. Compacting can
+// pass eleven bytes for each that it frees, and few records have under nine.
+func allowanceFor(payloadBytes int) int { return max(160, min(payloadBytes, 1<<28)*5/4) }
+
+// nearlyFull reports whether free segments are about as few as they get.
+func (l *Log) nearlyFull() bool { return l.space.Free() <= l.lowWater+l.plan.Lanes }
+
+// pressed reports whether half of the slack has gone.
+func (l *Log) pressed() bool { return l.space.Free() <= l.halfWater }
 
 // A need is what a writer is short of.
 type need bool
@@ -17,9 +35,9 @@ const (
 	needEntries need = true
 )
 
-// payDebt makes room for the lane's earlier writes, as far as a bounded amount of work
-// will go. What is left waits for the next write.
-func (r reclaimer) payDebt() {
+// payDebt makes room for the lane's earlier writes, as far as an allowance will go. What is
+// left waits for the next write.
+func (r reclaimer) payDebt(allowance int) {
 	l, ln := r.log, r.lane
 	if l.state.Load() != open {
 		return
@@ -28,7 +46,7 @@ func (r reclaimer) payDebt() {
 		ln.reclaimDebt = 0
 	}
 	entries := ln.entries.Load()
-	for steps := 16 + min(ln.reclaimDebt, l.plan.SegmentBytes)/32; steps > 0; steps-- {
+	for r.allowance = allowance; r.allowance > 0; {
 		need := needBytes
 		if ln.reclaimDebt <= l.credit {
 			if !ln.crowded(l) || ln.entries.Load() <= entries-2 {
@@ -37,7 +55,7 @@ func (r reclaimer) payDebt() {
 			need = needEntries
 		}
 		did := r.step(need)
-		if did == blocked || did == nothing && !r.flushIdle() {
+		if did == blocked || did == paused || did == nothing && !r.flushIdle() {
 			return
 		}
 	}
@@ -46,16 +64,11 @@ func (r reclaimer) payDebt() {
 // makeRoom works until more than floor segments are free. It returns errBusy if the
 // writer should let go of its lane and wait.
 func (r reclaimer) makeRoom(floor int64) error {
-	return r.until(needBytes, func() bool { return r.log.space.Free() > floor })
-}
-
-// makeCell is makeRoom for a cell.
-func (r reclaimer) makeCell() error { return r.until(needEntries, r.log.space.HasFreedCell) }
-
-func (r reclaimer) until(need need, enough func() bool) error {
-	steps := r.log.plan.SegmentBytes
+	enough := func() bool { return r.log.space.Free() > floor }
+	steps := r.log.plan.SegmentBytes + 4*r.log.plan.Segments
 	for ; steps > 0 && !enough(); steps-- {
-		switch r.step(need) {
+		r.allowance = int(r.log.plan.SegmentBytes)
+		switch r.step(needBytes) {
 		case blocked:
 			r.stepAround()
 			return errBusy
@@ -74,10 +87,11 @@ func (r reclaimer) until(need need, enough func() bool) error {
 
 // step takes one towards room. It evicts only if there is too little garbage to collect.
 func (r reclaimer) step(need need) outcome {
-	if c := &r.lane.cursors[compactor]; c.busy() || r.mayHaveGarbage(need) && r.findGarbage(need) {
-		return c.pass(r.writer, keep)
+	did := r.collect(need)
+	if did != nothing {
+		return did
 	}
-	did := r.evict()
+	did = r.evict()
 	if did == evicted && need == needEntries {
 		r.log.env.Counters.Add(engine.IndexEvictions, 1)
 	}
@@ -89,6 +103,7 @@ func (r reclaimer) step(need need) outcome {
 func (r reclaimer) flushIdle() bool {
 	l, q := r.log, r.lockQueues()
 	defer q.Unlock()
+	r.allowance -= len(l.lanes)
 	for i := range l.lanes {
 		l.lanes[i].tryFlush(l, q)
 	}

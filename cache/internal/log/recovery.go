@@ -23,7 +23,7 @@ func sharedPatience() uint64 {
 	if atomics.Explored { // whose threads wait only until another has run
 		return 0
 	}
-	return 111
+	return 107
 }
 
 // laneNamed returns the number of the lane that a lock's holder has.
@@ -151,12 +151,10 @@ func (r recovery) repair(w *writer) {
 	var q space.Queues
 	if r.names(l.space.Holder(), w) {
 		q = l.space.Inherit()
-		if q.CellIsFree(ln.cell) { //guard:cell-free
-			ln.cell = 0
-		}
 	} else {
 		q = w.lockQueues()
 	}
+	q.SettleCells(&ln.spareCells, &ln.cell)
 	r.confiscate(q, w)
 	r.rebuild(q, sorter) //guard:rebuild
 	l.space.History().Repairs.Add(1)
@@ -196,7 +194,7 @@ func (r recovery) confiscate(q space.Queues, w *writer) {
 		}
 		return passed
 	})
-	ln.cursors, ln.reclaimDebt = [3]cursor{}, 0
+	ln.cursors, ln.survey.active, ln.reclaimDebt = [3]cursor{}, false, 0
 }
 
 func (r recovery) rebuild(q space.Queues, sorter space.Sorter) {

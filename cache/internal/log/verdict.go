@@ -28,6 +28,8 @@ const (
 	moved                  // it moved a piece, on which no verdict is given
 	hit                    // it stopped short of an entry
 	blocked                // it stopped short of an entry whose latch is held
+	looked                 // it looked for garbage
+	paused                 // the writer has done enough for one call
 	nothing                // it has nowhere to go
 )
 

@@ -30,7 +30,7 @@ func (l *Log) Set(key string, value []byte, ttl time.Duration) error {
 	if len(q.key)+len(q.value) <= l.maxQuickBytes && q.try(l) {
 		return nil
 	}
-	_, err := l.put(q.key, q.value, q.deadline, q.now, nil, false)
+	_, err := l.put(&q, nil)
 	return err
 }
 
@@ -39,29 +39,28 @@ func (l *Log) Put(key string, value []byte, deadline expiry.Deadline, when *engi
 	if l == nil {
 		return false, engine.ErrClosed
 	}
-	return l.put(key, value, deadline, unread, when, false)
+	return l.put(&quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread}, when)
 }
 
 // Restore is Put for an entry of a snapshot, which replaces no live one and keeps out no
 // load.
 func (l *Log) Restore(key string, value []byte, deadline expiry.Deadline) error {
+	q := quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, restoring: true}
 	// A quickSet reclaims as a Set does, so it is only for a cache with room to spare.
-	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && l.space.Entries() < l.plan.MaxEntries/16*15 {
-		q := quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, restoring: true}
-		if q.try(l) {
-			return nil
-		}
+	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && l.space.Entries() < l.plan.MaxEntries/16*15 && q.try(l) {
+		return nil
 	}
-	_, err := l.put(key, value, deadline, unread, &engine.IfNotLive, true)
+	_, err := l.put(&q, &engine.IfNotLive)
 	return err
 }
 
-func (l *Log) put(key string, value []byte, deadline, now expiry.Deadline, when *engine.Precondition, restoring bool) (bool, error) {
+// put makes a change of what a quickSet could not do.
+func (l *Log) put(q *quickSet, when *engine.Precondition) (bool, error) {
 	var w writer
 	var c change
-	w.log, w.now = l, now+1
-	c.key, c.hash, c.valueBytes, c.deadline = key, l.Hash(key), len(value), deadline
-	c.inLog.First, c.inLog.Second, c.when, c.restoring = view(key), value, when, restoring
+	w.log, w.now = l, q.now+1
+	c.key, c.hash, c.valueBytes, c.deadline = q.key, q.hash, len(q.value), q.deadline
+	c.inLog.First, c.inLog.Second, c.when, c.restoring, c.paid = view(q.key), q.value, when, q.restoring, q.paid
 	defer w.finish()
 	return c.deliver(&w)
 }

@@ -24,6 +24,12 @@ type writer struct {
 	now     expiry.Deadline
 	removed []removal
 
+	allowance int  // see reclaimer
+	surveyed  bool // it has done a slice of a survey
+	// A holder that Go descheduled would keep the others waiting for as long as the run queue is.
+	// So it is pinned to its processor, until it has let go or must do something that can block.
+	pinned bool
+
 	backoff   atomics.Backoff
 	waits     uint64
 	blocker   uint64 // the bucket, plus one, whose latch it last failed to get
@@ -56,6 +62,9 @@ func (w *writer) lockLane() bool {
 			return true
 		}
 		if i-first == len(l.lanes)-1 {
+			if !w.backoff.Spinning() {
+				return w.sleepForLane()
+			}
 			w.pause()
 			i = first - 1
 		}
@@ -63,13 +72,41 @@ func (w *writer) lockLane() bool {
 	return false
 }
 
+// sleepForLane is the rest of lockLane. Those who have come so far are woken in turn.
+func (w *writer) sleepForLane() bool {
+	l := w.log
+	l.laneLine <- struct{}{}
+	for w.lane == nil && (l.state.Load() != retired || w.releasing && l.memory.lingers()) {
+		for i := 0; i < len(l.lanes) && !w.tryLane(i); i++ {
+		}
+		if w.lane == nil {
+			w.pause()
+		}
+	}
+	w.unpin()
+	<-l.laneLine
+	return w.lane != nil
+}
+
 func (w *writer) tryLane(i int) bool {
 	ln := &w.log.lanes[i]
+	if w.log.pins {
+		stripe.Pin()
+		w.pinned = true
+	}
 	if !ln.tryLock(w.log) {
+		w.unpin()
 		return false
 	}
 	w.lane, w.id = ln, uint8(i+1)
 	return true
+}
+
+func (w *writer) unpin() {
+	if w.pinned {
+		w.pinned = false
+		stripe.Unpin()
+	}
 }
 
 // tryLatch takes the latch of a hash's bucket, unless its holder is slow to let go.
@@ -101,6 +138,9 @@ func (w *writer) lockQueues() space.Queues {
 		if locked {
 			return q
 		}
+		if !backoff.Spinning() {
+			w.unpin()
+		}
 		if waits < w.log.patience || !(recovery{w.log}).rescueQueues(w) {
 			backoff.Wait()
 		}
@@ -117,6 +157,7 @@ func (w *writer) unlock() {
 		atomics.StoreRelease(&w.lane.lock, 0)
 		w.lane = nil
 	}
+	w.unpin()
 	w.log.env.Observe()
 	runtime.KeepAlive(w.log)
 }
@@ -207,8 +248,8 @@ func (w *writer) expired(d expiry.Deadline) bool { return d != expiry.Never && d
 // floor segments are free.
 func (w *writer) rotateSegment(to policy.Queue, floor int64) bool {
 	l, ln, q := w.log, w.lane, w.lockQueues()
-	defer q.Unlock()
 	if !q.Rotate(&ln.tails[to], to, w.id, floor) {
+		q.Unlock()
 		return false
 	}
 	ln.lastUsed, ln.reclaimDebt = q.Serial(), max(0, ln.reclaimDebt)
@@ -217,8 +258,16 @@ func (w *writer) rotateSegment(to policy.Queue, floor int64) bool {
 	if other := &l.lanes[int(q.Serial())&(len(l.lanes)-1)]; q.Serial()-other.lastUsed > l.plan.IdleSegments() {
 		other.tryFlush(l, q)
 	}
-	w.reap = l.roster.CountSegment() || w.reap
 	q.NoteTime(w.now - 1)
 	q.Rebalance()
+	q.Unlock()
+	w.tookSegment()
 	return true
+}
+
+// tookSegment does what is due about once a segment.
+func (w *writer) tookSegment() {
+	w.reap = w.log.roster.CountSegment() || w.reap
+	w.lane.vainSamples = 0
+	w.log.memory.ahead.Note(int64(w.log.space.Touched()))
 }

@@ -8,8 +8,12 @@ import (
 	"io"
 	"math/bits"
 	"os"
+	"runtime"
 
 	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/layout1"
+	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/cache/internal/snapshot"
@@ -17,7 +21,7 @@ import (
 
 const (
 	magic   = "offheap cache\r\n\x00"
-	version = 1
+	version = 2
 	// headerBytes is the part of the file before the roster. The header itself fits
 	// in its first sector, so that a disk writes all of it or none.
 	headerBytes = 4096
@@ -35,9 +39,10 @@ type Settings struct {
 type state uint32
 
 const (
-	building state = iota + 1 // not at all
-	inUse                     // during the boot in the header
-	clean                     // it is all on the disk
+	building   state = iota + 1 // not at all
+	inUse                       // during the boot in the header
+	clean                       // it is all on the disk
+	converting                  // only the copy of an older layout, at Source
 )
 
 // A header is read and written with the file's own calls, under the door lock. It is
@@ -57,6 +62,7 @@ type header struct {
 	// ClosedAt and ClosedWall are the cache's clock and Unix time, in nanoseconds,
 	// when it became clean.
 	ClosedAt, ClosedWall int64
+	Source               int64 // an offset; see conversion
 
 	Settings Settings
 	Secrets  keyhash.Secrets
@@ -85,32 +91,65 @@ func (h *header) write(f *os.File) error {
 	return f.Sync()
 }
 
-// read takes the header from a file of the given size, which is not zero.
-func (h *header) read(f *os.File, size int64) error {
+// read takes the header from a file of the given size, which is not zero. If the file
+// has layout 1, it returns that header instead.
+func (h *header) read(f *os.File, size int64) (old *layout1.Header, _ error) {
 	b := make([]byte, binary.Size(h)+4)
 	n, err := f.ReadAt(b, 0)
 	if err != nil && err != io.EOF {
-		return err
+		return nil, err
 	}
 	if _, err := binary.Decode(b, binary.LittleEndian, h); err != nil {
-		return err
+		return nil, err
+	}
+	want := max(h.Plan.MappedBytes, h.Source)
+	if h.Version == 1 {
+		old = new(layout1.Header)
+		length, _ := binary.Decode(b, binary.LittleEndian, old) // it is the shorter
+		b, want = b[:length], int64(old.MappedBytes)
 	}
 	body, sum := b[:len(b)-4], binary.LittleEndian.Uint32(b[len(b)-4:])
 	switch {
 	case !bytes.HasPrefix([]byte(magic), b[:min(n, len(magic))]):
-		return fmt.Errorf("%w: not a cache's file", snapshot.ErrCorrupt)
+		return nil, fmt.Errorf("%w: not a cache's file", snapshot.ErrCorrupt)
 	case h.Version > version:
-		return fmt.Errorf("%w: the file's layout is version %d, and this program knows up to %d", snapshot.ErrIncompatible, h.Version, version)
+		return nil, fmt.Errorf("%w: the file's layout is version %d, and this program knows up to %d", snapshot.ErrIncompatible, h.Version, version)
 	case n < len(b):
-		return fmt.Errorf("%w: the file ends within its header: %w", snapshot.ErrCorrupt, io.ErrUnexpectedEOF)
-	case sum != checksum(body) || h.Version != version:
-		return fmt.Errorf("%w: the file's header is damaged", snapshot.ErrCorrupt)
+		return nil, fmt.Errorf("%w: the file ends within its header: %w", snapshot.ErrCorrupt, io.ErrUnexpectedEOF)
+	case sum != checksum(body) || h.Version == 0:
+		return nil, fmt.Errorf("%w: the file's header is damaged", snapshot.ErrCorrupt)
 	case h.WordBits != wordBits():
-		return fmt.Errorf("%w: the file is from a machine with %s, and this one has %s", snapshot.ErrIncompatible, words(h.WordBits), words(wordBits()))
-	case h.State != building && size < h.Plan.MappedBytes:
-		return fmt.Errorf("%w: the file has %d of its %d bytes: %w", snapshot.ErrCorrupt, size, h.Plan.MappedBytes, io.ErrUnexpectedEOF)
+		return nil, fmt.Errorf("%w: the file is from a machine with %s, and this one has %s", snapshot.ErrIncompatible, words(h.WordBits), words(wordBits()))
+	case h.State != building && size < want:
+		return nil, fmt.Errorf("%w: the file has %d of its %d bytes: %w", snapshot.ErrCorrupt, size, want, io.ErrUnexpectedEOF)
 	}
-	return nil
+	return old, nil
+}
+
+func newHeader(s Settings) (h header, err error) {
+	h = header{
+		Magic: [16]byte([]byte(magic)), Version: version, WordBits: wordBits(), State: building, Settings: s,
+		Secrets: keyhash.New(false).Secrets, Roster: roster.NewPlan(s.MaxBytes, max(runtime.NumCPU(), runtime.GOMAXPROCS(0))),
+	}
+	h.Plan, err = h.plan(0)
+	return h, err
+}
+
+// plan divides the file's budget, and so many bytes more.
+func (h *header) plan(extra int64) (record.Plan, error) {
+	p, err := record.NewPlan(record.Budget{
+		MaxBytes: h.Settings.MaxBytes + extra, PageBytes: unitBytes, Reserved: headerBytes + h.Roster.Bytes(),
+		EntryBytes: int(h.Settings.EntryBytes), Writers: max(2, int(h.Roster.Processors)), PrefixHash: h.Settings.Hash != 0,
+	})
+	p.MaxEntryBytes = record.MaxEntryBytes(h.Settings.MaxBytes)
+	return p, err
+}
+
+// configure gives c the file's hasher and rules.
+func (h *header) configure(c log.Config) log.Config {
+	c.Hasher = keyhash.Hasher{Secrets: h.Secrets, Prefix: h.Settings.Hash != 0}
+	c.Rules = policy.NewRules(policy.Kind(h.Settings.Policy), int(h.Settings.Uselessness))
+	return c
 }
 
 func words(bits int32) string {

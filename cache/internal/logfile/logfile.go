@@ -15,11 +15,9 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
-	"github.com/offheap/offheap/cache/internal/keyhash"
+	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/log"
-	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
-	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -208,29 +206,17 @@ func (h *handle) others(own int) (bool, error) {
 	return false, nil
 }
 
-func newHeader(s Settings) (header, error) {
-	processors := max(runtime.NumCPU(), runtime.GOMAXPROCS(0))
-	h := header{
-		Magic: [16]byte([]byte(magic)), Version: version, WordBits: wordBits(), State: building,
-		Settings: s, Secrets: keyhash.New(false).Secrets, Roster: roster.NewPlan(s.MaxBytes, processors),
-	}
-	var err error
-	h.Plan, err = record.NewPlan(record.Budget{
-		MaxBytes: s.MaxBytes, PageBytes: unitBytes, Reserved: headerBytes + h.Roster.Bytes(),
-		EntryBytes: int(s.EntryBytes), Writers: max(2, processors), PrefixHash: s.Hash != 0,
-	})
-	return h, err
-}
-
-// join runs under the door lock, on a file of the given size.
-func (h *handle) join(size int64, o Options) (*log.Log, error) {
+// settleHeader leaves the handle with a header of today's layout, whose settings are agreed.
+func (h *handle) settleHeader(size int64, o Options) (err error) {
+	var old *layout1.Header
 	hd := &h.header
-	var err error
 	if size > 0 {
-		err = hd.read(h.os, size)
+		old, err = hd.read(h.os, size)
 	}
 	switch {
 	case err != nil:
+	case old != nil:
+		err = conversion{h, o}.begin(old, size)
 	case size == 0 && o.Settings.MaxBytes == 0: // its maker may be next at the door
 		err = fmt.Errorf("%w, or is empty", fs.ErrNotExist)
 	case size == 0 || hd.State == building && o.Settings.MaxBytes != 0 && o.Agree(hd.Settings) != nil:
@@ -241,6 +227,16 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	default:
 		err = o.Agree(hd.Settings)
 	}
+	if err == nil && hd.State == converting {
+		err = conversion{h, o}.finish()
+	}
+	return err
+}
+
+// join runs under the door lock, on a file of the given size.
+func (h *handle) join(size int64, o Options) (*log.Log, error) {
+	hd := &h.header
+	err := h.settleHeader(size, o)
 	if err != nil {
 		return nil, err
 	}
@@ -264,10 +260,8 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	if _, err := h.arena.Alloc(headerBytes, 1); err != nil {
 		return nil, err
 	}
-	c := o.Config
-	c.Hasher = keyhash.Hasher{Secrets: hd.Secrets, Prefix: hd.Settings.Hash != 0}
-	c.Rules = policy.NewRules(policy.Kind(hd.Settings.Policy), int(hd.Settings.Uselessness))
-	c.Clock = h.clock()
+	c := hd.configure(o.Config)
+	c.Clock, c.Memory.HugePages = h.clock(), h.hugePages(c.Memory, hd.Plan.MappedBytes)
 	l, err := log.Join(c, log.Mapping{
 		Arena: h.arena, Roster: hd.Roster, Plan: hd.Plan, Locks: h.file, Leave: h.leave,
 		Empty: hd.State == building, Alone: !crowd,
@@ -279,16 +273,23 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 	return l, err
 }
 
+func (h *handle) hugePages(o arena.Options, size int64) platform.HugePages {
+	switch {
+	case o.HugePages != arena.HugeAuto:
+		return o.HugePages
+	case platform.InMemory(h.os):
+		return engine.PagesFor(size, true)
+	}
+	return arena.HugeNever // on a disk, counting one hit would have a whole huge page written out
+}
+
 func (h *handle) mapFile(o arena.Options, crowd bool) (err error) {
 	size := h.header.Plan.MappedBytes
-	if o.HugePages == arena.HugeAuto {
-		// On a disk, counting one hit would have a whole huge page written out.
-		o.HugePages = arena.HugeNever
-		if platform.InMemory(h.os) {
-			o.HugePages = engine.PagesFor(size, true)
-		}
-	}
+	o.HugePages = h.hugePages(o, size)
 	if !crowd { // or they have seen to it
+		if info, err := h.os.Stat(); err == nil && info.Size() > size {
+			_ = h.os.Truncate(size) // Windows refuses while a closed handle's mapping lasts
+		}
 		if err := h.file.Reserve(size, o.HugePages); err != nil {
 			return err
 		}

@@ -53,11 +53,6 @@ func (r Rules) Pass(hits uint8) (left uint8, spared bool) {
 	return hits - 1, hits > 0
 }
 
-// SweepSteps returns the most entries that one sweep of Main passes, in a cache
-// that has so many. A sweep that must make room evicts the last.
-func (r Rules) SweepSteps(entries int) int {
-	if r.Kind == Popular {
-		return entries + 1
-	}
-	return 16
-}
+// SweepSteps is the most entries that one sweep of Main passes. A sweep that must make room
+// evicts the last, whatever its hits: a longer search would stall its write.
+const SweepSteps = 16

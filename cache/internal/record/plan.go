@@ -27,8 +27,9 @@ const (
 	LineBytes          = 64
 	BucketBytes        = LineBytes
 	SegmentHeaderBytes = 96
+	DueBytes           = 9 // of the tree of dues, for each segment
 	StateBytes         = 512
-	LaneBytes          = 640
+	LaneBytes          = 1280
 )
 
 // A Budget is what a Plan is made from.
@@ -57,6 +58,9 @@ type Plan struct {
 	ShortBytes, PieceBytes int64
 }
 
+// MaxEntryBytes returns the limit on a key plus its value.
+func MaxEntryBytes(maxBytes int64) int64 { return maxBytes / 8 }
+
 // NewPlan divides a budget.
 func NewPlan(b Budget) (Plan, error) {
 	switch least := roundUp(MinBytes+b.Reserved, b.PageBytes); {
@@ -67,7 +71,7 @@ func NewPlan(b Budget) (Plan, error) {
 	case b.EntryBytes < 0:
 		return Plan{}, engine.Invalid("EntryBytes is %d, below zero", b.EntryBytes)
 	}
-	p := Plan{MappedBytes: b.MaxBytes / b.PageBytes * b.PageBytes, MaxEntryBytes: b.MaxBytes / 8}
+	p := Plan{MappedBytes: b.MaxBytes / b.PageBytes * b.PageBytes, MaxEntryBytes: MaxEntryBytes(b.MaxBytes)}
 	left := p.MappedBytes - b.Reserved
 	entryBytes := int64(DefaultEntryBytes)
 	if b.EntryBytes > 0 {
@@ -102,19 +106,19 @@ func (p *Plan) planIndex(entries int64, prefixHash bool) {
 	// At five entries a bucket, steady turnover keeps 0.6 of them in cells, by
 	// Erlang's loss formula.
 	p.MaxEntries, p.Levels = 5*p.Buckets, 1
-	p.Cells = min(p.Buckets*5/8+8*int64(math.Sqrt(float64(p.Buckets)))+16, mostCells)
+	p.Cells = min(p.Buckets*3/4+8*int64(math.Sqrt(float64(p.Buckets)))+16, mostCells)
 }
 
-// planLog chooses segments that are many enough for the policy and for the lanes.
-// It goes below 16 KiB only for the sake of the first lanes, since small segments
-// make more entries long.
+// planLog chooses segments that are many enough for the policy and for the lanes. Small
+// ones make more entries long, and need the queues' lock more often. So many processors
+// make them half the size at most, and share the lanes.
 func (p *Plan) planLog(bytes int64, writers int) {
 	lanes := int64(1)
 	if writers > 1 {
 		lanes = min(maxLanes, floorPowerOfTwo(4*int64(writers)-1))
 	}
-	size := bytes / max(768, 128*lanes)
-	size = max(size, min(bytes/(2*laneSegments), 16<<10))
+	size := bytes / min(max(768, 128*lanes), 1536)
+	size = max(size, min(bytes/(2*laneSegments), 16<<10), min(bytes/72, 4<<10))
 	size = min(size, max(256<<10, bytes/8192))
 	p.SegmentBytes = floorPowerOfTwo(min(max(size, 1<<10), 256<<20))
 	p.Lanes = floorPowerOfTwo(max(1, min(lanes, bytes/p.SegmentBytes/laneSegments)))
@@ -125,7 +129,7 @@ func (p *Plan) planLog(bytes int64, writers int) {
 // Fit gives the segments whatever the rest leaves of so many bytes.
 func (p *Plan) Fit(bytes int64) {
 	p.Segments = 0
-	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + SegmentHeaderBytes)
+	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + SegmentHeaderBytes + DueBytes)
 }
 
 func (p *Plan) indexBytes() int64 {
@@ -140,8 +144,8 @@ func (p *Plan) DataBytes() int64 {
 
 // Bytes returns the most that an engine takes from its arena.
 func (p *Plan) Bytes() int64 {
-	const padding = 2 * LineBytes
-	return p.DataBytes() + padding + StateBytes + p.Lanes*LaneBytes + p.indexBytes() + (p.Segments+1)*SegmentHeaderBytes
+	const padding = 5 * LineBytes
+	return p.DataBytes() + padding + StateBytes + p.Lanes*LaneBytes + p.indexBytes() + (p.Segments+1)*(SegmentHeaderBytes+DueBytes)
 }
 
 // Reserve returns the free segments that only the cursors may take, to move live
@@ -150,7 +154,7 @@ func (p *Plan) Reserve() int64 { return 2*p.Lanes + 1 }
 
 // LowWater returns the number of free segments below which writes pay for their
 // room. Those above Reserve let them pay a little at a time.
-func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 1 }
+func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 2 }
 
 // IdleSegments returns how many segments may be taken before what an idle lane or a dead
 // member holds is taken back.
@@ -186,11 +190,6 @@ func (p *Plan) Part(share int64) int64 { return p.SegmentBytes / 32 * share }
 // MaxWaste returns the room that may stay unused at the end of a segment. An entry that does not
 // fit in more is cut into pieces.
 func (p *Plan) MaxWaste() int64 { return max(p.SegmentBytes/64, 256) }
-
-// Weight returns what a record takes of the scarcer of two things, in bytes: the log, or the index.
-func (p *Plan) Weight(recordBytes int) int64 {
-	return max(int64(recordBytes), p.Segments*p.SegmentBytes/p.MaxEntries)
-}
 
 func roundUp(n, unit int64) int64   { return (n + unit - 1) / unit * unit }
 func floorPowerOfTwo(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }

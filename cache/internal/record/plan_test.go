@@ -33,7 +33,7 @@ func TestEveryPlanFitsItsBudgetAndItsLargestEntries(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 20_000 {
 		b, p := anyPlan(t, r, min(42, bits.UintSize-1))
-		if p.Bytes() > p.MappedBytes || p.MappedBytes > b.MaxBytes || p.MappedBytes-p.Bytes() >= p.SegmentBytes+SegmentHeaderBytes {
+		if p.Bytes() > p.MappedBytes || p.MappedBytes > b.MaxBytes || p.MappedBytes-p.Bytes() >= p.SegmentBytes+SegmentHeaderBytes+DueBytes {
 			t.Fatalf("%+v: %+v takes %d bytes", b, p, p.Bytes())
 		}
 		// Copies, Readers and uploads may all have their shares at once.

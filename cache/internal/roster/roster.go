@@ -23,24 +23,29 @@ type Locks interface {
 }
 
 // A Plan is the sizes of a roster. It is stored in a cache's file.
+//
+// Each member has a row of counters. As many as the budget allows also have one for each
+// processor. Those are the first, and most files have no others.
 type Plan struct {
-	CounterRows int64 // for each member
-	LeaseSets   int64 // a power of two
+	Processors, WideMembers int64
+	LeaseSets               int64 // a power of two
 }
 
 // NewPlan returns the plan that suits a budget.
 func NewPlan(maxBytes int64, processors int) Plan {
-	return Plan{
-		CounterRows: 1 + min(max(1, maxBytes>>21), int64(processors)),
-		LeaseSets:   1 << (bits.Len64(uint64(min(max(maxBytes>>17, 64), 1024))) - 1),
-	}
+	p := Plan{Processors: min(int64(processors), 128), LeaseSets: 1 << (bits.Len64(uint64(min(max(maxBytes>>17, 64), 1024))) - 1)}
+	p.WideMembers = min(max(maxBytes>>14, 128)/p.Processors, record.MaxMembers)
+	return p
 }
 
-func (p Plan) counterWords() int { return int(p.CounterRows) * stripe.RowWords(engine.NumCounters) }
+// counterWords returns how many the members before one have.
+func (p Plan) counterWords(member int) int {
+	return (member + min(member, int(p.WideMembers))*int(p.Processors)) * stripe.RowWords(engine.NumCounters)
+}
 
 // Bytes returns what the roster takes.
 func (p Plan) Bytes() int64 {
-	return record.MaxMembers*(record.LineBytes+8*int64(p.counterWords())) + (2+p.LeaseSets)*record.LineBytes
+	return 8*int64(p.counterWords(record.MaxMembers)) + (record.MaxMembers+2+p.LeaseSets)*record.LineBytes
 }
 
 // A row is for the member that has the lock of its number.
@@ -99,11 +104,10 @@ func Attach(a *arena.Arena, p Plan, locks Locks, reapEvery uint64) (Roster, stri
 		return Roster{}, stripe.Counters{}, err
 	}
 	r := Roster{token: newToken(number), number: number, locks: locks, reapEvery: reapEvery, refusals: new(atomics.Int64)}
-	n := p.counterWords()
 	var errs [4]error
 	var words []atomics.Int64
 	r.rows, errs[0] = arena.MakeSlice[row](a, record.MaxMembers)
-	words, errs[1] = arena.MakeSlice[atomics.Int64](a, record.MaxMembers*n)
+	words, errs[1] = arena.MakeSlice[atomics.Int64](a, p.counterWords(record.MaxMembers))
 	r.common, errs[2] = arena.Make[common](a)
 	r.Leases.sets, errs[3] = arena.MakeSlice[leaseSet](a, int(p.LeaseSets))
 	if err := errors.Join(errs[:]...); err != nil {
@@ -111,7 +115,7 @@ func Attach(a *arena.Arena, p Plan, locks Locks, reapEvery uint64) (Roster, stri
 	}
 	r.Leases.common, r.Leases.member = r.common, number
 	r.counters = stripe.NewCounters(words, engine.NumCounters, atomics.Shared)
-	return r, stripe.NewCounters(words[number*n:][:n], engine.NumCounters, atomics.Shared), nil
+	return r, stripe.NewCounters(words[p.counterWords(number):p.counterWords(number+1)], engine.NumCounters, atomics.Shared), nil
 }
 
 func newToken(number int) uint64 { return (1<<63|rand.Uint64())&^0xff | uint64(number) }

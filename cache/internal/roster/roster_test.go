@@ -14,11 +14,11 @@ import (
 )
 
 func TestStoredLayout(t *testing.T) {
-	testenv.WantLayout[Plan](t, "CounterRows@0 LeaseSets@8 size 16")
+	testenv.WantLayout[Plan](t, "Processors@0 WideMembers@8 LeaseSets@16 size 24")
 	testenv.WantLayout[row](t, "token@0 reservations@8 size 64")
 	testenv.WantLayout[reservation](t, "used@0 wanted@8 ticket@16 check@20 size 24")
 	testenv.WantLayout[common](t, "leased@0 serials@64 taken@124 size 128")
-	if got := fmt.Sprint(record.MaxMembers, len(leaseSet{}), Plan{CounterRows: 1}.counterWords(), Copies, Uploads); got != "128 8 16 0 1" {
+	if got := fmt.Sprint(record.MaxMembers, len(leaseSet{}), Plan{Processors: 2, WideMembers: 1}.counterWords(2), Copies, Uploads); got != "128 8 64 0 1" {
 		t.Errorf("the stored constants are %s", got)
 	}
 }
@@ -37,7 +37,7 @@ func (h *host) Unlock(n int) error {
 	return nil
 }
 
-var tiny = Plan{CounterRows: 1, LeaseSets: 1}
+var tiny = Plan{Processors: 2, WideMembers: 1, LeaseSets: 1}
 
 // newMembers returns n members of one roster.
 func newMembers(t *testing.T, n int) (*host, []*Roster) {

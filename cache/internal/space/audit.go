@@ -68,10 +68,25 @@ func (s *Space) Audit(require func(ok bool, format string, args ...any), tails [
 			owners[id]++
 			length += seg.length()
 			require(seg.older == older && seg.queue == policy.Queue(q) && (seg.kind == closed || seg.kind == queued), "segment %d is out of place in queue %d", id, q)
-			require(seg.lane != 0 || seg.due.Load() >= st.nextDue.Load(), "segment %d is due before the engine is", id)
+		}
+		for id := range s.eachUsed {
+			if seg := s.segment(id); seg.kind == closed && seg.older == id && seg.lane != 0 && seg.queue == policy.Queue(q) {
+				owners[id]++
+				length++
+			}
 		}
 		require(older == st.queues[q].newest && length == st.queues[q].length.Load(), "queue %d has a wrong end or length", q)
 	}
+	next := expiry.Never
+	for id := range s.eachUsed {
+		due := expiry.Never
+		if seg := s.segment(id); seg.isClaimable() {
+			due = expiry.Deadline(seg.due.Load())
+		}
+		next = min(next, due)
+		require(s.dues[0][id] == wordOf(due), "the tree does not have segment %d as due at %d", id, due)
+	}
+	require(next == s.NextDue(), "the next is due at %d, and not at %d", next, s.NextDue())
 	var pinned int64
 	for id := range s.eachUsed {
 		seg := s.segment(id)

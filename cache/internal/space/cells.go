@@ -1,16 +1,14 @@
 package space
 
 import (
+	"slices"
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
 )
 
-// A cellPool is the free cells of the index's lists.
-//
-// A writer may be killed with a cell that is in neither the pool nor a list. So each lane has a
-// word, inHand, that names such a cell from before it leaves the one until it is in the other.
+// A cellPool is the free cells of the index's lists, apart from the lanes' spares.
 type cellPool struct {
 	head skiplist.Cell
 	used skiplist.Cell // those above it have never been taken
@@ -19,33 +17,75 @@ type cellPool struct {
 // Free cells are linked through their slots, in bits that leave the slots empty.
 const linkShift = 22
 
-// TakeCell returns a free cell, which it first stores in *inHand, or zero.
-func (q Queues) TakeCell(lists *skiplist.Lists, inHand *skiplist.Cell) (c skiplist.Cell) {
-	switch p, cells := &q.space.state.cells, skiplist.Cell(lists.Cells()); {
-	case p.head != 0 && p.head <= cells:
-		c, *inHand = p.head, p.head
-		p.head = skiplist.Cell(lists.Slot(c).Load() >> linkShift)
-	case p.used < cells:
-		c, *inHand = p.used+1, p.used+1
-		atomics.Yield()
-		p.used++
+// Spares are the free cells of one lane, which spare it most takes of the lock.
+//
+// A writer may be killed while a cell is on its way between the pool, the spares and a list.
+// So a cell is put in its new place before it leaves the old. The lane has a word, inHand,
+// that names one on its way to or from a list.
+type Spares [16]skiplist.Cell
+
+// Take moves a cell to *inHand, and reports whether there was one.
+func (s *Spares) Take(lists *skiplist.Lists, inHand *skiplist.Cell) bool {
+	for i, c := range s {
+		if c != 0 {
+			*inHand = min(c, skiplist.Cell(lists.Cells()))
+			atomics.Yield()
+			s[i] = 0
+			return true
+		}
 	}
-	return c
+	return false
 }
 
-// PutCell frees a cell that has left its list, and then clears *inHand.
-func (q Queues) PutCell(lists *skiplist.Lists, c skiplist.Cell, inHand *skiplist.Cell) {
+// Put moves the cell in hand to the spares, unless they are as many as a lane may keep.
+func (s *Space) Put(spares *Spares, inHand *skiplist.Cell) bool {
+	i := slices.Index(spares[:s.mostSpares], 0)
+	if i >= 0 {
+		spares[i] = *inHand
+		atomics.Yield()
+		*inHand = 0
+	}
+	return i >= 0
+}
+
+// Refill gives a lane that has no spares half of what it may keep.
+func (q Queues) Refill(lists *skiplist.Lists, spares *Spares) {
+	p, cells := &q.space.state.cells, skiplist.Cell(lists.Cells())
+	for i := range (q.space.mostSpares + 1) / 2 {
+		if c := p.head; c != 0 && c <= cells {
+			spares[i] = c
+			atomics.Yield()
+			p.head = skiplist.Cell(lists.Slot(c).Load() >> linkShift)
+		} else if p.used < cells {
+			spares[i] = p.used + 1
+			atomics.Yield()
+			p.used++
+		}
+	}
+}
+
+// Spill gives the pool half of a lane's spares, or all.
+func (q Queues) Spill(lists *skiplist.Lists, spares *Spares, all bool) {
 	p := &q.space.state.cells
-	atomics.StoreRelease(lists.Slot(c), uint64(p.head)<<linkShift)
-	p.head = c
-	atomics.Yield()
-	*inHand = 0
+	for i, c := range spares {
+		if c != 0 && int(c) <= lists.Cells() && (all || i >= q.space.mostSpares/2) {
+			atomics.StoreRelease(lists.Slot(c), uint64(p.head)<<linkShift)
+			p.head = c
+			atomics.Yield()
+			spares[i] = 0
+		}
+	}
 }
 
-// CellIsFree reports whether a cell that a dead holder of the lock had in hand is in the pool.
-func (q Queues) CellIsFree(c skiplist.Cell) bool {
-	return c == q.space.state.cells.head || c > q.space.state.cells.used
+// SettleCells leaves each of a dead lane's cells in one place. It must come before any other use
+// of the lock that the lane may have held.
+func (q Queues) SettleCells(spares *Spares, inHand *skiplist.Cell) {
+	if slices.Contains(spares[:], *inHand) { //guard:cell-spare
+		*inHand = 0
+	}
+	for i, c := range spares {
+		if c == q.space.state.cells.head || c > q.space.state.cells.used { //guard:cell-free
+			spares[i] = 0
+		}
+	}
 }
-
-// HasFreedCell is a hint that a cell has come back to the pool.
-func (s *Space) HasFreedCell() bool { return s.state.cells.head != 0 }

@@ -101,8 +101,7 @@ func (q Queues) QueueChain(c record.Chain, o record.Owner, deadline expiry.Deadl
 		return false
 	}
 	seg.hash, seg.order = o.Hash, o.Order
-	seg.due.Store(int64(expiry.Never))
-	q.MakeDue(First(c), deadline)
+	seg.due.Store(int64(deadline))
 	seg.kind = queued
 	q.enqueue(First(c), to&1)
 	return true
@@ -113,6 +112,7 @@ func (q Queues) UnqueueChain(c record.Chain) {
 	if seg := q.space.segment(First(c)); seg.isQueued(c) {
 		q.dequeue(First(c))
 		seg.kind = loose
+		q.refile(First(c), false)
 		q.freeIfUnused(First(c))
 		q.Rebalance()
 	}
@@ -123,6 +123,7 @@ func (q Queues) UnqueueChain(c record.Chain) {
 func (q Queues) RenewChain(c record.Chain, deadline expiry.Deadline, promoted bool) {
 	seg := q.space.segment(First(c))
 	seg.due.Store(int64(deadline))
+	q.refile(First(c), false)
 	if promoted && seg.kind == queued {
 		q.requeue(First(c), policy.Main)
 		q.Rebalance()

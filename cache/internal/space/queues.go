@@ -4,11 +4,11 @@ import (
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/asm"
-	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/stripe"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // Queues is a Space whose lock is held, until Unlock.
@@ -21,6 +21,7 @@ type Queues struct{ space *Space }
 func (s *Space) TryLock(lane uint8) (Queues, bool) {
 	stripe.Pin()
 	if s.state.lock.Load() == 0 && s.mode.CompareAndSwap(&s.state.lock, 0, uint64(lane)) { //guard:queues-lock
+		work.Add(work.LockTakes, 1)
 		return Queues{s}, true
 	}
 	stripe.Unpin()
@@ -86,6 +87,8 @@ func (q Queues) free(id ID) {
 	atomics.Yield()
 	seg.newer, s.state.freeHead = s.state.freeHead, id
 	s.mode.Add(&s.state.free, 1)
+	work.Add(work.Headers, 1)
+	work.Add(work.LockedReads, 1)
 }
 
 // Abandon takes a free segment that has been used out of service for good, so that its pages
@@ -115,6 +118,7 @@ func (q Queues) enqueue(id ID, to policy.Queue) {
 		seg.youngUntil.Store(0)
 	}
 	q.link(id)
+	q.refile(id, false)
 }
 
 func (q Queues) link(id ID) {
@@ -132,9 +136,19 @@ func (q Queues) link(id ID) {
 }
 
 func (q Queues) dequeue(id ID) {
+	seg := q.space.segment(id)
+	q.unlink(id)
+	atomics.Owned.Add(&q.space.state.queues[seg.queue&1].length, -seg.length())
+}
+
+// unlink takes an element out of its queue's list, though not out of its length. It is then
+// its own elder. So a segment that a cursor has claimed is in nobody's way.
+func (q Queues) unlink(id ID) {
 	s, seg := q.space, q.space.segment(id)
 	list := &s.state.queues[seg.queue&1]
-	if seg.older == 0 {
+	if seg.older == id {
+		return
+	} else if seg.older == 0 {
 		list.oldest = seg.newer
 	} else {
 		s.segment(seg.older).newer = seg.newer
@@ -145,7 +159,20 @@ func (q Queues) dequeue(id ID) {
 	} else {
 		s.segment(seg.newer).older = seg.older
 	}
-	atomics.Owned.Add(&list.length, -seg.length())
+	seg.older = id
+}
+
+// relink puts an element that Oldest has unlinked back at the old end of its queue.
+func (q Queues) relink(id ID) {
+	s, seg := q.space, q.space.segment(id)
+	list := &s.state.queues[seg.queue&1]
+	seg.older, seg.newer = 0, list.oldest
+	if list.oldest == 0 {
+		list.newest = id
+	} else {
+		s.segment(list.oldest).older = id
+	}
+	list.oldest = id
 }
 
 func (q Queues) requeue(id ID, to policy.Queue) {
@@ -156,12 +183,14 @@ func (q Queues) requeue(id ID, to policy.Queue) {
 // Oldest returns the oldest element of a queue that no cursor has claimed, or zero.
 func (q Queues) Oldest(in policy.Queue) ID {
 	s := q.space
-	id := s.state.queues[in].oldest
 	for range 3*s.plan.Lanes + 2 {
+		id := s.state.queues[in].oldest
+		work.Add(work.Headers, 1)
+		work.Add(work.LockedReads, 1)
 		if id == 0 || s.segment(id).lane == 0 {
 			return id
 		}
-		id = s.segment(id).newer
+		q.unlink(id)
 	}
 	return 0
 }
@@ -175,7 +204,11 @@ func (q Queues) Rebalance() {
 	target := int64(s.Balance().Target()*float64(s.Queued()) + .5)
 	// Each lane can close a segment before its cursor has finished one.
 	most := target + s.plan.Lanes
-	for range s.plan.Segments {
+	const mostSpills = 4 // a target that has fallen is reached by and by
+	for range mostSpills {
+		if s.Length(policy.Window) <= most {
+			break
+		}
 		id := q.Oldest(policy.Window)
 		if id == 0 || s.Length(policy.Window)-s.segment(id).length() < most {
 			break
@@ -207,6 +240,7 @@ func (q Queues) Claim(id ID, lane uint8) Claim {
 		return c
 	}
 	seg.lane = lane //guard:segment-claim
+	q.refile(id, false)
 	start := s.StartOf(id)
 	return Claim{Segment: id, Start: start, End: start + record.Location(min(int64(seg.size), s.plan.SegmentBytes))}
 }
@@ -216,8 +250,11 @@ func (q Queues) Claim(id ID, lane uint8) Claim {
 func (q Queues) Unclaim(id ID, passed int64, unreported *int64) {
 	if seg := q.space.segment(id); id != 0 && seg.kind == closed {
 		q.space.AddDead(id, passed, unreported)
-		q.MakeDue(id, expiry.Never)
 		seg.lane = 0
+		if seg.older == id { //guard:relink
+			q.relink(id)
+		}
+		q.refile(id, false)
 	}
 }
 

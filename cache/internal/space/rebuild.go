@@ -73,9 +73,13 @@ func (q Queues) Rebuild(order Sorter, lanes func() (entries, unreportedDead int6
 		st.queues[i].oldest, st.queues[i].newest = 0, 0
 		st.queues[i].length.Store(0)
 	}
+	for _, level := range s.dues {
+		clear(level)
+	}
+	st.nextDue.Store(int64(expiry.Never))
 	for _, id := range order {
 		q.link(id)
-		q.MakeDue(id, expiry.Never)
+		q.refile(id, false)
 	}
 	st.free.Store(unused)
 	entries, unreportedDead := lanes()

@@ -41,7 +41,7 @@ type segment struct {
 	pinned bool  // a chain that counts against the Readers' share
 	// size is the bytes of records in a closed segment, or the chunks in a chain.
 	size         uint32
-	older, newer ID     // in its queue; newer also links the free list
+	older, newer ID     // in its queue; newer also links the free list; see unlink
 	serial       uint64 // when it joined its queue
 
 	// dead is the bytes of its dead records. Anyone adds to it under a latch.
@@ -68,8 +68,9 @@ type state struct {
 	nextDue     atomics.Int64 // no later than the due of any segment that no lane has
 	latest      atomics.Int64 // a time that has passed
 	opened      atomics.Int64 // counts the window's segments
+	vainSurveys atomics.Int64 // in a row, while segments have been due
 	windowShort atomics.Bool
-	_           [76]byte
+	_           [68]byte
 
 	// lock is zero, or the lane that may change the rest, and the kinds and links of segments.
 	lock     atomics.Uint64
@@ -78,11 +79,9 @@ type state struct {
 	used     ID // those above it are free, and have never been touched
 	serial   uint64
 	pinned   int64 // chunks of pinned chains
-	scanned  ID    // where the last search for garbage ended
-	_        uint32
 	cells    cellPool
 	history  History
-	_        [24]byte
+	_        [32]byte
 
 	balance policy.Balance
 }
@@ -104,22 +103,27 @@ type queue struct {
 
 // A Space is a view of the headers and the state.
 type Space struct {
-	state    *state
-	segments []segment // by ID
-	shift    uint8
-	mode     atomics.Mode
-	adaptive bool
-	plan     record.Plan
+	state      *state
+	segments   []segment // by ID
+	dues       dueTree
+	mostSpares int
+	shift      uint8
+	mode       atomics.Mode
+	adaptive   bool
+	plan       record.Plan
 }
 
 // Init allocates from a, and changes none of its bytes. It returns the offset at which the
 // segments' headers end.
 func (s *Space) Init(a *arena.Arena, p *record.Plan, k policy.Kind, mode atomics.Mode) (headersEnd arena.Offset, _ error) {
 	*s = Space{shift: uint8(bits.TrailingZeros64(uint64(p.SegmentBytes))), mode: mode, adaptive: k == policy.Adaptive, plan: *p}
-	var errs [3]error
+	var errs [4]error
 	s.segments, errs[0] = arena.MakeSlice[segment](a, int(p.Segments)+1)
 	headersEnd, errs[1] = a.Alloc(0, 2*record.LineBytes)
 	s.state, errs[2] = arena.Make[state](a)
+	errs[3] = s.dues.init(a, len(s.segments))
+	_, _ = a.Alloc(0, 2*record.LineBytes) // if this fails, so does what follows
+	s.mostSpares = int(min(max(1, p.Cells/128/p.Lanes), int64(len(Spares{}))))
 	return headersEnd, errors.Join(errs[:]...)
 }
 
@@ -153,6 +157,11 @@ func (s *Space) QueueOf(id ID) policy.Queue { return s.segment(id).queue & 1 }
 // IsYoung reports whether hits on the record at a location are a burst.
 func (s *Space) IsYoung(at record.Location) bool {
 	return s.segment(s.SegmentOf(at)).youngUntil.Load() > s.state.opened.Load()
+}
+
+// Touched returns the end of the segments that have ever been used.
+func (s *Space) Touched() record.Location {
+	return s.StartOf(min(s.state.used, ID(s.plan.Segments)) + 1)
 }
 
 // Free returns the number of free segments.

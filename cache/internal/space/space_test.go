@@ -17,7 +17,7 @@ import (
 
 func TestStoredLayout(t *testing.T) {
 	testenv.WantLayout[segment](t, "kind@0 queue@1 lane@2 pinned@3 size@4 older@8 newer@12 serial@16 dead@24 due@32 shortened@40 youngUntil@48 chain@56 nextChunk@64 order@68 hash@72 users@80 size 96")
-	testenv.WantLayout[state](t, "free@0 garbage@8 entries@16 nextDue@24 latest@32 opened@40 windowShort@48 lock@128 queues@136 freeHead@168 used@172 serial@176 pinned@184 scanned@192 cells@200 history@208 balance@256 size 512")
+	testenv.WantLayout[state](t, "free@0 garbage@8 entries@16 nextDue@24 latest@32 opened@40 vainSurveys@48 windowShort@56 lock@128 queues@136 freeHead@168 used@172 serial@176 pinned@184 cells@192 history@200 balance@256 size 512")
 	testenv.WantLayout[History](t, "Earliest@0 Purges@8 Repairs@16 size 24")
 	testenv.WantLayout[queue](t, "oldest@0 newest@4 length@8 size 16")
 	testenv.WantLayout[cellPool](t, "head@0 used@4 size 8")
@@ -99,33 +99,67 @@ func TestCursorsClaimTheOldestThatIsFree(t *testing.T) {
 	}
 }
 
-func TestGarbageIsFoundWhereItIsWorthIt(t *testing.T) {
-	s, q := newSpace(t, 200, policy.FIFO)
-	fill(q, 200, 50, 40, 60)
-	want := func(now expiry.Deadline, deadWillDo bool, id ID, due bool) {
+func TestTheTreeFindsWhatIsDueAndUnclaimed(t *testing.T) {
+	s, q := newSpace(t, 300, policy.FIFO)
+	fill(q, 300, 50, 40, 60)
+	q.MakeDue(290, 55)
+	want := func(now expiry.Deadline, ids ...ID) {
 		t.Helper()
-		s.state.scanned = 0
-		if gotID, gotDue := q.FindGarbage(now, deadWillDo); gotID != id || gotDue != due {
-			t.Errorf("at %d: got %d and %v", now, gotID, gotDue)
+		var got []ID
+		for i := range uint64(100) {
+			got = append(got, q.FindDue(now, i*Stride))
+		}
+		if slices.Sort(got); !slices.Equal(slices.Compact(got), ids) {
+			t.Errorf("at %d: found %v", now, got)
 		}
 	}
-	want(39, true, 0, false)
-	want(55, true, 2, true)
+	want(39, 0)
+	want(55, 1, 2, 290)
+	q.Claim(2, 1)
+	want(55, 1, 290)
 	q.BeginSurvey(2)
 	q.MakeDue(2, 70)
-	want(45, false, 0, false)
+	q.Unclaim(2, 0, new(int64))
+	want(69, 1, 3, 290)
 	if s.NextDue() != 50 {
 		t.Errorf("the next is due at %d", s.NextDue())
 	}
+	if s.Shorten(9, 1, segmentBytes/32) || !s.Shorten(9, 1, 1) || s.Shorten(1, 50, segmentBytes) {
+		t.Error("want a segment due only for over a thirty-second that is brought forward")
+	}
+}
+
+func TestSamplesComeToTheDeadestSegment(t *testing.T) {
+	s, q := newSpace(t, 200, policy.FIFO)
+	fill(q, 200)
 	var dead int64
 	s.AddDead(150, segmentBytes/4+1, &dead)
-	want(45, false, 0, false)
-	want(45, true, 150, false)
 	if s.Garbage() != segmentBytes/4+1 || dead != 0 {
 		t.Errorf("%d dead bytes are reported, and %d are not", s.Garbage(), dead)
 	}
-	if s.Shorten(9, 1, segmentBytes/32) || !s.Shorten(9, 1, 1) || s.Shorten(1, 50, segmentBytes) {
-		t.Error("want a segment due only for over a thirty-second that is brought forward")
+	found := func() (sum ID) {
+		var dice uint64
+		for range 8 {
+			id, _, _ := s.Deadest(&dice)
+			sum = max(sum, id)
+		}
+		return sum
+	}
+	before := found()
+	q.Claim(150, 1)
+	if before != 150 || found() != 0 || q.Claimable(150) {
+		t.Errorf("found %d, and %d once that was claimed", before, found())
+	}
+}
+
+func TestAnUnclaimedSegmentIsTheOldestAgain(t *testing.T) {
+	s, q := newSpace(t, 3, policy.FIFO)
+	fill(q, 3)
+	q.Claim(1, 1)
+	q.Claim(q.Oldest(policy.Main), 2)
+	q.Unclaim(1, 0, new(int64))
+	if got := s.order(policy.Main); !slices.Equal(got, []ID{1, 2, 3}) || s.Queued() != 3 {
+		t.Errorf("main is %v", got)
 	}
 }
 
@@ -168,13 +202,24 @@ func TestCellsComeBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	s, q := newSpace(t, 1, policy.FIFO)
+	var spares Spares
 	var inHand skiplist.Cell
-	got := []skiplist.Cell{q.TakeCell(&lists, &inHand), q.TakeCell(&lists, &inHand), q.TakeCell(&lists, &inHand)}
-	if !slices.Equal(got, []skiplist.Cell{1, 2, 0}) || inHand != 2 || q.CellIsFree(2) || s.HasFreedCell() {
-		t.Fatalf("took %v, with %d in hand", got, inHand)
+	take := func() skiplist.Cell {
+		inHand = 0
+		q.Refill(&lists, &spares)
+		spares.Take(&lists, &inHand)
+		return inHand
 	}
-	q.PutCell(&lists, 2, &inHand)
-	if inHand != 0 || !q.CellIsFree(2) || !s.HasFreedCell() || q.TakeCell(&lists, &inHand) != 2 {
+	if got := []skiplist.Cell{take(), take(), take()}; !slices.Equal(got, []skiplist.Cell{1, 2, 0}) {
+		t.Fatalf("took %v", got)
+	}
+	inHand = 2
+	s.Put(&spares, &inHand)
+	if inHand = 1; s.Put(&spares, &inHand) {
+		t.Error("the lane kept more than its share")
+	}
+	q.Spill(&lists, &spares, false)
+	if spares != (Spares{}) || take() != 2 {
 		t.Error("the cell did not come back")
 	}
 }

@@ -56,8 +56,8 @@ func (e *Engine[K, V]) Audit() error {
 			return err
 		}
 	}
-	if n, _ := e.Size(); n != entries || e.occupancy.taken() != entries || entries > e.capacity {
-		return fmt.Errorf("%d entries are counted as %d, with %d taken of %d", entries, n, e.occupancy.taken(), e.capacity)
+	if n, _ := e.Size(); n != entries || e.occupancy.entries() != entries || e.occupancy.word.Load()&closed != 0 || entries > e.capacity {
+		return fmt.Errorf("%d entries are counted as %d, with %d taken of %d", entries, n, e.occupancy.word.Load()&countMask, e.capacity)
 	}
 	if !e.inline() && (len(nodes) != entries || e.nodePool.Len() != entries) {
 		return fmt.Errorf("%d entries have %d nodes, and %d are lent", entries, len(nodes), e.nodePool.Len())

@@ -1,11 +1,13 @@
 package table
 
 import (
+	"math"
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/work"
 )
 
 const dueFanout = 16
@@ -15,11 +17,13 @@ const dueFanout = 16
 //
 // Level 0 has a word for each slot, which is never unless the slot has an entry with
 // a TTL. A word of a higher level is a bound: none of its dueFanout children is due
-// earlier. Writers only ever tighten bounds, and a search loosens those that mislead it.
+// earlier. Writers tighten bounds, and a search loosens those that mislead it.
 type dueTree struct {
 	// used is set before the first deadline is. Until then nobody looks at the rest.
-	used   atomics.Bool
-	mode   atomics.Mode
+	used atomics.Bool
+	mode atomics.Mode
+	// exact is for NoEvict, whose searches may not give up. So writers loosen the bounds too.
+	exact  bool
 	leaves []dueWord
 	root   *dueWord
 	levels [][]dueWord
@@ -45,7 +49,7 @@ func dueTreeBytes(slots int64) int64 {
 	return 8 * words
 }
 
-func (t *dueTree) init(a *arena.Arena, slots int64, mode atomics.Mode) error {
+func (t *dueTree) init(a *arena.Arena, slots int64, exact bool, mode atomics.Mode) error {
 	if _, err := a.Alloc(0, 64); err != nil { // a bucket's deadlines are one line
 		return err
 	}
@@ -56,7 +60,7 @@ func (t *dueTree) init(a *arena.Arena, slots int64, mode atomics.Mode) error {
 		}
 		t.levels = append(t.levels, level)
 		if n == 1 {
-			t.mode, t.leaves, t.root = mode, t.levels[0], &level[0]
+			t.mode, t.exact, t.leaves, t.root = mode, exact, t.levels[0], &level[0]
 			return nil
 		}
 	}
@@ -85,12 +89,20 @@ func (t *dueTree) set(s slot, d expiry.Deadline) {
 	if !t.used.Load() {
 		t.used.Store(true)
 	}
-	switch leaf := &t.leaves[s]; {
-	case d > leaf.load(): // the bounds hold as they are
+	leaf, parent := &t.leaves[s], uint(s/dueFanout)
+	switch old := leaf.load(); {
+	case d > old: // the bounds hold as they are
 		atomics.StoreRelease(&leaf.word, uint64(expiry.Never-d))
-	case d < leaf.load():
+		for level := 1; t.exact && level < len(t.levels) && t.levels[level][parent].load() == old; level++ {
+			t.loosen(level, parent, old)
+			parent /= dueFanout
+		}
+	case d < old:
 		t.mode.Store(&leaf.word, uint64(expiry.Never-d))
-		t.tighten(1, uint(s/dueFanout), d)
+		// Whoever made the parent so early sees to the bounds above it, though perhaps not yet.
+		if t.exact || d < t.levels[1][parent].load() {
+			t.tighten(1, parent, d)
+		}
 	}
 }
 
@@ -105,40 +117,58 @@ func (t *dueTree) tighten(level int, i uint, d expiry.Deadline) {
 
 // find returns a slot whose deadline has passed. Searches with different hashes go
 // different ways, so that they seldom find the same.
+//
+// After renewals every bound may be stale. So unless the tree is exact, a search gives up once
+// it has loosened a few, and later ones go on.
 func (t *dueTree) find(now expiry.Deadline, hash uint64) (found slot, ok bool) {
-	ok = t.each(now, hash, func(s slot) bool {
-		found = s
+	patience := 16
+	if t.exact {
+		patience = math.MaxInt
+	}
+	t.each(now, hash, patience, func(s slot) bool {
+		found, ok = s, true
 		return true
 	})
 	return found, ok
 }
 
-// each visits the slots whose deadlines have passed, until a visit says to stop, and
-// reports whether one did.
-func (t *dueTree) each(now expiry.Deadline, hash uint64, visit func(slot) (stop bool)) bool {
-	return t.earliest() <= now && t.search(len(t.levels)-1, 0, now, hash, visit)
+// each visits the slots whose deadlines have passed, until a visit says to stop or so many
+// bounds have misled it.
+func (t *dueTree) each(now expiry.Deadline, hash uint64, patience int, visit func(slot) (stop bool)) {
+	if t.earliest() <= now {
+		t.search(len(t.levels)-1, 0, now, hash, &patience, visit)
+	}
 }
 
-func (t *dueTree) search(level int, i uint, now expiry.Deadline, hash uint64, visit func(slot) bool) bool {
+func (t *dueTree) search(level int, i uint, now expiry.Deadline, hash uint64, patience *int, visit func(slot) bool) (stop bool) {
 	if level == 0 {
 		return visit(slot(i))
 	}
-	w := &t.levels[level][i]
-	bound := w.load()
-	children := t.levels[level-1][i*dueFanout:]
-	children = children[:min(dueFanout, len(children))]
+	bound, children := t.levels[level][i].load(), t.children(level, i)
 	for k := range uint(dueFanout) {
 		c := (uint(hash) + k) % dueFanout
-		if c < uint(len(children)) && children[c].load() <= now && t.search(level-1, i*dueFanout+c, now, hash/dueFanout, visit) {
+		if c < uint(len(children)) && children[c].load() <= now && t.search(level-1, i*dueFanout+c, now, hash/dueFanout, patience, visit) {
 			return true
 		}
 	}
+	t.loosen(level, i, bound)
+	*patience--
+	return *patience <= 0
+}
+
+func (t *dueTree) children(level int, i uint) []dueWord {
+	work.Add(work.Headers, dueFanout)
+	children := t.levels[level-1][i*dueFanout:]
+	return children[:min(dueFanout, len(children))]
+}
+
+// loosen makes word i of a level as late as its children allow, if it is still the given bound.
+func (t *dueTree) loosen(level int, i uint, bound expiry.Deadline) {
 	// A writer may have passed the old bound as tight enough, so look again.
 	// Meanwhile another search may have trusted the new one, higher up.
-	if w.swap(t.mode, bound, earliest(children)) {
-		t.tighten(level, i, earliest(children)) //guard:due-recheck
+	if t.levels[level][i].swap(t.mode, bound, earliest(t.children(level, i))) {
+		t.tighten(level, i, earliest(t.children(level, i))) //guard:due-recheck
 	}
-	return false
 }
 
 func earliest(words []dueWord) expiry.Deadline {

@@ -36,7 +36,9 @@ type shared[K comparable, V any] struct {
 	plain bool
 	// byWords is set if keys are hashed as words.
 	byWords bool
-	seed    maphash.Seed
+	// pins is set if a writer stays on its processor, so that Go does not deschedule it with a latch.
+	pins bool
+	seed maphash.Seed
 }
 
 // An Engine is a table of one capacity. A call may begin with any engine of a table,
@@ -98,6 +100,8 @@ func (p *phase) retire()               { p.word.Store(retired) }
 type memory struct {
 	dense, sparse *arena.Arena
 	buckets       arena.Offset
+	huge          bool               // the dense one has huge pages that are faulted late
+	ahead         *engine.Prefaulter // of the nodes
 }
 
 func (m memory) unmap() {
@@ -109,6 +113,7 @@ func (m memory) unmap() {
 }
 
 func (m memory) release() error {
+	m.ahead.Wait()
 	return errors.Join(m.dense.Release(0, m.dense.Size()), m.sparse.Release(0, m.sparse.Size()))
 }
 
@@ -127,7 +132,13 @@ func New[K comparable, V any](o Options[K, V], capacity int) (*Engine[K, V], err
 		s.Env.Hasher.Prefix = false
 	}
 	s.byWords = s.plain && !s.Env.Hasher.Prefix && isWordy((*K)(nil))
-	return s.newEngine(capacity)
+	s.pins = !s.Env.Clock.MayPanic()
+	e, err := s.newEngine(capacity)
+	if err == nil && e.memory.huge {
+		engine.Prefault(e.memory.dense.Bytes(e.memory.buckets, int(e.homes+farthest)*int(e.bucketBytes())))
+		e.memory.ahead.Init(e.memory.dense.Bytes(0, int(e.memory.buckets)), 0)
+	}
+	return e, err
 }
 
 // CheckCapacity returns an error for a capacity that no engine can have.
@@ -142,7 +153,12 @@ func (s *shared[K, V]) newEngine(capacity int) (*Engine[K, V], error) {
 	if err := CheckCapacity(capacity); err != nil {
 		return nil, err
 	}
-	e := &Engine[K, V]{shared: *s, capacity: capacity, occupancy: newOccupancy(capacity), balance: new(policy.Balance)}
+	e := &Engine[K, V]{shared: *s, capacity: capacity, balance: new(policy.Balance)}
+	batch := min(128, capacity/64/len(s.seats))
+	if batch < 8 || s.Env.Mode.IsOwned() {
+		batch = 0
+	}
+	e.occupancy = newOccupancy(capacity, len(s.seats), s.Shape.credits(batch), s.NoEvict, s.Env.Mode)
 	if err := e.allocate(); err != nil {
 		e.memory.unmap()
 		return nil, err
@@ -191,9 +207,10 @@ func (e *Engine[K, V]) allocate() (err error) {
 		e.coldBytes = e.bucketBytes()
 	}
 
-	m := &e.memory
+	m, dense := &e.memory, nodes*nodeBytes+homes*stride
+	m.huge, m.ahead = e.Env.Prefaults(dense), new(engine.Prefaulter)
 	m.dense, err = e.Env.Map(nodes*nodeBytes+headerBytes+buckets*stride+dueTreeBytes(buckets*bucketSlots),
-		nodes*nodeBytes+homes*stride >= hugeFromBytes)
+		dense >= hugeFromBytes)
 	if err != nil {
 		return err
 	}
@@ -216,7 +233,7 @@ func (e *Engine[K, V]) allocate() (err error) {
 	e.cellPool, errs[0] = atomicpool.NewIndexes(m.sparse, cellPool)
 	e.nodePool, errs[1] = atomicpool.NewIndexes(m.sparse, nodePool)
 	return errors.Join(errs[0], errs[1],
-		e.due.init(m.dense, buckets*bucketSlots, mode),
+		e.due.init(m.dense, buckets*bucketSlots, e.NoEvict, mode),
 		e.blocks.init(m.sparse, queueBlocks, mode),
 		e.lists.Init(m.sparse, int(homes), int(cells), skiplist.MaxLevels, mode))
 }
@@ -280,9 +297,9 @@ func (e *Engine[K, V]) Size() (entries int, mappedBytes int64) {
 		}
 		mappedBytes += int64(e.memory.dense.Size()) + int64(e.memory.sparse.Size())
 		if e.NoEvict {
-			entries = int(e.occupancy.readable.Load())
+			entries = e.occupancy.entries()
 		} else {
-			entries += e.occupancy.taken()
+			entries += e.occupancy.entries()
 		}
 	}
 	return entries, mappedBytes

@@ -1,10 +1,14 @@
 package table
 
 import (
+	"math"
+
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/policy"
+	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/prefetch"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // A hand evicts from an engine. It follows the rules of package policy, under a lane's lock
@@ -22,6 +26,7 @@ const (
 	fromMain    = source(policy.Main)
 	noGhost     = source(2) // from Main, under a policy that has no ghosts
 	onlyExpired = source(3) // from the deadlines, and so it is still in its queue
+	nearby      = source(4) // from the buckets, likewise
 )
 
 func (s source) queue() policy.Queue { return policy.Queue(s) }
@@ -35,7 +40,7 @@ func (e hand[K, V]) admit(w *write[K, V]) outcome {
 		prefetch.ToWrite(e.endOf(w.home, empty.first()), 1)
 	}
 	expired := noSlot
-	if e.due.inUse() {
+	if e.due.inUse() && (w.now == unread || e.due.root.load() <= w.now) {
 		expired = e.expiredVictim(w)
 	}
 	l := e.lanes.of(w.seat)
@@ -46,7 +51,7 @@ func (e hand[K, V]) admit(w *write[K, V]) outcome {
 		}
 	}
 	to := policy.Window
-	if l.inWindow() < l.windowTarget || e.due.inUse() || w.home.ghosts.of(w.hash).has(w.hash) || !e.evictUnread(w, l) {
+	if l.inWindow() < l.windowTarget || expired != noSlot || w.home.ghosts.of(w.hash).has(w.hash) || !e.evictUnread(w, l) {
 		var ok bool
 		to, ok = e.makeRoom(w, l, expired)
 		if !ok {
@@ -78,7 +83,7 @@ func (e hand[K, V]) admit(w *write[K, V]) outcome {
 
 // expiredVictim returns the slot of an expired entry if the table is full, or else noSlot.
 func (e hand[K, V]) expiredVictim(w *write[K, V]) slot {
-	if e.occupancy.taken() == e.capacity && e.due.earliest() != expiry.Never {
+	if e.occupancy.allTaken(e.capacity) && e.due.earliest() != expiry.Never {
 		s, ok := e.due.find(e.now(w), w.hash)
 		if ok {
 			return s
@@ -93,10 +98,14 @@ func (e hand[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to policy.Q
 	if e.Env.Rules.Kind == policy.Adaptive {
 		to = policy.Window
 	}
+	w.grant = e.occupancy.take(w.seat, e.capacity)
+	if w.grant >= mustGather {
+		return to, false
+	}
 	ghosts := w.home.ghosts.of(w.hash)
 	returning := ghosts.has(w.hash) && ghosts.take(w.hash, e.balance)
 	switch {
-	case e.occupancy.take(e.Env.Mode, e.capacity) || expired != noSlot && e.evict(w, expired, onlyExpired):
+	case w.grant != noRoom || expired != noSlot && e.evict(w, expired, onlyExpired):
 		e.tidy(l)
 		return to, true
 	case returning && e.sweep(w, l, false):
@@ -110,7 +119,25 @@ func (e hand[K, V]) makeRoom(w *write[K, V], l *lane, expired slot) (to policy.Q
 // force makes room in any way that it can. It fails if the lane has no entry whose
 // home's latch is free.
 func (e hand[K, V]) force(w *write[K, V], l *lane) bool {
-	return e.sweep(w, l, true) || e.leaveWindow(w, l)
+	return e.sweep(w, l, true) || e.leaveWindow(w, l) || w.dropped == mostDropped && e.evictNearby(w)
+}
+
+// evictNearby is for a write that has met a long run of vacated slots, such as a purge leaves. It
+// evicts an entry that has the fewest hits of its bucket, which is the write's home or one soon after.
+func (e hand[K, V]) evictNearby(w *write[K, V]) bool {
+	for n := w.n; n < w.n+4; n++ {
+		b, victim, fewest := e.bucket(n%uint(e.homes)), noSlot, uint8(math.MaxUint8)
+		for i := range uint(bucketSlots) {
+			if b.tag(i).live() && b.hits[i].count() < fewest {
+				victim, fewest = slotOf(n%uint(e.homes), i), b.hits[i].count()
+			}
+		}
+		work.Add(work.Records, bucketSlots)
+		if victim != noSlot && e.evict(w, victim, nearby) {
+			return true
+		}
+	}
+	return false
 }
 
 // popMain takes the oldest slot from Main, which is not empty.
@@ -140,19 +167,20 @@ func (e hand[K, V]) sendBack(l *lane, b *bucket, s slot) {
 	}
 }
 
-// mostSentBack bounds the work of one write. Past it, misplaced entries get no favour.
-const mostSentBack = 64
+// These bound the work of one write. Past the first, misplaced entries get no favour.
+const mostSentBack, mostDropped = 64, 64
 
 // passOver drops a popped slot that is vacated, or sends back one that is misplaced, and
 // reports whether it did.
-func (e hand[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool {
+func (e hand[K, V]) passOver(w *write[K, V], l *lane, b *bucket, s slot) bool {
 	if b.tag(s.index()) == vacated && e.drop(b, s) {
+		w.dropped++
 		return true
 	}
-	if b.hits[s.index()]&misplaced == 0 || *sentBack == mostSentBack {
+	if b.hits[s.index()]&misplaced == 0 || w.sentBack == mostSentBack {
 		return false
 	}
-	*sentBack++
+	w.sentBack++
 	e.sendBack(l, b, s)
 	return true
 }
@@ -160,17 +188,16 @@ func (e hand[K, V]) passOver(l *lane, b *bucket, s slot, sentBack *int) bool {
 // sweep evicts an entry of Main that has too few hits to stay, and takes hits from
 // those that it passes. If forced, it settles for any once it has gone far enough.
 func (e hand[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
-	const mostBusy = 64 // victims that a forced sweep tries after that
+	const mostBusy = 32 // victims that a forced sweep tries after that
 	rules, from := e.Env.Rules, noGhost
 	if rules.Kind == policy.Adaptive {
 		from = fromMain
 	}
-	steps, sentBack := rules.SweepSteps(l.inMain), 0
-	for l.inMain > 0 && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)) {
+	for steps := policy.SweepSteps; l.inMain > 0 && w.dropped < mostDropped && (steps > 0 || forced && steps > -min(mostBusy, l.inMain)); {
 		s := e.popMain(l)
 		b := e.bucket(s.bucket())
 		h := &b.hits[s.index()]
-		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(l, b, s, &sentBack) {
+		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(w, l, b, s) {
 			continue
 		}
 		steps--
@@ -189,8 +216,8 @@ func (e hand[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 	return false
 }
 
-// evictUnread is a short cut for the commonest way to make room: a full table has no
-// deadlines, and the Window's oldest entry has had no hit and is not listed. It does what
+// evictUnread is a short cut for the commonest way to make room: a full table has nothing
+// expired, and the Window's oldest entry has had no hit and is not listed. It does what
 // leaveWindow, evict and unlink would, or else nothing.
 func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 	s := e.blocks.first(&l.queues[window])
@@ -202,10 +229,11 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 		}
 		home = e.bucket(s.bucket() - t.distance())
 	}
-	if b.hits[i] != 0 || e.occupancy.taken() != e.capacity || !home.latch.TryLock(mode, writing) {
+	if b.hits[i] != 0 || !e.occupancy.allTaken(e.capacity) || !home.latch.TryLock(mode, writing) {
 		return false
 	}
-	if b.tag(i) != t || e.due.inUse() { //guard:unread-recheck
+	timed := e.due.inUse()
+	if b.tag(i) != t || timed && e.due.leaves[s].load() <= w.now { //guard:unread-recheck
 		home.latch.Unlock()
 		return false
 	}
@@ -227,6 +255,9 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 	}
 	b.retag(mode, i, t, claimed)
 	home.latch.Invalidate() //guard:unread-warning
+	if timed {
+		atomics.StoreRelease(&e.due.leaves[s].word, 0) //guard:unread-deadline
+	}
 	b.retag(mode, i, claimed, free)
 	if b != home && b.match(t) == 0 {
 		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
@@ -240,11 +271,11 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 
 // leaveWindow makes room by ending the probation of the Window's oldest entry.
 func (e hand[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
-	for sentBack := 0; l.inWindow() > 0; {
+	for l.inWindow() > 0 && w.dropped < mostDropped {
 		s := e.blocks.pop(&l.queues[window])
 		b := e.bucket(s.bucket())
 		h := &b.hits[s.index()]
-		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(l, b, s, &sentBack) {
+		if (b.tag(s.index()) == vacated || *h&misplaced != 0) && e.passOver(w, l, b, s) {
 			continue
 		}
 		if h.count() > 0 {

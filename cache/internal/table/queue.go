@@ -4,6 +4,7 @@ import (
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/atomicpool"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/work"
 )
 
 // A queue is a FIFO of slots, in a chain of blocks. A slot is in at most one queue,
@@ -23,7 +24,7 @@ type blocks struct {
 }
 
 const (
-	blockShift = 6
+	blockShift = 7
 	blockMask  = 1<<blockShift - 1
 )
 
@@ -71,6 +72,7 @@ func (x *blocks) first(q *queue) slot { return x.places[q.head] }
 
 // shift removes it.
 func (x *blocks) shift(q *queue) {
+	work.Add(work.Records, 1)
 	q.len--
 	q.head++
 	if q.head&blockMask == 0 {

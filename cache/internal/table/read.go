@@ -32,6 +32,9 @@ func Get[K comparable, V any](current *atomics.Pointer[Engine[K, V]], key *K) (v
 	home := e.bucket(n)
 	if e.large {
 		e.prefetchBucket(home)
+		if e.due.inUse() {
+			prefetchLine(&e.due.leaves[slotOf(n, 0)])
+		}
 	}
 	seen := home.latch.Load()
 	b, s := home, slot(0)

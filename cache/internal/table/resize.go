@@ -32,6 +32,7 @@ func (e *Engine[K, V]) Retire(successor *Engine[K, V]) error {
 	e.seats.wait() //guard:table-retire
 	if next := e.successor.Load(); next != nil {
 		next.predecessor.Store(nil)
+		next.occupancy.reopen()
 	}
 	err := errors.Join(e.drain.err, e.memory.release())
 	runtime.KeepAlive(e)
@@ -48,8 +49,11 @@ func (e *Engine[K, V]) Seal(capacity int) error {
 	if err != nil {
 		return err
 	}
+	e.occupancy.close(e.seats)
+	next.occupancy.word.Store(next.occupancy.word.Load() | closed)
 	if e.NoEvict && capacity < e.capacity && !e.occupancy.setLimit(capacity) {
-		return errors.Join(TooMany(e.occupancy.taken(), capacity), next.memory.release())
+		e.occupancy.reopen()
+		return errors.Join(TooMany(e.occupancy.entries(), capacity), next.memory.release())
 	}
 	next.balance = e.balance
 	if e.NoEvict {
@@ -241,7 +245,7 @@ func (e migration[K, V]) move(w *write[K, V], b *bucket, s slot, d *drain) outco
 	}
 	e.unlink(w, w.home, w.n, b, s, free)
 	if !e.NoEvict {
-		e.occupancy.giveBack(e.Env.Mode)
+		e.occupancy.giveBack(w.seat, counted)
 	}
 	return done
 }
@@ -256,7 +260,7 @@ func (e migration[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
 	if l == nil {
 		return 0, false
 	}
-	if !e.occupancy.take(e.Env.Mode, e.capacity) && !(hand[K, V]{e.Engine}).force(w, l) {
+	if e.occupancy.take(w.seat, e.capacity) == noRoom && !(hand[K, V]{e.Engine}).force(w, l) {
 		l.pass(w.seat)
 		return 0, false
 	}

@@ -124,7 +124,7 @@ func (e *Engine[K, V]) DeleteExpired() (n int) {
 		if e.phase.retired() || !e.due.inUse() {
 			continue
 		}
-		e.due.each(e.Env.Clock.Now(), 0, func(s slot) bool {
+		e.due.each(e.Env.Clock.Now(), 0, math.MaxInt, func(s slot) bool {
 			// The key may be torn, or another's by now. Then the entry has gone anyway.
 			key := e.entry(e.bucket(s.bucket()), s.index()).key
 			_, cause, _ := e.Remove(&key, &engine.IfNotLive)

@@ -12,6 +12,7 @@ import (
 // A Shape brings rare states within reach of a test's few keys. The zero Shape changes nothing.
 type Shape struct {
 	Lanes, Homes int
+	Credits      int  // that a seat borrows at a time
 	Slots        int  // how many of each bucket's can be used
 	NearWrap     bool // the latches start at their last version
 }
@@ -20,6 +21,8 @@ type Shape struct {
 const blocked tag = 4
 
 func (s Shape) lanes() int { return s.Lanes }
+
+func (s Shape) credits(usual int) int { return cmp.Or(s.Credits, usual) }
 
 func (s Shape) homes(usual int64) int64 { return cmp.Or(int64(s.Homes), usual) }
 

@@ -13,14 +13,17 @@ import (
 
 // insert stores the write's key, which is absent, under NoEvict.
 func (e *Engine[K, V]) insert(w *write[K, V]) outcome {
-	if !e.occupancy.take(e.Env.Mode, e.capacity) {
+	w.grant = e.occupancy.take(w.seat, e.capacity)
+	if w.grant >= mustGather {
+		return busy
+	} else if w.grant == noRoom {
 		o := e.reclaim(w)
 		if o != done {
 			return o
 		}
 	}
 	e.place(w, 0)
-	e.Env.Mode.Add(&e.occupancy.readable, 1)
+	e.occupancy.published(w.grant)
 	return done
 }
 
@@ -69,6 +72,7 @@ func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 	if !e.inline() {
 		if w.node == 0 {
 			w.node = take(e.nodePool, int(w.seat.number)) + 1
+			e.memory.ahead.Note(int64(w.node) * sizeOf[entry[K, V]]())
 		}
 		*b.node(i), w.node = w.node-1, 0
 	}
@@ -124,8 +128,8 @@ func (e *Engine[K, V]) claimAny(w *write[K, V]) (s slot, t, was tag) {
 
 // discard removes the entry of the write's key.
 func (e *Engine[K, V]) discard(w *write[K, V], b *bucket, s slot) {
+	g := e.occupancy.unpublish()
 	if e.NoEvict {
-		e.Env.Mode.Add(&e.occupancy.readable, -1)
 		e.unlink(w, w.home, w.n, b, s, free)
 	} else {
 		e.unlink(w, w.home, w.n, b, s, vacated)
@@ -133,7 +137,7 @@ func (e *Engine[K, V]) discard(w *write[K, V], b *bucket, s slot) {
 	if !e.inline() {
 		e.nodePool.Release(int(w.seat.number), atomicpool.Index(w.node-1))
 	}
-	e.occupancy.giveBack(e.Env.Mode)
+	e.occupancy.giveBack(w.seat, g)
 }
 
 // unlink empties a live slot, whose home is bucket n, and leaves it with the given
@@ -206,8 +210,8 @@ func (e *Engine[K, V]) evict(w *write[K, V], s slot, from source) (ok bool) {
 		e.noteRemoval(w, p, engine.Evicted.Unless(expired))
 		switch {
 		case e.NoEvict: // the table is not full until the new entry can be read
-			e.Env.Mode.Add(&e.occupancy.readable, -1)
-		case from == onlyExpired:
+			e.occupancy.addReadable(-1)
+		case from == onlyExpired || from == nearby:
 			after = vacated
 		case from != noGhost:
 			var hash uint64

@@ -53,7 +53,10 @@ type write[K comparable, V any] struct {
 	home *bucket // whose latch it holds
 	n    uint    // that bucket's number
 	// node is one more than the number of a node that it has taken from an entry.
-	node uint32
+	node              uint32
+	grant             grant // the occupancy's last answer
+	pinned            bool
+	dropped, sentBack uint8 // slots that the hand has passed over
 
 	cause   engine.Cause
 	removed entry[K, V] // is set only for OnRemove
@@ -161,6 +164,10 @@ func (e *Engine[K, V]) persist(w *write[K, V], o outcome) error {
 		case unequal:
 			return errUnequalKey
 		case busy:
+			if w.grant == mustGather {
+				e.occupancy.gather(e.seats, 0)
+			}
+			w.grant, w.dropped, w.sentBack = noRoom, 0, 0
 			wait.Wait()
 		case leftOver:
 			if old := e.predecessor.Load(); old != nil {
@@ -196,14 +203,17 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	w.home = home
 	if !e.Env.Mode.IsOwned() {
 		e.prefetchForWrite(home)
-		mine = stripe.Pin()
-		stripe.Unpin()
+		mine, w.pinned = stripe.Pin(), true
+		if !e.pins {
+			w.unpin()
+		}
 	} else if e.large {
 		e.prefetchForWrite(home)
 	}
 	if all := e.seats; uint(mine) < uint(len(all)) && all[mine].tryTake(e.Env.Mode) {
 		w.seat = &all[mine]
 	} else {
+		w.unpin()
 		w.seat = all.take(e.Env.Mode, mine)
 	}
 	o = sealed
@@ -220,8 +230,16 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 	}
 	e.Env.Observe()
 	w.seat.leave()
+	w.unpin()
 	runtime.KeepAlive(e)
 	return o
+}
+
+func (w *write[K, V]) unpin() {
+	if w.pinned {
+		w.pinned = false
+		stripe.Unpin()
+	}
 }
 
 // apply makes the write, under the home's latch.
@@ -277,6 +295,10 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	if o == done && w.verb == put {
 		w.seat.count(engine.Sets)
 	}
+	if !e.Loads.Busy(w.hash) {
+		return o
+	}
+	w.unpin()
 	if w.verb != touch && (w.when == nil || w.when.Outdates()) {
 		e.Loads.Outdate(*w.key, w.hash) //guard:table-outdate
 	} else if w.when != nil && w.when.Serial != 0 {

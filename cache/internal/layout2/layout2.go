@@ -1,0 +1,86 @@
+// Package layout2 lists the entries of a cache's file of layout 2.
+//
+// Like layout1, it follows docs/file-format.md and shares no code with the engine. The two
+// layouts have the same records and slots, so it only finds the parts.
+package layout2
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/offheap/offheap/cache/internal/layout1"
+)
+
+// A Header is the start of a file.
+type Header struct {
+	Magic                        [16]byte
+	Version                      uint32
+	WordBits                     int32
+	State, Discarded             uint32
+	Boot                         [16]byte
+	Origin, ClosedAt, ClosedWall int64
+	Source                       int64
+
+	MaxBytes, EntryBytes, Policy, Uselessness, Hash int64
+	Secrets                                         [6]uint64
+	Processors, WideMembers, LeaseSets              uint64
+
+	MappedBytes, MaxEntryBytes, PlannedEntryBytes, MaxEntries uint64
+	Buckets, Cells, Levels, Segments, SegmentBytes, Lanes     uint64
+	ShortBytes, PieceBytes                                    uint64
+
+	Checksum uint32
+}
+
+// Converting is the value of State that layout 1 does not have.
+const Converting = 4
+
+// A File is the bytes of a file, part by part.
+type File struct {
+	layout1.File
+	Header Header
+	Dues   []byte
+}
+
+// Parse divides the bytes of a whole file, which it does not copy.
+func Parse(b []byte) (*File, error) {
+	f := new(File)
+	h := &f.Header
+	n, err := binary.Decode(b, binary.LittleEndian, h)
+	switch {
+	case err != nil || h.Checksum != crc32.Checksum(b[:n-4], crc32.MakeTable(crc32.Castagnoli)):
+		return nil, errors.New("layout2: the header is damaged")
+	case h.Version != 2 || h.WordBits < 0 || h.State != layout1.InUse && h.State != layout1.Clean:
+		return nil, fmt.Errorf("layout2: the file has version %d, WordBits %d and state %d", h.Version, h.WordBits, h.State)
+	case h.MappedBytes > uint64(len(b)):
+		return nil, errors.New("layout2: the file is cut short")
+	}
+	f.File.Header = layout1.Header{MaxEntryBytes: h.MaxEntryBytes, Cells: h.Cells, Levels: h.Levels, Segments: h.Segments, SegmentBytes: h.SegmentBytes}
+	end := uint64(4096)
+	next := func(align, size uint64) []byte {
+		start := (end + align - 1) / align * align
+		end = start + size
+		return b[start:end:end]
+	}
+	f.Members = next(1, 128*64)
+	f.Counts = next(1, (128+h.WideMembers*h.Processors)*128)
+	f.Leases = next(1, 128+h.LeaseSets*64)
+	f.Data = next(1, h.Segments*h.SegmentBytes+h.Lanes*h.ShortBytes+128)
+	f.Segments = next(1, (h.Segments+1)*96)
+	f.State = next(128, 512)
+	f.Dues = next(1, 8*treeWords(h.Segments+1))
+	f.Lanes = next(128, h.Lanes*1280)
+	f.Buckets = next(1, h.Buckets*64)
+	f.Roots = next(1, h.Buckets*4)
+	f.Cells = next(16, (h.Cells+1)*8*(2+h.Levels/2))
+	return f, nil
+}
+
+func treeWords(leaves uint64) uint64 {
+	if leaves == 1 {
+		return 1
+	}
+	return leaves + treeWords((leaves+15)/16)
+}

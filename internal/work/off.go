@@ -1,0 +1,5 @@
+//go:build !work
+
+package work
+
+func Add(Kind, int) {}
