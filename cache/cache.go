@@ -197,7 +197,7 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 // Refresh: SetFrom reads the value, stores nothing and returns nil.
 //
 // A value of up to a segment waits on the Go heap until it is whole, and for no other
-// call. A larger one is read straight into the cache. Those can reserve about a quarter
+// call. A larger one is read straight into the cache. Those can reserve about a fifth
 // of MaxBytes between them, and further ones sleep and are served in turn. If all of
 // them stall for a quarter of a second, the next that has bytes to give goes ahead on the heap.
 func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) error {
@@ -317,9 +317,8 @@ func (c *Cache) Stats() Stats {
 
 // Resize changes MaxBytes while other calls go on. Growing loses nothing. If the
 // entries do not all fit, those with the fewest hits are evicted, oldest first. The
-// others keep their TTLs. With no EntryBytes in the Options, the new index is planned
-// for the mean size of the entries, so a Resize to the same budget tunes the cache.
-// MaxEntryBytes changes too, and entries that are over the new limit are evicted.
+// others keep their TTLs. MaxEntryBytes changes too, and entries that are over the new
+// limit are evicted.
 //
 // Entries move one at a time, and the old pages are given back as they empty. So
 // unless Prefault or Lock is set, RSS rises by little more than the new index, and

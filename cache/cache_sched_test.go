@@ -174,6 +174,7 @@ func randomScenario(seed uint64) scenario {
 	} else {
 		s.segments, s.cells = 6+2*s.lanes, 1+r.IntN(4)
 		sizes = [][]int{{8, 30, 160}, {160, 300}, {8, 160, 300, 300, 340, 400, 600, 1000}}[r.IntN(3)]
+		s.pages = int(seed / 2 % 5)
 		verbs = append(verbs, "range", "stream", "read")
 	}
 	pick := func(verb string, key int) script {
@@ -196,6 +197,9 @@ func randomScenario(seed uint64) scenario {
 		s.threads[1] = []script{"", "", "reset ", script(fmt.Sprint("resize", 4+r.IntN(8), " "))}[r.IntN(4)] + s.threads[1]
 	}
 	s.threads[0] += last
+	if s.pages != 0 {
+		s.before += script(fmt.Sprint("begin", 1+seed/10%4))
+	}
 	// A write that Close is waiting for may see a later time than Close did, which
 	// the model cannot express and no read can observe.
 	for i := 0; last == "close" && i < len(s.threads); i++ {

@@ -3,7 +3,6 @@ package cache_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -124,20 +123,6 @@ func TestSetFromStoresNothingIfTheReaderFails(t *testing.T) {
 	must(t, c.SetFrom("k", iotest.OneByteReader(r), 3, time.Hour))
 	if wantValue(t, c, "k", []byte("new")); r.Len() != 9 {
 		t.Errorf("%d bytes were left unread, want 9", r.Len())
-	}
-}
-
-func TestIndexEvictionsShowAWrongHint(t *testing.T) {
-	for _, hash := range []cache.Hash{cache.FullHash, cache.PrefixHash} {
-		c := newCache(t, cache.Options{MaxBytes: 1 << 20, EntryBytes: 4096, Hash: hash})
-		for i := range 5000 {
-			must(t, c.Set(fmt.Sprint(keyPrefix, i), nil))
-			wantValue(t, c, fmt.Sprint(keyPrefix, i), nil)
-		}
-		if s := c.Stats(); s.IndexEvictions == 0 || s.IndexEvictions != s.Evictions || s.Entries+s.Evictions != 5000 {
-			t.Errorf("%+v", s)
-		}
-		must(t, c.Audit())
 	}
 }
 

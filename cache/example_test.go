@@ -69,7 +69,7 @@ func ExampleTable_Update() {
 
 // A response cache: however many requests miss at once, one renders the page.
 func ExampleCache_GetOrLoad() {
-	c, err := cache.New(cache.Options{MaxBytes: 64 << 20, EntryBytes: 4096})
+	c, err := cache.New(cache.Options{MaxBytes: 64 << 20})
 	if err != nil {
 		log.Fatal(err)
 	}

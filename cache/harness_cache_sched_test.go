@@ -24,10 +24,14 @@ type tinyCache struct {
 // plan returns the plan of a Cache that has room for so many segments before it evicts.
 func (y tiny) plan(segments int) record.Plan {
 	p := record.Plan{
-		MaxEntryBytes: 2*tinySegmentBytes + 128, MaxEntries: 64, Buckets: 2, Cells: int64(cmp.Or(y.cells, 16)), Levels: 2,
+		MaxEntryBytes: 2*tinySegmentBytes + 128, MaxEntries: 64, Cells: int64(cmp.Or(y.cells, 16)), Levels: 2,
+		StartPages: 1, MinPages: 1, MaxPages: 1, PageBuckets: 2, CellPages: 1,
 		SegmentBytes: tinySegmentBytes, ShortBytes: 360, PieceBytes: 256, Lanes: int64(max(1, y.lanes)),
 	}
-	p.Segments = int64(segments) + p.LowWater() - 1
+	if y.pages != 0 {
+		p.StartPages, p.MaxPages, p.PageBuckets = int64(y.pages), 4, 1
+	}
+	p.Segments = int64(segments) + p.LowWater() - 1 + p.StartPages
 	p.MappedBytes = p.Bytes()
 	return p
 }
@@ -150,6 +154,12 @@ func (c tinyCache) all() iter.Seq2[int, int] {
 
 func (c tinyCache) resize(segments int) error {
 	return c.log.Resize(func(l *log.Log) error { return log.SealFor(l, c.plan(segments)) })
+}
+
+func (c tinyCache) resizeIndex(to call) {
+	if l := c.log.Load(); l != nil {
+		log.ResizeIndex(l, int64(to.key), to.verb == "index")
+	}
 }
 
 func (c tinyCache) has(key int) bool { return c.Has(c.name(key)) }

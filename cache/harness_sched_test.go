@@ -22,6 +22,7 @@ type tiny struct {
 	credits  int // that each of a Table's seats borrows at a time
 	segments int // makes it a Cache with room for so many of tinySegmentBytes
 	cells    int // of a Cache; 0 means enough
+	pages    int // makes its index one that is resized, which starts with so many buckets
 
 	policy   Policy
 	lanes    int // 0 means 1

@@ -30,6 +30,7 @@ import (
 //	has, slide, purge     Has, GetAndTouch, and DeletePrefix or DeleteFunc of one key
 //	read                  a Cache's Reader
 //	resize, reset         Resize to so many entries or segments, and Reset
+//	index, begin          resizes a Cache's index to so many buckets; begin stops before any entry moves
 type script string
 
 var callSyntax = regexp.MustCompile(`^([a-z]+)(\d+)?(?:-(\d+))?(?:/(\d+))?(?:@(\d+))?$`)
@@ -50,6 +51,8 @@ type call struct {
 	err        error
 	start, end time.Duration // by the cache's clock
 }
+
+func (c call) resizes() bool { return c.verb == "resize" || c.verb == "index" || c.verb == "begin" }
 
 func (c call) String() string {
 	return fmt.Sprintf("%s%d id=%d: got=%d ok=%v err=%v", c.verb, c.key, c.id, c.got, c.ok, c.err)
@@ -311,6 +314,9 @@ func (w *world) do(c call) {
 			w.run.Failf("Resize: %v", err)
 		}
 		return
+	case "index", "begin":
+		w.subject.(tinyCache).resizeIndex(c)
+		return
 	case "batch":
 		keys = []int{c.key, c.key + 1}
 		f = func() { copy(got[c.key:], w.getBatch(keys)) }
@@ -360,7 +366,7 @@ func (w *world) keysInPlay() (keys []int) {
 // prepare makes calls before the threads start, and then begins the history.
 func (w *world) prepare(calls []call) {
 	for _, c := range calls {
-		if c.verb == "resize" {
+		if c.resizes() {
 			w.do(c)
 			continue
 		}
@@ -380,7 +386,7 @@ func (w *world) noteEvictions() { w.evicting = w.silent && (w.closing || w.Stats
 // thread returns a function that makes the calls.
 func (w *world) thread(calls []call) func() {
 	for _, c := range calls {
-		if c.verb != "resize" {
+		if !c.resizes() {
 			w.used[c.key] = true
 		}
 	}

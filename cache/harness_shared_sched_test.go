@@ -146,6 +146,8 @@ func (p *process) do(c call) {
 		p.read(c.key)
 	case "reap":
 		p.DeleteExpired()
+	case "index", "begin":
+		p.resizeIndex(c)
 	case "close":
 		err = p.Close()
 	case "tick":

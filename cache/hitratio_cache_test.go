@@ -41,7 +41,7 @@ var peerResults = []struct {
 type request struct{ key, size uint32 }
 
 func readRequests(t *testing.T, name string) (requests []request) {
-	lines := sharedLines(t, "traces/"+name+".txt.gz")
+	lines := sharedLines(t, name+".txt.gz")
 	for lines.Scan() {
 		var numbers [2]uint64
 		for i, word := range strings.Fields(lines.Text()) {
@@ -81,7 +81,7 @@ func TestACacheHitsAsOftenAsItsPeersInTheirRSS(t *testing.T) {
 	var means [2]float64
 	for i, row := range peerResults {
 		if i == 0 || row.trace != peerResults[i-1].trace {
-			requests = readRequests(t, row.trace)
+			requests = readRequests(t, "traces/"+row.trace)
 		}
 		for p, peer := range row.peers {
 			// Half a MiB is left for what the cache keeps on the heap.
@@ -94,5 +94,58 @@ func TestACacheHitsAsOftenAsItsPeersInTheirRSS(t *testing.T) {
 	}
 	if t.Logf("means: %.2f%% and %.2f%%", means[0], means[1]); means[0] < 49.4 || means[1] < 50.1 {
 		t.Error("want at least 49.4% and 50.1%")
+	}
+}
+
+// sizedHitPercents replays a trace whose sizes include an 8-byte key, in 1%, 5% and 20% of its
+// distinct bytes. It returns the mean hit ratios by objects and by bytes.
+func sizedHitPercents(t *testing.T, name string) (objects, bytes float64) {
+	requests := readRequests(t, "sized-traces/"+name)
+	var distinct, total int64
+	var largest, next uint32 // keys are numbered by first appearance
+	for _, r := range requests {
+		if total, largest = total+int64(r.size), max(largest, r.size); r.key >= next {
+			distinct, next = distinct+int64(r.size), r.key+1
+		}
+	}
+	value := make([]byte, largest)
+	for _, percent := range []int64{1, 5, 20} {
+		c := newCache(t, cache.Options{MaxBytes: max(128<<10, distinct*percent/100)})
+		var hitBytes int64
+		for _, r := range requests {
+			key := numbered(uint64(r.key))
+			if _, _, ok := c.GetRange(nil, key, 0, 0); ok {
+				hitBytes += int64(r.size)
+			} else if int(r.size) <= c.MaxEntryBytes() {
+				must(t, c.Set(key, value[:max(8, r.size)-8]))
+			}
+		}
+		objects += 100 * float64(c.Stats().Hits) / float64(len(requests)) / 3
+		bytes += 100 * float64(hitBytes) / float64(total) / 3
+		must(t, c.Close())
+	}
+	t.Logf("%-12s %5.2f%% of objects, %5.2f%% of bytes", name, objects, bytes)
+	return objects, bytes
+}
+
+func TestAdaptiveHeedsSizes(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("replays 11 traces three times")
+	}
+	var objects, bytes float64
+	names := strings.Fields("adaptsize nasa-aug p3 p12 m-meta-kv m-meta-fbobj m-meta-cdn m-akamai-web")
+	for _, name := range names {
+		o, b := sizedHitPercents(t, name)
+		objects, bytes = objects+o/float64(len(names)), bytes+b/float64(len(names))
+	}
+	if t.Logf("means: %.2f%% and %.2f%%", objects, bytes); objects < 45 || bytes < 35 {
+		t.Error("want at least 45% and 35%")
+	}
+	// These are made to mislead a policy that favours small entries. One that ignores size has so many hits.
+	for name, blind := range map[string]float64{"x-junk-loop": 5.14, "x-junk-scan": 17.42, "x-junk-zipf": 31.27} {
+		if got, _ := sizedHitPercents(t, name); got < blind-1 {
+			t.Errorf("want at least %.2f%%", blind-1)
+		}
 	}
 }

@@ -49,6 +49,9 @@ var deaths = func() []death {
 		{"compact", full(FIFO, false), "set0-11/120 del0 del2 del4 del6", "set12-15/200"},
 		{"expire", full(FIFO, false), "set0/600@1 set2-7/120@1 tick", "set8-10/300 reap"},
 		{"renewed", full(FIFO, false), "set2-4/300 set1/512@1 touch1@9 tick", "set5-7/300"},
+		{"grow", tiny{segments: 14, lanes: 2, pages: 1}, "set0-2 set3/600", "set4-8 set0-4"},
+		{"growLists", tiny{segments: 14, lanes: 2, pages: 3, keys: twoBuckets}, "set1 set3 set5 set7 set9 set11 set13 set15 set0", "index4"},
+		{"shrink", tiny{segments: 14, lanes: 2, pages: 4}, "set0-9", "index2 index1"},
 		{"flush", roomy, "set0-3/300", "set4-5/300"},
 		{"close", roomy, "set0/600 set1", "set2 close"},
 	}

@@ -76,16 +76,14 @@ func TestTheBudgetBoundsRSS(t *testing.T) {
 
 func TestEntriesFillTheBudget(t *testing.T) {
 	if testing.Short() {
-		t.Skip("fills 64 MiB eight times")
+		t.Skip("fills 64 MiB six times")
 	}
 	const budget = 64 << 20
-	for _, want := range []struct{ size, hint, percent int }{
-		{124, 0, 78}, {4096, 0, 80}, {32, 0, 25}, {32, 32, 35}, {4096, 4096, 90}, {17 << 10, 0, 80}, {65 << 10, 0, 80}, {1 << 20, 0, 75},
-	} {
-		c := newCache(t, cache.Options{MaxBytes: budget, EntryBytes: want.hint})
+	for _, want := range []struct{ size, percent int }{{32, 49}, {124, 79}, {4096, 95}, {17 << 10, 94}, {65 << 10, 94}, {1 << 20, 90}} {
+		c := newCache(t, cache.Options{MaxBytes: budget})
 		pour(t, c, budget*int64(want.percent)/40, make([]byte, want.size), fixed(want.size))
 		got := 100 * float64(c.Stats().BytesUsed) / budget
-		if t.Logf("%d bytes, EntryBytes %d: %.1f%%", want.size, want.hint, got); got < float64(want.percent) {
+		if t.Logf("%d bytes: %.1f%%", want.size, got); got < float64(want.percent) {
 			t.Errorf("want %d%%", want.percent)
 		}
 		must(t, c.Close())
@@ -167,7 +165,7 @@ func TestOffsetsBeyond4GiB(t *testing.T) {
 	if !long() || math.MaxInt == math.MaxInt32 {
 		t.Skip("needs 6 GiB; set OFFHEAP_LONG=1")
 	}
-	c := newCache(t, cache.Options{MaxBytes: 6 << 30, EntryBytes: 16 << 10, Policy: cache.FIFO})
+	c := newCache(t, cache.Options{MaxBytes: 6 << 30, Policy: cache.FIFO})
 	s := &cacheStore{Cache: c}
 	data := randomBytes(1, 8<<20)
 	value := func(i uint64) []byte {

@@ -10,7 +10,6 @@ import (
 	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/logfile"
-	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -19,12 +18,15 @@ import (
 // stay when they have all gone. A process that is killed loses at most the entry that
 // it was writing. After a power cut, a file that was not closed opens empty.
 //
-// MaxBytes, EntryBytes, Policy, Uselessness and Hash belong to the file, and must
+// MaxBytes, Policy, Uselessness and Hash belong to the file, and must
 // match it or the error is ErrIncompatible. With MaxBytes, a zero Policy, Uselessness or
-// Hash is the default, as in New, and a zero EntryBytes takes the file's value. With no
+// Hash is the default, as in New. With no
 // MaxBytes, every zero takes the file's value, Open creates nothing, and the error for a
 // missing file is fs.ErrNotExist. The other options belong to the handle, so OnRemove
 // runs in the process that removed the entry. SingleOwner and Clock are refused.
+//
+// A file of an older release is converted, with all its entries, unless a process of that
+// release has it open, which is ErrIncompatible. Converting briefly needs room for a copy.
 //
 // A file that is not a cache, is cut short or has a damaged header is ErrCorrupt. No
 // error changes the file. A new one is private to its owner, and all its blocks are
@@ -62,12 +64,9 @@ func open(path string, o Options) (*Cache, error) {
 		return nil, fmt.Errorf("cache: Memory.System is not a platform.SharingSystem: %w", errors.ErrUnsupported)
 	}
 	c := new(Cache)
-	wanted := logfile.Settings{
-		MaxBytes: o.MaxBytes, EntryBytes: int64(o.EntryBytes),
-		Policy: int64(o.Policy), Uselessness: int64(o.Uselessness), Hash: int64(o.Hash),
-	}
+	wanted := logfile.Settings{MaxBytes: o.MaxBytes, Policy: int64(o.Policy), Uselessness: int64(o.Uselessness), Hash: int64(o.Hash)}
 	l, discarded, err := logfile.Open(path, logfile.Options{
-		System: system, Settings: wanted, Config: o.config(),
+		System: system, Settings: wanted, EntryBytes: o.EntryBytes, Config: o.config(),
 		Agree:    func(has logfile.Settings) error { return agree(wanted, has) },
 		Complete: func(l *log.Log, config *log.Config) { c.complete(o, l, config) },
 	})
@@ -87,8 +86,6 @@ func (c *Cache) complete(o Options, l *log.Log, config *log.Config) {
 
 // agree checks the wanted settings against a file's.
 func agree(wanted, has logfile.Settings) error {
-	has.EntryBytes = cmp.Or(has.EntryBytes, record.DefaultEntryBytes)
-	wanted.EntryBytes = cmp.Or(wanted.EntryBytes, has.EntryBytes)
 	if wanted.MaxBytes == 0 {
 		wanted.MaxBytes = has.MaxBytes
 		wanted.Policy = cmp.Or(wanted.Policy, has.Policy)
@@ -100,7 +97,6 @@ func agree(wanted, has logfile.Settings) error {
 	}
 	return errors.Join(
 		conflict("MaxBytes", wanted.MaxBytes, has.MaxBytes),
-		conflict("EntryBytes", wanted.EntryBytes, has.EntryBytes),
 		conflict("Policy", Policy(wanted.Policy), Policy(has.Policy)),
 		conflict("Uselessness", max(1, wanted.Uselessness), max(1, has.Uselessness)),
 		conflict("Hash", Hash(wanted.Hash), Hash(has.Hash)),

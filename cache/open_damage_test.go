@@ -133,9 +133,15 @@ func damage(t *testing.T, rng *rand.Rand, file, sound []byte) {
 	split := func(b []byte) [][]byte {
 		f, err := layout2.Parse(b)
 		noError(t, err)
-		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Dues, f.Lanes, f.Buckets, f.Roots, f.Cells}
+		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Dues, f.BucketPages, f.CellPages, f.Lanes, f.Index}
 	}
 	parts, soundParts := split(file), split(sound)
+	f, err := layout2.Parse(sound)
+	noError(t, err)
+	for pages := f.Pages(); len(parts) < 16; {
+		page := pick(rng, pages...)
+		parts, soundParts = append(parts, file[cap(sound)-cap(page):][:len(page)]), append(soundParts, page)
+	}
 	for range 1 + rng.IntN(3) {
 		i := rng.IntN(len(parts))
 		part := parts[i]

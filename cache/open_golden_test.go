@@ -65,17 +65,18 @@ func goldenBytes(t *testing.T, hash cache.Hash) []byte {
 func wantGoldenListing(t *testing.T, b []byte) {
 	t.Helper()
 	f, err := layout1.Parse(b)
+	entries := f.Entries
 	if h := headerOf(t, b); h.Version == 2 {
 		f2, err := layout2.Parse(b)
 		noError(t, err)
-		f = &f2.File
+		f, entries = &f2.File, f2.Entries
 		f.Header.ClosedAt, f.Header.Hash = h.ClosedAt, h.Hash
 	} else {
 		noError(t, err)
 	}
 	want, forms := goldenFileEntries(), map[[3]bool]bool{}
 	listed := 0
-	for e, err := range f.Entries() {
+	for e, err := range entries() {
 		noError(t, err)
 		left, timed := time.Duration(e.Deadline-f.Header.ClosedAt), e.Deadline != layout1.Never
 		if value, ok := want[e.Key]; !ok || !bytes.Equal(e.Value, value) {

@@ -187,7 +187,7 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 	}
 	refuses(t, nil, cache.Options{}, fs.ErrNotExist, "empty")
 	refuses(t, sound, cache.Options{MaxBytes: 1 << 20}, cache.ErrIncompatible, "MaxBytes is 1048576, and the file has 262144")
-	refuses(t, sound, cache.Options{EntryBytes: 50}, cache.ErrIncompatible, "EntryBytes is 50, and the file has 128")
+	noError(t, openFile(t, fileWith(t, sound), cache.Options{EntryBytes: 50}).Close())
 	refuses(t, sound, cache.Options{Policy: cache.FIFO}, cache.ErrIncompatible, "Policy is fifo, and the file has popular")
 	refuses(t, sound, cache.Options{Uselessness: 2}, cache.ErrIncompatible, "Uselessness is 2, and the file has 3")
 	refuses(t, sound, cache.Options{Hash: cache.PrefixHash}, cache.ErrIncompatible, "Hash is prefix, and the file has full")

@@ -39,9 +39,8 @@ type Options struct {
 	// MaxBytes bounds everything that the cache maps: entries, index and policy
 	// state. It is required, and is from 64 KiB to 16 TiB.
 	MaxBytes int64
-	// EntryBytes is the typical size of a key plus its value, which decides how
-	// much of MaxBytes goes to the index. Zero means 128. Entries of any size
-	// work with any setting; Stats.IndexEvictions shows when it is too high.
+	// EntryBytes need not be set, since the index grows and shrinks by itself. As a
+	// guess at the size of a key plus its value, it says at what size the index starts.
 	EntryBytes int
 
 	// Policy chooses what to evict.

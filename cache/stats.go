@@ -14,8 +14,8 @@ type Stats struct {
 	Sets int64
 	// Evictions counts the live entries that made room for others.
 	Evictions int64
-	// IndexEvictions counts those of them that left a Cache for want of room in
-	// its index. If it keeps growing, lower Options.EntryBytes.
+	// IndexEvictions counts those of them that left a Cache because its index
+	// could grow no further, which takes entries of a few bytes, or PrefixHash.
 	IndexEvictions int64
 	// Expirations counts the expired entries that have been reclaimed.
 	Expirations int64

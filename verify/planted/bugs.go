@@ -6,7 +6,7 @@ import (
 )
 
 // bugs are the guards to take out.
-var bugs = slices.Concat(layerBugs, cacheBugs, tableBugs, callsBugs, recoveryBugs)
+var bugs = slices.Concat(layerBugs, cacheBugs, indexBugs, tableBugs, callsBugs, recoveryBugs)
 
 // layerBugs are the guards of the lower layers, the ring and loads.
 var layerBugs = []bug{

@@ -60,13 +60,6 @@ func (b *Bucket) GhostOf(m Mask, hash uint64) (*Place, Slot) {
 	return nil, 0
 }
 
-// CountGhost is for a reader that has missed. It returns the key's ghost, if it is the first to do so.
-func (b *Bucket) CountGhost(m atomics.Mode, hash uint64) (_ policy.Ghost, first bool) {
-	place, s := b.GhostOf(b.Match(hash), hash)
-	return s.Ghost(), place != nil && s.Ghost()&policy.Counted == 0 &&
-		m.CompareAndSwap((*atomics.Uint64)(place), uint64(s), uint64(s^Slot(policy.Counted)<<restShift))
-}
-
 // Vacancy returns an empty slot, or else the ghost that the policy gives up first, or
 // nil. With the ghosts kept complemented, that is the least of seven sums.
 func (b *Bucket) Vacancy(now policy.Time) *Place {

@@ -1,14 +1,13 @@
 package index
 
 import (
-	"errors"
-	"math"
-	"math/bits"
+	"iter"
 	_ "sync/atomic" // lets the seam's operations inline
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/cache/internal/latch"
+	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/skiplist"
 	"github.com/offheap/offheap/internal/atomics"
@@ -16,42 +15,36 @@ import (
 
 // An Index is a view of the buckets and their lists.
 type Index struct {
-	buckets      []Bucket
-	lists        skiplist.Lists
-	data         record.Data
-	maxListSteps int
+	state              *state
+	pages              []uint64 // of buckets, as Addresses
+	lastEntry          uint64   // of that table
+	pageBuckets        uint64
+	lastPage, lineMask Address
+	segments           []byte
+	lists              skiplist.Lists
+	data               record.Data
+	maxListSteps       int
 }
 
-// Init allocates from a, and changes none of its bytes. Zeros are an empty index.
-func (x *Index) Init(a *arena.Arena, p *record.Plan, data record.Data, mode atomics.Mode) (err error) {
-	x.data, x.maxListSteps = data, int(min(p.Cells, 1<<24)+1)*skiplist.MaxLevels
-	x.buckets, err = arena.MakeSlice[Bucket](a, int(p.Buckets))
-	return errors.Join(err, x.lists.Init(a, int(p.Buckets), int(p.Cells), int(p.Levels), mode))
-}
-
-// Len returns the number of buckets.
-func (x *Index) Len() uint64 { return uint64(len(x.buckets)) }
-
-// BucketOf returns the number of the bucket that a hash's high bits choose.
-func (x *Index) BucketOf(hash uint64) uint64 {
-	i, _ := bits.Mul64(hash, uint64(len(x.buckets)))
-	return i
-}
-
-// HashRange returns the first and last hashes of bucket i.
-func (x *Index) HashRange(i uint64) (first, last uint64) {
-	start := func(i uint64) uint64 {
-		quotient, remainder := bits.Div64(i, 0, x.Len())
-		return quotient + min(remainder, 1)
+// Init allocates from a, and changes none of its bytes. It is given the tables of the pages of
+// buckets and of cells, which are the caller's to fill.
+func (x *Index) Init(a *arena.Arena, p *record.Plan, data record.Data, buckets, cells []uint64, mode atomics.Mode) (err error) {
+	lines := Address(p.SegmentBytes / record.LineBytes)
+	*x = Index{
+		pages: buckets, lastEntry: uint64(len(buckets) - 1), pageBuckets: uint64(p.PageBuckets),
+		lastPage: Address(p.Segments-1) * lines, lineMask: lines - 1, segments: data.BytesAt(0, int(p.Segments*p.SegmentBytes)),
+		data: data, maxListSteps: int(min(p.Cells, 1<<24)+1) * skiplist.MaxLevels,
 	}
-	if i+1 == x.Len() {
-		return start(i), math.MaxUint64
-	}
-	return start(i), start(i+1) - 1
+	x.lists = skiplist.InPages(wordsOf(x.segments), cells, p.PageCells(), p.Cells, int(p.Levels), mode)
+	x.state, err = arena.Make[state](a)
+	return err
 }
 
-// List returns the list of bucket i.
-func (x *Index) List(i uint64) skiplist.List { return x.lists.Of(int(i), &x.At(i).Latch) }
+// For returns the bucket that a hash has now.
+func (x *Index) For(hash uint64) *Bucket { return x.At(x.Find(hash)) }
+
+// List returns the list of a bucket.
+func (x *Index) List(a Address) skiplist.List { return x.lists.At(x.root(a), &x.At(a).Latch) }
 
 // Lists returns the cells of all the lists.
 func (x *Index) Lists() *skiplist.Lists { return &x.lists }
@@ -85,6 +78,36 @@ func (x *Index) load(place *Place, s Slot, cell skiplist.Cell, e *Entry) bool {
 	return ok && e.Current()
 }
 
+// Load is load for the holder of a bucket's latch.
+func (x *Index) Load(b *Bucket, place *Place, cell skiplist.Cell, e *Entry) bool {
+	e.View = b.Latch.View()
+	return x.load(place, place.Load(), cell, e)
+}
+
+// Places yields those of a bucket and of its list, as skiplist's All does, to the holder of its latch.
+func (x *Index) Places(a Address) iter.Seq2[*Place, skiplist.Cell] {
+	return func(yield func(*Place, skiplist.Cell) bool) {
+		b := x.At(a)
+		for i := range b.slots {
+			if !yield((*Place)(&b.slots[i]), 0) {
+				return
+			}
+		}
+		if b.Latch.Load().Filter() != 0 {
+			x.List(a).All(func(c skiplist.Cell) bool { return yield(x.Cell(c), c) })
+		}
+	}
+}
+
+// CountGhost is for a reader that has missed. It returns the key's ghost, if it is the first to do so.
+func (x *Index) CountGhost(m atomics.Mode, hash uint64) (_ policy.Ghost, first bool) {
+	route := x.Route(hash)
+	b := x.At(x.Address(route, hash))
+	place, s := b.GhostOf(b.Match(hash), hash)
+	return s.Ghost(), place != nil && s.Ghost()&policy.Counted == 0 && x.Route(hash) == route && //guard:ghost-route
+		m.CompareAndSwap((*atomics.Uint64)(place), uint64(s), uint64(s^Slot(policy.Counted)<<restShift))
+}
+
 // Coldest puts in e the entry that has the fewest hits in a full bucket, whose latch the caller
 // holds. It reports false, and sets only the place, if that is damaged.
 func (x *Index) Coldest(b *Bucket, e *Entry) bool {
@@ -94,15 +117,24 @@ func (x *Index) Coldest(b *Bucket, e *Entry) bool {
 			place = b.First(m)
 		}
 	}
-	e.View = b.Latch.View()
-	return x.load(place, place.Load(), 0, e)
+	return x.Load(b, place, 0, e)
 }
 
 // Search puts each entry that may be an owner's in e, until one is wanted. It is lock-free:
 // a refusal counts only if the entry is still current.
 func (x *Index) Search(o record.Owner, e *Entry, wanted func() bool) bool {
-	i := x.BucketOf(o.Hash)
-	b := x.At(i)
+	for {
+		route := x.Route(o.Hash)
+		found := x.searchAt(x.Address(route, o.Hash), o, e, wanted)
+		if x.Route(o.Hash) == route { //guard:search-route
+			return found
+		}
+	}
+}
+
+// searchAt is Search in what may no longer be the owner's bucket, or any.
+func (x *Index) searchAt(a Address, o record.Owner, e *Entry, wanted func() bool) bool {
+	b := x.At(a)
 again:
 	e.View = b.Latch.View()
 	for m := b.Match(o.Hash); m != 0; m = m.Rest() {
@@ -114,13 +146,13 @@ again:
 			}
 		}
 	}
-	// The tags were plain loads, and may have missed because the entry had gone to a successor.
-	// The caller's look at the engine's state must not come before them.
+	// The tags were plain loads, and may have missed because the entry had gone elsewhere.
+	// The looks at the route and at the engine's state must not come before them.
 	asm.LoadFence()
 	if !skiplist.MayHold(e.View.State(), o.Order) {
 		return false
 	}
-	list, p := x.List(i), skiplist.Probe{View: e.View}
+	list, p := x.List(a), skiplist.Probe{View: e.View}
 	for c := list.Next(&p, o.Order); c != 0 && !p.Lost && p.Steps <= x.maxListSteps; c = list.Next(&p, o.Order) {
 		if s := x.Cell(c).Load(); s.MayHold(o.Hash) {
 			e.View = p.View
@@ -137,14 +169,22 @@ again:
 	return false
 }
 
-// Walk puts each entry of bucket i in e and calls visit, as skiplist's Walk does for cells.
-// It is lock-free.
-func (x *Index) Walk(i uint64, visit func(*Entry) bool, e *Entry, end func(stands bool)) {
-	b, ahead := x.At(i), x.At(min(i+4, x.Len()-1))
-	for j := range b.slots {
-		if s := Slot(ahead.slots[j].Load()); s.IsLive() {
+// prefetchRecords takes any address.
+func (x *Index) prefetchRecords(a Address) {
+	for j, b := 0, x.At(x.Bound(a)); j < len(b.slots); j++ {
+		if s := Slot(b.slots[j].Load()); s.IsLive() {
 			x.data.Prefetch(s.Location())
 		}
+	}
+}
+
+// Walk puts each entry of a bucket in e and calls visit, as skiplist's Walk does for cells.
+// It is lock-free. What it finds counts only if the bucket's Stretch still Stands.
+func (x *Index) Walk(a Address, visit func(*Entry) bool, e *Entry, end func(stands bool)) {
+	const lead = 4
+	x.prefetchRecords(a + lead)
+	b := x.At(a)
+	for j := range b.slots {
 		place := (*Place)(&b.slots[j])
 		for stands := false; !stands; end(stands) {
 			e.View = b.Latch.View()
@@ -158,7 +198,7 @@ func (x *Index) Walk(i uint64, visit func(*Entry) bool, e *Entry, end func(stand
 	if b.Latch.Load().Filter() == 0 {
 		return
 	}
-	x.List(i).Walk(func(c skiplist.Cell, p *skiplist.Probe) bool {
+	x.List(a).Walk(func(c skiplist.Cell, p *skiplist.Probe) bool {
 		s := x.Cell(c).Load()
 		e.View = p.View
 		if !s.IsLive() {

@@ -15,7 +15,12 @@ import (
 	"github.com/offheap/offheap/internal/testenv"
 )
 
-func TestStoredLayout(t *testing.T) { testenv.WantLayout[Bucket](t, "slots@0 Latch@56 size 64") }
+func TestStoredLayout(t *testing.T) {
+	testenv.WantLayout[Bucket](t, "slots@0 Latch@56 size 64")
+	testenv.WantLayout[state](t, "shape@0 frontier@8 due@16 goal@64 size 128")
+	testenv.WantLayout[Goal](t, "Pages@0 Paid@8 QuietLanes@16 size 24")
+	testenv.WantLayout[Targets](t, "count@0 buckets@8 size 48")
+}
 
 func TestSlotsKeepTheirFieldsApart(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
@@ -56,7 +61,8 @@ func TestAStampOutlastsAReadersReach(t *testing.T) {
 }
 
 func TestVacancyPrefersEmptySlotsAndThenOldGhosts(t *testing.T) {
-	var b Bucket
+	f := newFixture(t, 1, 1)
+	b := f.For(0)
 	now, fresh := policy.Time(0), GhostSlot(policy.Time(0).Ghost(policy.Window))
 	slot := func(i int) *Place { return b.First(1 << i) }
 	for i := range b.slots {
@@ -70,7 +76,7 @@ func TestVacancyPrefersEmptySlotsAndThenOldGhosts(t *testing.T) {
 		t.Error("the ghost is not")
 	}
 	for i, want := range []bool{true, false} {
-		if _, first := b.CountGhost(atomics.Shared, 2); first != want {
+		if _, first := f.CountGhost(atomics.Shared, 2); first != want {
 			t.Errorf("miss %d: first is %v", i, first)
 		}
 	}
@@ -87,19 +93,27 @@ type fixture struct {
 	cells skiplist.Cell
 }
 
-func newFixture(t *testing.T, buckets int64) *fixture {
-	p := record.Plan{Buckets: buckets, Cells: 1000, Levels: skiplist.MaxLevels, Segments: 1, SegmentBytes: 1 << 16, Lanes: 1, ShortBytes: 256, MaxEntryBytes: 256}
+func newFixture(t *testing.T, pages, pageBuckets int64) *fixture {
+	const mostPages, cellPages, lines = 80, 40, 1024 / record.LineBytes
+	p := record.Plan{
+		PageBuckets: pageBuckets, Cells: 999, Levels: skiplist.MaxLevels,
+		Segments: 160, SegmentBytes: 1024, Lanes: 1, ShortBytes: 256, MaxEntryBytes: 256,
+	}
 	a, err := arena.New(int(p.Bytes()), arena.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { a.Close() })
 	at, _ := a.Alloc(int(p.DataBytes()), record.LineBytes)
-	a.Alloc(0, record.LineBytes)
-	f := new(fixture)
-	if err := f.Init(a, &p, record.NewData(a.Bytes(at, int(p.DataBytes())), &p), atomics.Shared); err != nil {
+	var table []uint64
+	for _, segment := range rand.New(rand.NewPCG(1, 1)).Perm(mostPages + cellPages) {
+		table = append(table, uint64(segment*lines))
+	}
+	f := &fixture{next: (mostPages + cellPages) * 1024}
+	if err := f.Init(a, &p, record.NewData(a.Bytes(at, int(p.DataBytes())), &p), table[:mostPages], table[mostPages:], atomics.Shared); err != nil {
 		t.Fatal(err)
 	}
+	f.Format(pages)
 	return f
 }
 
@@ -107,7 +121,7 @@ func (f *fixture) add(o record.Owner, key int) {
 	text := strconv.Itoa(key)
 	s, place := record.ShortShape(len(text), 0, expiry.Never), f.For(o.Hash).Vacancy(0)
 	f.data.At(f.next).Put(s, text, nil, expiry.Never)
-	if list := f.List(f.BucketOf(o.Hash)); place == nil {
+	if list := f.List(f.Find(o.Hash)); place == nil {
 		f.cells++
 		list.Admit(o.Order)
 		list.Insert(f.cells, o.Order)
@@ -125,7 +139,7 @@ func (f *fixture) keyOf(e *Entry) int {
 func TestSearchAndWalkFindEachEntry(t *testing.T) {
 	for seed := range uint64(40) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		f, owners := newFixture(t, 1+r.Int64N(200)), make([]record.Owner, 1+r.IntN(900))
+		f, owners := newFixture(t, 1+r.Int64N(20), 1+r.Int64N(15)), make([]record.Owner, 1+r.IntN(900))
 		for key := range owners { // few hashes and orders, so that they collide
 			owners[key] = record.Owner{Hash: r.Uint64N(1+seed*seed) * 0x9e3779b97f4a7c15, Order: r.Uint32N(300)}
 			f.add(owners[key], key)
@@ -137,12 +151,8 @@ func TestSearchAndWalkFindEachEntry(t *testing.T) {
 			}
 		}
 		seen := make([]int, len(owners))
-		for i := range f.Len() {
-			first, last := f.HashRange(i)
-			if f.BucketOf(first) != i || f.BucketOf(last) != i || f.BucketOf(last+1) != (i+1)%f.Len() {
-				t.Fatalf("seed %d: bucket %d has the hashes from %#x to %#x", seed, i, first, last)
-			}
-			f.Walk(i, func(e *Entry) bool { seen[f.keyOf(e)]++; return true }, &e, func(bool) {})
+		for a := range f.All {
+			f.Walk(a, func(e *Entry) bool { seen[f.keyOf(e)]++; return true }, &e, func(bool) {})
 		}
 		if slices.Min(seen) != 1 || slices.Max(seen) != 1 {
 			t.Fatalf("seed %d: keys were seen %v times", seed, seen)
@@ -152,7 +162,7 @@ func TestSearchAndWalkFindEachEntry(t *testing.T) {
 
 func TestARefusalOfAnEntryThatHasMovedDoesNotCount(t *testing.T) {
 	for _, before := range []int{0, 7} { // in the bucket, and in its list
-		f, o := newFixture(t, 1), record.Owner{Hash: 1}
+		f, o := newFixture(t, 1, 1), record.Owner{Hash: 1}
 		for key := range before {
 			f.add(record.Owner{Hash: 2}, key)
 		}
@@ -162,12 +172,12 @@ func TestARefusalOfAnEntryThatHasMovedDoesNotCount(t *testing.T) {
 		found := f.Search(o, &e, func() bool {
 			calls++
 			if calls == 1 {
-				f.data.Copy(4096, e.Slot.Location(), e.Shape.Bytes())
-				e.Place.Set(e.Slot.MovedTo(4096))
+				f.data.Copy(f.next, e.Slot.Location(), e.Shape.Bytes())
+				e.Place.Set(e.Slot.MovedTo(f.next))
 			}
 			return calls > 1
 		})
-		if !found || e.Slot.Location() != 4096 || (e.Cell != 0) != (before > 0) {
+		if !found || e.Slot.Location() != f.next || (e.Cell != 0) != (before > 0) {
 			t.Errorf("after %d others: found is %v, with %+v", before, found, e)
 		}
 	}

@@ -49,6 +49,7 @@ func LiveSlot(hash uint64, at record.Location, hits uint8) Slot {
 func GhostSlot(g policy.Ghost) Slot { return ghostMark | (Slot(g)<<restShift ^ ghostMask) }
 
 func (s Slot) IsLive() bool        { return s&live != 0 }
+func (s Slot) IsEmpty() bool       { return s&(live|ghostMark) == 0 }
 func (s Slot) Hits() uint8         { return uint8(s & hitsMask >> hitsShift) }
 func (s Slot) Ghost() policy.Ghost { return policy.Ghost(^s & ghostMask >> restShift) }
 

@@ -6,11 +6,15 @@ import (
 
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/internal/atomics"
 )
 
-// These spare the lookups their bounds checks. A bucket holds no Go pointers.
+// These spare the lookups their bounds checks. The segments are aligned, and hold no Go pointers.
 
-var _ [record.BucketBytes]byte = [unsafe.Sizeof(Bucket{})]byte{}
+var (
+	_ [record.BucketBytes]byte     = [unsafe.Sizeof(Bucket{})]byte{}
+	_ [record.IndexStateBytes]byte = [unsafe.Sizeof(state{})]byte{}
+)
 
 // Tags are as large as the slots, with which a bucket begins.
 func (b *Bucket) Tags() *Tags { return (*Tags)(unsafe.Pointer(b)) }
@@ -23,13 +27,31 @@ func (b *Bucket) First(m Mask) *Place {
 // Prefetch reads nothing that the program can see.
 func (b *Bucket) Prefetch() { asm.Prefetch(unsafe.Pointer(b)) }
 
-// At returns bucket i, for an i that is below Len, as those of BucketOf are.
-func (x *Index) At(i uint64) *Bucket {
-	return (*Bucket)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(x.buckets)), i*record.BucketBytes))
+// reset empties a bucket that no writer can reach. A stalled reader may remember one that lay here
+// before, so each epoch starts its latches far from any other's.
+func (b *Bucket) reset(epoch uint64) {
+	*(*[8]uint64)(unsafe.Pointer(b)) = [8]uint64{7: epoch << 40}
 }
 
-// For returns the bucket of a hash.
-func (x *Index) For(hash uint64) *Bucket {
-	i, _ := bits.Mul64(hash, uint64(len(x.buckets)))
-	return (*Bucket)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(x.buckets)), i*record.BucketBytes))
+// page returns the start of any page, or some other line that has a page's worth after it.
+// The table is never empty.
+func (x *Index) page(n uint64) Address {
+	entry := unsafe.Add(unsafe.Pointer(unsafe.SliceData(x.pages)), min(n, x.lastEntry)*8)
+	return min(*(*Address)(entry), x.lastPage)
+}
+
+// At returns the bucket at an address that this package has returned.
+func (x *Index) At(a Address) *Bucket {
+	return (*Bucket)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(x.segments)), a*record.BucketBytes))
+}
+
+// root returns that of a bucket's list. A page's roots follow its buckets.
+func (x *Index) root(a Address) *atomics.Uint32 {
+	a = x.Bound(a)
+	offset := uint64(a&^x.lineMask+Address(x.pageBuckets))*record.BucketBytes + uint64(a&x.lineMask)*record.RootBytes
+	return (*atomics.Uint32)(unsafe.Pointer(&x.segments[offset]))
+}
+
+func wordsOf(segments []byte) []atomics.Uint64 {
+	return unsafe.Slice((*atomics.Uint64)(unsafe.Pointer(unsafe.SliceData(segments))), len(segments)/8)
 }

@@ -9,6 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"iter"
+	"math"
+	"math/bits"
 
 	"github.com/offheap/offheap/cache/internal/layout1"
 )
@@ -23,13 +26,12 @@ type Header struct {
 	Origin, ClosedAt, ClosedWall int64
 	Source                       int64
 
-	MaxBytes, EntryBytes, Policy, Uselessness, Hash int64
-	Secrets                                         [6]uint64
-	Processors, WideMembers, LeaseSets              uint64
+	MaxBytes, Policy, Uselessness, Hash int64
+	Secrets                             [6]uint64
+	Processors, WideMembers, LeaseSets  uint64
 
-	MappedBytes, MaxEntryBytes, PlannedEntryBytes, MaxEntries uint64
-	Buckets, Cells, Levels, Segments, SegmentBytes, Lanes     uint64
-	ShortBytes, PieceBytes                                    uint64
+	MappedBytes, MaxEntryBytes, Segments, SegmentBytes, Lanes, ShortBytes, PieceBytes uint64
+	StartPages, MinPages, MaxPages, PageBuckets, CellPages, Cells, Levels, MaxEntries uint64
 
 	Checksum uint32
 }
@@ -41,7 +43,8 @@ const Converting = 4
 type File struct {
 	layout1.File
 	Header Header
-	Dues   []byte
+	// BucketPages and CellPages are the tables. Index is its shape and frontier.
+	Dues, BucketPages, CellPages, Index []byte
 }
 
 // Parse divides the bytes of a whole file, which it does not copy.
@@ -57,12 +60,12 @@ func Parse(b []byte) (*File, error) {
 	case h.MappedBytes > uint64(len(b)):
 		return nil, errors.New("layout2: the file is cut short")
 	}
-	f.File.Header = layout1.Header{MaxEntryBytes: h.MaxEntryBytes, Cells: h.Cells, Levels: h.Levels, Segments: h.Segments, SegmentBytes: h.SegmentBytes}
+	f.File.Header = layout1.Header{MaxEntryBytes: h.MaxEntryBytes, Levels: h.Levels, Segments: h.Segments, SegmentBytes: h.SegmentBytes}
 	end := uint64(4096)
 	next := func(align, size uint64) []byte {
 		start := (end + align - 1) / align * align
 		end = start + size
-		return b[start:end:end]
+		return b[start:end]
 	}
 	f.Members = next(1, 128*64)
 	f.Counts = next(1, (128+h.WideMembers*h.Processors)*128)
@@ -71,11 +74,42 @@ func Parse(b []byte) (*File, error) {
 	f.Segments = next(1, (h.Segments+1)*96)
 	f.State = next(128, 512)
 	f.Dues = next(1, 8*treeWords(h.Segments+1))
+	f.BucketPages = next(1, h.MaxPages*8)
+	f.CellPages = next(1, h.CellPages*8)
 	f.Lanes = next(128, h.Lanes*1280)
-	f.Buckets = next(1, h.Buckets*64)
-	f.Roots = next(1, h.Buckets*4)
-	f.Cells = next(16, (h.Cells+1)*8*(2+h.Levels/2))
+	f.Index = next(1, 128)
 	return f, nil
+}
+
+// Entries is layout1's, for a file in which no writer was killed since its last repair.
+func (f *File) Entries() iter.Seq2[layout1.Entry, error] {
+	h, le, flat := &f.Header, binary.LittleEndian, f.File
+	page := func(table []byte, n uint64) []byte { return f.Data[le.Uint64(table[8*n:])*64:][:h.SegmentBytes] }
+
+	shape, frontier := le.Uint64(f.Index), le.Uint64(f.Index[8:])
+	from, to := shape&0xffff*h.PageBuckets, shape>>16&0xffff*h.PageBuckets
+	beyond, _ := bits.Mul64(frontier+1, max(from, to)) // the first bucket with hashes past the frontier
+	for i := range max(from, to) {
+		if i < min(from, to) || frontier != math.MaxUint64 && i >= beyond {
+			flat.Buckets = append(flat.Buckets, page(f.BucketPages, i/h.PageBuckets)[i%h.PageBuckets*64:][:64]...)
+		}
+	}
+	cellBytes := 8 * (2 + h.Levels/2)
+	flat.Header.Cells = uint64(le.Uint32(f.State[196:]))
+	for c, each := uint64(0), h.SegmentBytes/cellBytes; c <= flat.Header.Cells; c++ {
+		flat.Cells = append(flat.Cells, page(f.CellPages, c/each)[c%each*cellBytes:][:cellBytes]...)
+	}
+	return flat.Entries()
+}
+
+// Pages returns those of the buckets and of the cells.
+func (f *File) Pages() (pages [][]byte) {
+	for use, table := range [][]byte{f.BucketPages, f.CellPages} {
+		for n := range binary.LittleEndian.Uint32(f.State[72+4*use:]) {
+			pages = append(pages, f.Data[binary.LittleEndian.Uint64(table[8*n:])*64:][:f.Header.SegmentBytes])
+		}
+	}
+	return pages
 }
 
 func treeWords(leaves uint64) uint64 {

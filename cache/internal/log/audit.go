@@ -50,7 +50,7 @@ func (a *audit) checkIndex() {
 	var e index.Entry
 	var u Usage
 	cells, earliest := 0, earliestDeadline(a.Log)
-	for i := range a.index.Len() {
+	for i := range a.index.All {
 		a.require(a.index.At(i).Latch.Load().Holder() == 0, "bucket %d is latched", i)
 		list := a.index.List(i)
 		list.Walk(func(c skiplist.Cell, _ *skiplist.Probe) bool {
@@ -77,11 +77,11 @@ func (a *audit) checkIndex() {
 		"the index has %+v, and the lanes count %+v", u, counted)
 }
 
-func (a *audit) checkEntry(bucket uint64, e *index.Entry) {
+func (a *audit) checkEntry(bucket index.Address, e *index.Entry) {
 	var again index.Entry
 	key, ok := a.appendPayload(nil, e, 0, e.KeyBytes)
 	hash := a.env.Hasher.Hash(key)
-	a.require(ok && a.index.BucketOf(hash) == bucket && a.find(key, hash, &again) && again.Place == e.Place, "key %q is not found in its slot", key)
+	a.require(ok && a.index.Find(hash) == bucket && a.find(key, hash, &again) && again.Place == e.Place, "key %q is not found in its slot", key)
 	own := func(at record.Location) {
 		a.require(!a.records[at], "the record at %d has two owners", at)
 		a.records[at] = true
@@ -108,7 +108,7 @@ func (a *audit) checkSpace() {
 	entries, garbage := a.space.Entries(), a.space.Garbage()
 	for i := range a.lanes {
 		ln := &a.lanes[i]
-		a.require(ln.lock.Load() == 0 && ln.cell == 0, "lane %d is held, or has a cell", i)
+		a.require(ln.lock.Load() == 0 && ln.cell == 0 && len(ln.targets.All()) == 0, "lane %d is held, or has a cell or a step", i)
 		entries, garbage = entries+ln.unreportedEntries-ln.entries.Load(), garbage+ln.unreportedDead
 		tails = append(tails, ln.tails)
 	}
@@ -182,8 +182,11 @@ func Comparisons(l *Log, key string) int {
 	if !l.find(view(key), hash, &e) || e.Cell == 0 {
 		return tags
 	}
-	list, p := l.index.List(l.index.BucketOf(hash)), skiplist.Probe{View: e.View}
+	list, p := l.index.List(l.index.Find(hash)), skiplist.Probe{View: e.View}
 	for order := l.env.Hasher.Order(view(key), hash); list.Next(&p, order) != e.Cell; {
 	}
 	return tags + 1 + p.Steps
 }
+
+// IndexShape returns the index's, and how many pages it has for buckets.
+func IndexShape(l *Log) (index.Shape, int64) { return l.index.Shape(), l.space.Pages(space.Buckets) }

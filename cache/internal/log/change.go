@@ -84,7 +84,13 @@ func (c *change) deliver(w *writer) (stored bool, err error) {
 
 // inDebt reports whether the change should wait for its writer to make room.
 func (c *change) inDebt(w *writer) bool {
-	return !c.paid && !c.restoring && (w.lane.reclaimDebt > w.log.credit || w.lane.crowded(w.log))
+	return !c.paid && (!c.restoring && w.lane.reclaimDebt > w.log.credit || w.lane.indexDue(w.log))
+}
+
+func (c *change) pay(w *writer) error {
+	err := reclaimer{w}.pay(c.payloadBytes(), allowanceFor(c.payloadBytes()), c.restoring)
+	c.paid = err == nil
+	return err
 }
 
 // store publishes a change, whose chain is full if it has one, if its precondition allows.
@@ -92,14 +98,15 @@ func (c *change) store(w *writer) (stored bool, err error) {
 	for w.lockLane() {
 		// A write with a precondition pays only once it knows that it needs room, so that one
 		// which is refused evicts nothing.
+		stored, err = false, nil
 		if c.when == nil && c.inDebt(w) {
 			w.log.index.For(c.hash).Prefetch()
-			reclaimer{w}.payDebt(allowanceFor(c.payloadBytes()))
-			c.paid = true
+			err = c.pay(w)
 		}
-		stored, err = false, errBusy
-		if w.tryLatch(c.hash) {
+		if err == nil && w.tryLatch(c.hash) {
 			stored, err = c.tryStore(w)
+		} else if err == nil {
+			err = errBusy
 		}
 		if err == nil {
 			w.unlock()
@@ -122,14 +129,13 @@ func (c *change) prepareRetry(w *writer, lack error) error {
 	if w.bucket != nil {
 		w.unlatch()
 	}
-	switch r := (reclaimer{w}); {
+	switch {
 	case lack == errSealed || w.log.state.Load() != open:
 		lack = errSealed
 	case lack == errNoRoom:
-		lack = r.makeRoom(w.log.reserve)
+		lack = reclaimer{w}.makeRoom(w.log.reserve)
 	case lack == errInDebt:
-		r.payDebt(allowanceFor(c.payloadBytes()))
-		c.paid, lack = true, nil
+		lack = c.pay(w)
 	case lack == errAgain:
 		lack = nil
 	}

@@ -71,7 +71,7 @@ func (c *cursor) lookAhead(l *Log) {
 			}
 		}
 		c.hashes[c.in%lookahead] = hash
-		l.index.For(hash).Prefetch()
+		l.index.At(l.index.Address(l.index.Route(hash), hash)).Prefetch()
 	}
 }
 
@@ -156,7 +156,7 @@ func (c *cursor) passRecord(w *writer, s record.Shape, v verdict) outcome {
 	}
 	from := w.log.space.QueueOf(c.segment)
 	hits, r := v.judge(w, &e, from)
-	if r == hit || r == spared && c.move(w, &e, &p, v, hits) {
+	if r == hit || (r == spared || r == moved) && c.move(w, &e, &p, v, hits) {
 		return r
 	}
 	// If it was spared, there is nowhere to move it. The reserve makes that rare.
@@ -189,7 +189,7 @@ func (c *cursor) passChain(w *writer, v verdict) outcome {
 	switch r {
 	case hit:
 		c.chain = chain
-	case spared:
+	case spared, moved:
 		e.Place.Set(index.LiveSlot(c.hash(), e.Slot.Location(), hits))
 		renewChain(w, &e, v == promote) //guard:renew-chain
 	default:

@@ -9,6 +9,7 @@
 //	change     one write of a value; quickSet is its usual case, in a straight line
 //	inflow     the source of a value that is still arriving
 //	reclaimer  makes room: decides what to compact and what to evict
+//	resizer    grows and shrinks the index
 //	cursor     empties one segment, for the reclaimer or a migration
 //	migration  moves a sealed engine's entries to its successor
 //	recovery   repairs what a killed member has left
@@ -32,8 +33,9 @@
 //
 // # Locks
 //
-// A writer takes a lane, then one latch, then the lock of the queues, which is
-// needed about once a segment. It waits for a lane or a latch with nothing held.
+// A writer takes a lane, then a latch, then the lock of the queues, which is
+// needed about once a segment. It waits for a lane or a latch with nothing held. Only the
+// resizer has several latches, and it waits for none of them.
 // An entry changes, moves or leaves only under its bucket's latch.
 //
 // Latches and the queues' lock name the lane that holds them, and a lane names its

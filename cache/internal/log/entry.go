@@ -184,7 +184,7 @@ func (w *writer) unqueueChain(c record.Chain) {
 
 // list returns that of the writer's bucket. The lane says which that is, and may be damaged.
 func (w *writer) list() skiplist.List {
-	return w.log.index.List(min(w.lane.bucket, w.log.index.Len()-1))
+	return w.log.index.List(w.log.index.Bound(w.lane.bucket))
 }
 
 // listVacancy returns an empty slot in the list, or nil if the cells have run out. The

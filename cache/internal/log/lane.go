@@ -2,6 +2,7 @@ package log
 
 import (
 	"github.com/offheap/offheap/cache/internal/expiry"
+	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/policy"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/skiplist"
@@ -22,7 +23,7 @@ type lane struct {
 	lock atomics.Uint64
 
 	// These say what the holder is doing, for recovery.
-	bucket    uint64          // the one whose latch it may have
+	bucket    index.Address   // the one whose latch it may have
 	rewritten record.Location // of the record that it rewrote last
 	cell      skiplist.Cell   // on its way into or out of that bucket's list
 	_         uint32
@@ -46,9 +47,13 @@ type lane struct {
 	vainSamples int32
 	deadInVain  int64
 	dice        uint64 // for samples
+	victimBytes int64  // the payload of the tally's victims
 	spareCells  space.Spares
 	survey      survey // of the compactor's segment
-	_           [144]byte
+	// For recovery: during a step of a resize, the holder may have the latches of all these.
+	source  index.Address
+	targets index.Targets
+	_       [80]byte
 }
 
 // compactor is the cursor of a lane that is not a queue's.
@@ -76,7 +81,7 @@ func (ln *lane) count(entries, bytes int64) {
 // reportEntries brings the engine's count up to date with the lane's, if that has run
 // ahead or fallen behind by more than a little.
 func (ln *lane) reportEntries(l *Log) {
-	if slack := l.plan.MaxEntries>>14 + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
+	if slack := l.space.Entries()>>12&0xffff + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
 		work.Add(work.SharedWrites, 1)
 		l.space.AddEntries(ln.unreportedEntries)
 		ln.unreportedEntries = 0
@@ -86,7 +91,7 @@ func (ln *lane) reportEntries(l *Log) {
 // allEntries returns the engine's entries, as well as the lane knows.
 func (ln *lane) allEntries(l *Log) int64 { return l.space.Entries() + ln.unreportedEntries }
 
-// crowded reports whether the index holds as many entries as it should.
+// crowded reports whether there are as many entries as the largest index should hold.
 func (ln *lane) crowded(l *Log) bool { return ln.allEntries(l) >= l.plan.MaxEntries }
 
 // fairSamples would all miss an eighth of the segments less than once in 2^90.
@@ -97,7 +102,7 @@ const fairSamples = 8
 // nor what other lanes have can be compacted, so it gives up after fair samples.
 func (ln *lane) muchDead(l *Log) bool {
 	dead := l.space.Garbage() + ln.unreportedDead
-	return dead+l.copies.Used() >= l.deadLimit &&
+	return dead+l.copies.Used() >= l.space.DeadLimit() &&
 		(ln.vainSamples < fairSamples || abs(dead-ln.deadInVain) >= l.plan.SegmentBytes)
 }
 
@@ -120,11 +125,23 @@ func (ln *lane) noteDeadline(d expiry.Deadline) {
 	}
 }
 
+// entryOverhead is about what an entry takes beside its payload, in the log and the index.
+const entryOverhead = 32
+
 // settle hands the lane's tally to the policy. Main's share of the entries is taken
 // to be its share of the segments.
 func (ln *lane) settle(l *Log) {
 	entries := ln.allEntries(l)
 	inMain := entries * l.space.Length(policy.Main) / max(1, l.space.Queued())
+	if sizes := l.space.Sizes(); l.env.Rules.Kind == policy.Adaptive {
+		if !sizes.Known() { // the entries stand in for a first lap of victims
+			u := l.usage()
+			sizes.Settle(u.Entries, u.Bytes+u.Entries*entryOverhead, 0)
+		}
+		victims := int64(ln.tally.Evicted[policy.Window] + ln.tally.Evicted[policy.Main])
+		sizes.Settle(victims, ln.victimBytes+victims*entryOverhead, entries)
+	}
+	ln.victimBytes = 0
 	l.space.Balance().Settle(&ln.tally, int(entries), int(inMain))
 }
 

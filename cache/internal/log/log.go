@@ -47,7 +47,6 @@ type Log struct {
 
 	reserve, halfWater, lowWater int64
 	credit                       int64 // the debt that a lane may have before it reclaims
-	deadLimit                    int64
 	maxInLog                     int
 	maxQuickBytes                int          // of payload, for a quickSet
 	firstQueue                   policy.Queue // for a new key
@@ -96,7 +95,7 @@ func New(c Config, p record.Plan) (*Log, error) {
 func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, error) {
 	l := &Log{
 		env: c, plan: p, roster: r, sealed: make(chan struct{}), patience: math.MaxUint64,
-		reserve: p.Reserve(), lowWater: p.LowWater(), deadLimit: p.Segments * p.Part(space.DeadShare),
+		reserve: p.Reserve(), lowWater: p.LowWater(),
 		maxInLog: int(p.MaxInLog()), maxQuickBytes: int(p.ShortBytes) - record.ShapeBytes - record.DeadlineBytes,
 		firstQueue: policy.Main, halfWater: (p.Reserve() + p.LowWater()) / 2,
 		laneLine: make(chan struct{}, 1), pins: !c.Mode.IsOwned() && !c.Clock.MayPanic(),
@@ -106,7 +105,7 @@ func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, err
 	}
 	// With an index that fits in the processor's caches, a write has no miss in whose
 	// shadow to reclaim, and doing so for a few at once is quicker.
-	if p.Buckets*record.BucketBytes < 1<<20 {
+	if p.MappedBytes <= 8<<20 {
 		l.credit = p.SegmentBytes / 16
 	}
 	if c.OnRemove != nil {
@@ -116,8 +115,8 @@ func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, err
 	if r.Shared() {
 		others, l.patience = peers{l}, sharedPatience()
 	}
-	l.copies.Init(roster.Copies, p.Share(8), others, l.sealed)
-	l.uploads.Init(roster.Uploads, p.Share(4), others, l.sealed)
+	l.copies.Init(roster.Copies, p.Share(record.CopiesShare), others, l.sealed)
+	l.uploads.Init(roster.Uploads, p.Share(record.UploadsShare), others, l.sealed)
 	l.memory.init(l, a)
 
 	var errs [4]error
@@ -128,13 +127,14 @@ func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, err
 	l.data = record.NewData(a.Bytes(l.memory.dataOffset, int(p.DataBytes())), &p)
 	l.memory.headersEnd, errs[1] = l.space.Init(a, &p, c.Rules.Kind, c.Mode)
 	l.lanes, errs[2] = arena.MakeSlice[lane](a, int(p.Lanes))
-	errs[3] = l.index.Init(a, &p, l.data, c.Mode)
+	errs[3] = l.index.Init(a, &p, l.data, l.space.Table(space.Buckets), l.space.Table(space.Cells), c.Mode)
 	return l, errors.Join(errs[:]...)
 }
 
 // format turns zeroed memory into an empty engine.
 func (l *Log) format() {
 	l.space.Format()
+	l.index.Format(l.plan.StartPages)
 	for i := range l.lanes {
 		l.lanes[i].earliest.Store(int64(expiry.Never))
 	}
@@ -158,7 +158,11 @@ func (l *Log) Closed() bool {
 func (l *Log) MaxEntryBytes() int { return int(l.plan.MaxEntryBytes) }
 
 // Fresh returns an empty Log of the same size.
-func (l *Log) Fresh() (*Log, error) { return New(l.env, l.plan) }
+func (l *Log) Fresh() (*Log, error) {
+	p := l.plan
+	p.StartPages = p.MinPages
+	return New(l.env, p)
+}
 
 // advance gives the Log its successor, if there is one, and then a later state.
 func (l *Log) advance(state uint32, successor *Log) {

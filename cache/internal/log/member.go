@@ -29,7 +29,7 @@ type Mapping struct {
 // Wipe makes the bytes of a roster and a Log as good as zeros. It leaves out the
 // records, which mean nothing once no slot leads to them.
 func Wipe(b []byte, r roster.Plan, p record.Plan) {
-	clear(b[:r.Bytes()])
+	clear(b[:r.Bytes()+p.StartPages*p.SegmentBytes])
 	clear(b[r.Bytes()+p.DataBytes():])
 }
 
@@ -54,7 +54,7 @@ func Join(c Config, m Mapping, complete func(*Log, *Config)) (*Log, error) {
 	if m.Empty {
 		l.format()
 	}
-	if c.Prefaults(m.Plan.MappedBytes) {
+	if m.Empty && c.Prefaults(m.Plan.MappedBytes) {
 		l.memory.prefault()
 	}
 	l.roster.Enter()

@@ -31,14 +31,11 @@ func (m *memory) init(l *Log, a *arena.Arena) {
 	m.users.Store(1)
 }
 
-// prefault has the pages made resident before writers come to them.
+// prefault has the pages of a new engine made resident before writers come to them.
 func (m *memory) prefault() {
-	used := int64(m.log.space.Touched())
-	if used == 0 {
-		m.ahead.Init(m.arena.Bytes(m.dataOffset, int(m.log.plan.DataBytes())), used)
-		rest := m.dataOffset + arena.Offset(m.log.plan.DataBytes())
-		engine.Prefault(m.arena.Bytes(rest, m.arena.Used()-int(rest)))
-	}
+	m.ahead.Init(m.arena.Bytes(m.dataOffset, int(m.log.plan.DataBytes())), int64(m.log.space.Touched()))
+	rest := m.dataOffset + arena.Offset(m.log.plan.DataBytes())
+	engine.Prefault(m.arena.Bytes(rest, m.arena.Used()-int(rest)))
 }
 
 // lingers is for a handle that has retired, and reports whether it may still touch the lanes.
@@ -61,7 +58,7 @@ func (m *memory) ref(c record.Chain) {
 func (m *memory) pin(w *writer, c record.Chain) bool {
 	l, q := m.log, w.lockQueues()
 	defer q.Unlock()
-	pinned, full := q.Pin(c, l.roster.Number(), l.plan.Share(8))
+	pinned, full := q.Pin(c, l.roster.Number(), l.plan.Share(record.ReadersShare))
 	if pinned {
 		m.ref(c)
 	} else if full {

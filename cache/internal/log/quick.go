@@ -43,17 +43,22 @@ func (q *quickSet) try(l *Log) (stored bool) {
 		stripe.Unpin()
 		return false
 	}
-	i := l.index.BucketOf(q.hash)
-	b := l.index.At(i)
-	if ln.reclaimDebt > l.credit || ln.crowded(l) {
-		b.Prefetch()
+	route := l.index.Route(q.hash)
+	at := l.index.Address(route, q.hash)
+	if ln.reclaimDebt > l.credit || ln.indexDue(l) {
+		l.index.At(at).Prefetch()
 		q.paid = true
 		left := q.evict(l, ln)
 		if left > 0 {
-			q.reclaim(l, ln, left)
+			if !q.pay(l, ln, left) {
+				return false
+			}
+			route = l.index.Route(q.hash)
+			at = l.index.Address(route, q.hash)
 		}
 	}
-	ln.bucket = i
+	ln.bucket = at
+	b := l.index.At(at)
 	if !b.Latch.TryLock(l.env.Mode, q.id) { //guard:quick-latch
 		(&writer{log: l, lane: ln, pinned: true}).unlock()
 		return false
@@ -68,7 +73,7 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	switch {
 	case l.state.Load() != open:
 	case place == nil:
-		stored = q.insert(l, ln, b)
+		stored = l.index.Route(q.hash) == route && q.insert(l, ln, b) //guard:insert-route
 	case !q.restoring:
 		stored = q.overwrite(l, ln, place)
 	}
@@ -183,7 +188,10 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 		return left
 	}
 	c, ghost := &ln.cursors[queue], ghostOf(l, queue)
-	var victims, bytes int64
+	var victims, bytes, small int64
+	if queue == policy.Main { // see policy's rule 11
+		small = l.space.Sizes().Small() - entryOverhead + 2*record.ShapeBytes
+	}
 	for ; ln.reclaimDebt > 0 && int(victims) < left; victims++ {
 		if c.in-c.out <= lookahead/2 {
 			c.lookAhead(l)
@@ -192,13 +200,13 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 		s := r.Shape()
 		size := record.Location(s.ShortBytes())
 		// The last record is left too, since its segment is then freed.
-		if !s.IsLiveShort() || c.at+size >= c.end || int(size) > l.data.ShortBytes() || r.Deadline(s) <= now {
+		if !s.IsLiveShort() || c.at+size >= c.end || int(size) > l.data.ShortBytes() || r.Deadline(s) <= now || int64(size) < small {
 			break
 		}
 		hash := c.hash()
-		i := l.index.BucketOf(hash)
-		b := l.index.At(i)
-		ln.bucket = i
+		// If the route changes meanwhile, the slot will not be there.
+		ln.bucket = l.index.Address(l.index.Route(hash), hash)
+		b := l.index.At(ln.bucket)
 		if !b.Latch.TryLock(l.env.Mode, q.id) {
 			break
 		}
@@ -215,6 +223,7 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 		c.at, c.out, bytes, ln.reclaimDebt = c.at+size, c.out+1, bytes+int64(size), ln.reclaimDebt-int64(size)
 	}
 	c.passed += bytes
+	ln.victimBytes += bytes - 2*record.ShapeBytes*victims // about
 	work.Add(work.Records, int(victims))
 	ln.tally.Evicted[queue] += int32(victims)
 	if queue == policy.Main {
@@ -224,20 +233,24 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 	if ln.tally.Due(int(l.space.Entries())) {
 		ln.settle(l)
 	}
-	if ln.reclaimDebt <= l.credit && !ln.crowded(l) {
+	if ln.reclaimDebt <= l.credit && !ln.indexDue(l) {
 		return 0
 	}
-	return left - int(victims)
+	return max(1, left-int(victims))
 }
 
-// reclaim pays the rest as any writer does. It has no removals to report.
-func (q *quickSet) reclaim(l *Log, ln *lane, allowance int) {
+// pay does the rest as any writer does. It has no removals to report. If it must wait, it lets
+// go of everything and reports false.
+func (q *quickSet) pay(l *Log, ln *lane, allowance int) bool {
 	w := writer{log: l, lane: ln, id: q.id, now: q.now + 1, pinned: true}
 	if !l.pins {
 		w.unpin()
 	}
-	reclaimer{&w}.payDebt(allowance)
-	if !w.pinned {
+	q.paid = reclaimer{&w}.pay(len(q.key)+len(q.value), allowance, q.restoring) == nil
+	if !q.paid {
+		w.unlock()
+	} else if !w.pinned {
 		q.processor = stripe.Pin()
 	}
+	return q.paid
 }

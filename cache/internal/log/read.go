@@ -48,12 +48,15 @@ func (l *Log) Get(dst []byte, key string, a engine.Access) ([]byte, time.Duratio
 	} else {
 		hash = h.Hash(view(key))
 	}
-	b := l.index.For(hash)
+	route := l.index.Route(hash)
+	b := l.index.At(l.index.Address(route, hash))
 	seen := b.Latch.Load()
 	m := b.Tags().Front(uint8(hash)) + b.Tags().Back(uint8(hash))<<index.FrontSlots
 	if m == 0 {
 		asm.LoadFence() // see index.Search
 		if seen.Filter() != 0 && (l.env.Hasher.Prefix || skiplist.MayHold(seen, keyhash.OrderOf(hash))) || l.state.Load() != open {
+			return l.getAny(dst, key, a)
+		} else if l.index.Route(hash) != route { //guard:miss-route
 			return l.getAny(dst, key, a)
 		}
 		l.env.Observe()
@@ -89,6 +92,8 @@ func (l *Log) Get(dst []byte, key string, a engine.Access) ([]byte, time.Duratio
 	if !place.Load().Same(s) { //guard:get-slot
 		return l.getAny(dst, key, a)
 	} else if !b.Latch.Load().Near(seen) {
+		return l.getAny(dst, key, a)
+	} else if !l.index.SameShape(route) { //guard:get-shape
 		return l.getAny(dst, key, a)
 	} else if l.state.Load() != open { //guard:get-open
 		return l.getAny(dst, key, a)
@@ -180,7 +185,7 @@ func (l *Log) Read(dst []byte, key string, want Span, a engine.Access, v *Value)
 		next := l.Successor()
 		if next == nil { //guard:miss-goes-on
 			if a == engine.Request && l.state.Load() == open {
-				ghost, first := l.index.For(hash).CountGhost(l.env.Mode, hash)
+				ghost, first := l.index.CountGhost(l.env.Mode, hash)
 				if first {
 					l.space.Balance().Returned(ghost)
 				}

@@ -35,6 +35,18 @@ const (
 	needEntries need = true
 )
 
+// pay does a write's share of resizing the index, and then pays the lane's debt with an
+// allowance. After errBusy, the writer lets go of its lane and waits.
+func (r reclaimer) pay(payloadBytes, allowance int, restoring bool) (err error) {
+	if r.lane.indexDue(r.log) {
+		err = resizer{r.writer, restoring}.work(allowanceFor(payloadBytes) / 4)
+	}
+	if err == nil && !restoring {
+		r.payDebt(allowance)
+	}
+	return err
+}
+
 // payDebt makes room for the lane's earlier writes, as far as an allowance will go. What is
 // left waits for the next write.
 func (r reclaimer) payDebt(allowance int) {
@@ -121,7 +133,7 @@ func (r reclaimer) stepAround() {
 	defer q.Unlock()
 	for i := range r.lane.cursors {
 		c := &r.lane.cursors[i]
-		if id := c.segment; id != 0 && l.index.BucketOf(c.hash())+1 == r.blocker && (c.passed == 0 || l.space.Free() > l.plan.Lanes) {
+		if id := c.segment; id != 0 && l.index.Find(c.hash()) == r.blocker.bucket && (c.passed == 0 || l.space.Free() > l.plan.Lanes) {
 			c.setAside(q, r.lane)
 			q.SendBack(id)
 		}

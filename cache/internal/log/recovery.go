@@ -12,7 +12,7 @@ import (
 //
 // A killed process is a writer that is frozen for good. Readers survive those, so
 // the index and every record that it leads to are whole at each instant. Only what
-// the dead writer held is in doubt: its lane, one latch, and the queues' lock.
+// the dead writer held is in doubt: its lane, its latches, and the queues' lock.
 //
 // Whoever has waited for one of them takes the lane over and repairs all three. It
 // may be killed too, so every step is safe to repeat.
@@ -98,24 +98,24 @@ func (r recovery) rescueLanes() (found bool) {
 	return found
 }
 
-// rescue is for a writer that has waited long, perhaps for the latch of a bucket,
-// whose number plus one it gives. It reports whether it has repaired anything.
-func (r recovery) rescue(blocker uint64) bool {
+// rescue is for a writer that has waited long, perhaps for the latch of a bucket. It reports
+// whether it has repaired anything.
+func (r recovery) rescue(b blocker) bool {
 	found := r.rescueLanes()
-	if found || blocker == 0 {
+	if found || b == (blocker{}) {
 		return found
 	}
 	// Only damage leaves a latch that names a free lane.
-	w, latch := writer{log: r.log}, &r.log.index.At(blocker-1).Latch
+	w, latch := writer{log: r.log}, &r.log.index.At(b.bucket).Latch
 	holder := uint64(latch.Load().Holder())
 	if holder == 0 || !w.tryLane(r.laneNamed(holder)) {
 		return false
 	}
 	defer w.unlock()
-	if !r.names(uint64(latch.Load().Holder()), &w) {
+	if r.log.index.Shape() != b.shape || !r.names(uint64(latch.Load().Holder()), &w) {
 		return false
 	}
-	w.lane.bucket = blocker - 1
+	w.lane.bucket = b.bucket
 	r.repair(&w)
 	return true
 }
@@ -160,17 +160,25 @@ func (r recovery) repair(w *writer) {
 	l.space.History().Repairs.Add(1)
 	q.Unlock()
 
-	i := min(ln.bucket, l.index.Len()-1)
-	ln.bucket = i
-	if b := l.index.At(i); r.names(uint64(b.Latch.Load().Holder()), w) {
-		w.bucket = b
+	ln.bucket = l.index.Bound(ln.bucket)
+	b := l.index.At(ln.bucket)
+	if r.names(uint64(b.Latch.Load().Holder()), w) {
 		b.Latch.Invalidate()
 		r.finishRewrite(w)   //guard:finish-rewrite
 		w.pruneList()        //guard:prune-list
 		r.dropStrayChains(w) //guard:stray-chains
-		w.unlatch()
 	}
 	ln.cell = 0
+	if len(ln.targets.All()) > 0 {
+		for a := range w.stepLatches {
+			l.index.At(a).Latch.Invalidate()
+			w.dropStrays(a) //guard:repair-step
+		}
+		w.endStep()
+	}
+	if r.names(uint64(b.Latch.Load().Holder()), w) {
+		b.Latch.Unlock()
+	}
 }
 
 // startAfresh is for a writer that can make no room. It forgets whatever could be the cause, if damaged.
@@ -198,6 +206,7 @@ func (r recovery) confiscate(q space.Queues, w *writer) {
 }
 
 func (r recovery) rebuild(q space.Queues, sorter space.Sorter) {
+	r.log.index.SetDue(0)
 	q.Rebuild(sorter, func() (entries, dead int64) {
 		for i := range r.log.lanes { // their holders may be changing these, so the sums may be a little off
 			ln := &r.log.lanes[i]
@@ -217,7 +226,7 @@ func (r recovery) finishRewrite(w *writer) {
 	}
 	key := l.data.At(scratch).Key(s)
 	hash := l.env.Hasher.Hash(key)
-	if l.index.BucketOf(hash) == w.lane.bucket && l.find(key, hash, &e) && e.Slot.Location() == scratch {
+	if l.index.Find(hash) == w.lane.bucket && l.find(key, hash, &e) && e.Slot.Location() == scratch {
 		l.data.Copy(w.lane.rewritten, scratch, s.ShortBytes()) //guard:copy-home
 		e.Place.Publish(l.env.Mode, e.Slot.MovedTo(w.lane.rewritten))
 	}
@@ -226,7 +235,7 @@ func (r recovery) finishRewrite(w *writer) {
 // dropStrayChains unqueues the chains of the writer's bucket that no slot leads to.
 func (r recovery) dropStrayChains(w *writer) {
 	for c := range r.log.space.QueuedChains {
-		if r.log.index.BucketOf(c.Owner.Hash) != w.lane.bucket {
+		if r.log.index.Find(c.Owner.Hash) != w.lane.bucket {
 			continue
 		}
 		q := w.lockQueues()

@@ -6,36 +6,22 @@ import (
 
 	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/cache/internal/skiplist"
+	"github.com/offheap/offheap/cache/internal/space"
 )
 
 // This file plans a Log's successor, and decides which entries will fit in it.
 
-// Seal gives the Log a successor of another budget, or else changes nothing. With
-// no EntryBytes, the index is planned for the entries that there are.
+// Seal gives the Log a successor of another budget, or else changes nothing. Its index starts
+// at the size that the entries need.
 func (l *Log) Seal(b record.Budget) error {
-	const fairSample = 100
-	tune := b.EntryBytes == 0
-	if u := l.usage(); tune && (u.Entries >= fairSample || u.Bytes > l.plan.MappedBytes/2) {
-		b.EntryBytes = int(max(1, u.Bytes/max(1, u.Entries)))
-	} else if tune {
-		b.EntryBytes = int(l.plan.EntryBytes)
-	}
 	p, err := record.NewPlan(b)
 	if err != nil {
 		return err
 	}
 	ranks := newHistogram(l, &p)
-	// Those that stay may be far smaller than the mean, and each needs a slot.
-	if kept := ranks.best(capacity(&p, 0).bytes); tune && kept.entries > p.MaxEntries {
-		segmentBytes := p.SegmentBytes
-		b.EntryBytes = int(max(1, kept.bytes/kept.entries-record.ShapeBytes))
-		p, err = record.NewPlan(b)
-		if err != nil {
-			return err
-		}
-		if p.SegmentBytes != segmentBytes {
-			ranks = newHistogram(l, &p)
-		}
+	if !b.PrefixHash {
+		p.StartWith(ranks.best(p.Segments * p.SegmentBytes).entries)
 	}
 	return seal(l, p, ranks)
 }
@@ -48,6 +34,7 @@ func seal(l *Log, p record.Plan, ranks *histogram) error {
 	case p.MappedBytes >= l.plan.MappedBytes: // what holds them now will still do so
 		grown := l.plan
 		grown.MappedBytes, grown.MaxEntryBytes = p.MappedBytes, max(p.MaxEntryBytes, l.plan.MaxEntryBytes)
+		grown.StartPages = l.space.Pages(space.Buckets)
 		grown.Fit(p.MappedBytes)
 		p = grown
 	default:
@@ -79,8 +66,8 @@ func (f footprint) minus(g footprint) footprint {
 
 func (f footprint) anyLeft() bool { return f.bytes > 0 || f.entries > 0 }
 
-// footprintOf returns what an entry takes under a plan, with its part of what is wasted at the
-// ends of segments.
+// footprintOf returns what an entry takes under a plan, with its part of the cells and of what is
+// wasted at the ends of segments.
 func footprintOf(p *record.Plan, h *record.Header) footprint {
 	if int64(h.PayloadBytes()) > p.MaxEntryBytes {
 		return footprint{}
@@ -93,12 +80,17 @@ func footprintOf(p *record.Plan, h *record.Header) footprint {
 		bytes, waste = head+inLog+(inLog+head)/(p.PieceBytes-header)*header+4, head
 	}
 	bytes += (bytes*waste + p.SegmentBytes/2) / p.SegmentBytes
+	if p.Levels > 1 { // any entry may need a cell
+		bytes += skiplist.CellBytes(int(p.Levels))
+	} else {
+		bytes++
+	}
 	return footprint{bytes + int64(p.Chunks(h.PayloadBytes()))*p.SegmentBytes, 1}
 }
 
 // capacity returns what fits while so many segments stay free.
 func capacity(p *record.Plan, free int64) footprint {
-	return footprint{(p.Segments - free) * p.SegmentBytes, p.MaxEntries}
+	return footprint{(p.Segments - p.StartPages - 1 - free) * p.SegmentBytes, p.MaxEntries}
 }
 
 // rank orders entries by their hits. A young one's have not been counted, so it
@@ -124,17 +116,18 @@ func newHistogram(l *Log, p *record.Plan) *histogram {
 		}
 		return true
 	}
-	for i := range l.index.Len() {
-		l.index.Walk(i, visit, &e, func(bool) {})
+	for a := range l.index.All {
+		l.index.Walk(a, visit, &e, func(bool) {})
 	}
 	return &h
 }
 
-// best returns the footprint of the highest ranks, as far as they fit in so many bytes.
+// best returns the footprint of the highest ranks, as far as they and their index fit in so many bytes.
 func (h *histogram) best(bytes int64) (sum footprint) {
 	for _, f := range slices.Backward(h[:]) {
-		if room := bytes - sum.bytes; f.bytes > room {
-			return sum.plus(footprint{room, int64(float64(f.entries) * float64(room) / float64(f.bytes))})
+		room, needed := bytes-sum.bytes-sum.entries*record.IndexEntryBytes, f.bytes+f.entries*record.IndexEntryBytes
+		if share := float64(room) / float64(needed); needed > room {
+			return sum.plus(footprint{int64(share * float64(f.bytes)), int64(share * float64(f.entries))})
 		}
 		sum = sum.plus(f)
 	}

@@ -2,9 +2,11 @@ package log
 
 import (
 	"iter"
+	"math/bits"
 
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/space"
 )
 
 // An Item is a copy of an entry, which may have expired.
@@ -44,77 +46,121 @@ type scan struct {
 	found      index.Entry // what collect is looking at
 }
 
+// blockBuckets is how many a scan visits in the order of their hashes. It goes through the blocks
+// in strides. Otherwise keys that were stored in its order would all meet in a few buckets of a
+// smaller index, as when a snapshot is loaded after a Reset.
+const blockBuckets = 32
+
 func (s *scan) run(l *Log, yield func(*Item) bool) {
-	for from := uint64(0); l != nil; {
-		if l.state.Load() == retired {
-			l = l.Successor()
-			continue
-		}
-		first, last := l.index.HashRange(l.index.BucketOf(from))
-		s.items, s.bytes = s.items[:0], s.bytes[:0]
-		s.collect(l, from, last, from == first)
-		var seen map[string]bool // a key may have been collected before it moved, and after
-		for next := l.Successor(); next != nil; next = next.Successor() {
-			s.collect(next, from, last, false) //guard:scan-successors
-			if len(s.items) > 1 {
-				seen = map[string]bool{}
+	if l == nil {
+		return
+	}
+	buckets := l.index.Buckets(l.index.Shape().From())
+	blocks := (buckets + blockBuckets - 1) / blockBuckets
+	stride := strideFor(blocks)
+	for n := range blocks {
+		first := n * stride % blocks * blockBuckets
+		r := index.Range{First: index.Part(first, buckets).First, Last: index.Part(min(first+blockBuckets, buckets)-1, buckets).Last}
+		for more := true; more; {
+			for l != nil && l.state.Load() == retired {
+				l = l.Successor()
 			}
-		}
-		for i := range s.items {
-			item := &s.items[i]
-			if seen != nil {
-				if seen[string(item.Key)] {
-					continue
-				}
-				seen[string(item.Key)] = true
-			}
-			if !yield(item) {
+			if l == nil {
 				return
 			}
-		}
-		from = last + 1
-		if from == 0 {
-			return
+			done := l.index.Stretch(r).Range
+			if !s.yieldRange(l, done, yield) {
+				return
+			}
+			r.First, more = done.Last+1, done.Last != r.Last
 		}
 	}
 }
 
-// collect adds the wanted entries whose hashes are from first to last. If exact is set,
-// those are one bucket's.
-func (s *scan) collect(l *Log, first, last uint64, exact bool) {
+// strideFor returns a number near n over the golden ratio, whose multiples meet all below n.
+func strideFor(n uint64) uint64 {
+	stride, _ := bits.Mul64(n, space.Stride)
+	for ; ; stride++ {
+		a, b := n, stride
+		for b != 0 {
+			a, b = b, a%b
+		}
+		if a == 1 {
+			return stride
+		}
+	}
+}
+
+func (s *scan) yieldRange(l *Log, r index.Range, yield func(*Item) bool) bool {
+	s.items, s.bytes = s.items[:0], s.bytes[:0]
+	s.collect(l, r)
+	var seen map[string]bool // a key may have been collected before it moved, and after
+	for next := l.Successor(); next != nil; next = next.Successor() {
+		s.collect(next, r) //guard:scan-successors
+		if len(s.items) > 1 {
+			seen = map[string]bool{}
+		}
+	}
+	for i := range s.items {
+		item := &s.items[i]
+		if seen != nil {
+			if seen[string(item.Key)] {
+				continue
+			}
+			seen[string(item.Key)] = true
+		}
+		if !yield(item) {
+			return false
+		}
+	}
+	return true
+}
+
+// collect adds the wanted entries whose hashes are in a range.
+func (s *scan) collect(l *Log, r index.Range) {
 	before := len(s.items)
-	standing, standingBytes := before, len(s.bytes)
-	for i := l.index.BucketOf(first); i <= l.index.BucketOf(last); i++ {
-		l.index.Walk(i, func(e *index.Entry) bool {
-			whole, n := s.withValues && e.Shape.IsShort(), e.KeyBytes
-			if whole {
-				n += e.ValueBytes
-			}
-			longer, ok := l.appendPayload(s.bytes, e, 0, n)
-			payload := longer[len(s.bytes):]
-			s.bytes = longer
-			if !ok {
-				return false
-			}
-			item := Item{Key: payload[:e.KeyBytes], Deadline: e.Deadline}
-			if whole {
-				item.Value = payload[e.KeyBytes:]
-			}
-			if (exact || l.env.Hasher.Hash(item.Key)-first <= last-first) && s.wanted(item.Key, e.Deadline) {
-				s.items = append(s.items, item)
-			} else {
-				s.bytes = longer[:len(longer)-n]
-			}
-			return true
-		}, &s.found, func(stands bool) {
-			if stands {
-				standing, standingBytes = len(s.items), len(s.bytes)
-			}
-			s.items, s.bytes = s.items[:standing], s.bytes[:standingBytes]
-		})
+	for more := true; more; {
+		stretch, items, bytes := l.index.Stretch(r), len(s.items), len(s.bytes)
+		s.collectBucket(l, &stretch)
+		if l.index.Stands(&stretch) { //guard:scan-route
+			r.First, more = stretch.Last+1, stretch.Last != r.Last
+		} else {
+			s.items, s.bytes = s.items[:items], s.bytes[:bytes]
+		}
 	}
 	l.env.Observe()
 	if l.state.Load() == retired {
 		s.items = s.items[:before]
 	}
+}
+
+func (s *scan) collectBucket(l *Log, in *index.Stretch) {
+	standing, standingBytes := len(s.items), len(s.bytes)
+	l.index.Walk(in.Bucket, func(e *index.Entry) bool {
+		whole, n := s.withValues && e.Shape.IsShort(), e.KeyBytes
+		if whole {
+			n += e.ValueBytes
+		}
+		longer, ok := l.appendPayload(s.bytes, e, 0, n)
+		payload := longer[len(s.bytes):]
+		s.bytes = longer
+		if !ok {
+			return false
+		}
+		item := Item{Key: payload[:e.KeyBytes], Deadline: e.Deadline}
+		if whole {
+			item.Value = payload[e.KeyBytes:]
+		}
+		if (in.Exact || in.Has(l.env.Hasher.Hash(item.Key))) && s.wanted(item.Key, e.Deadline) { //guard:scan-range
+			s.items = append(s.items, item)
+		} else {
+			s.bytes = longer[:len(longer)-n]
+		}
+		return true
+	}, &s.found, func(stands bool) {
+		if stands {
+			standing, standingBytes = len(s.items), len(s.bytes)
+		}
+		s.items, s.bytes = s.items[:standing], s.bytes[:standingBytes]
+	})
 }

@@ -25,7 +25,7 @@ const (
 	gone    outcome = iota // it passed garbage
 	evicted                // it evicted an entry
 	spared                 // it moved an entry
-	moved                  // it moved a piece, on which no verdict is given
+	moved                  // it moved a piece or a small entry, on which no verdict is given
 	hit                    // it stopped short of an entry
 	blocked                // it stopped short of an entry whose latch is held
 	looked                 // it looked for garbage
@@ -45,6 +45,9 @@ func (v verdict) judge(w *writer, e *index.Entry, from policy.Queue) (uint8, out
 		return 0, spared
 	case v == dropUnlessHit && hits > 0:
 		return hits, hit
+	case v == dropUnlessSpared && w.log.space.Sizes().LetsOff(int64(e.PayloadBytes()+entryOverhead), uint64(e.Slot)):
+		w.lane.tally.Passed++
+		return hits, moved
 	case v == export || from == policy.Window:
 		return 0, evicted
 	}
@@ -70,6 +73,7 @@ func (v verdict) expel(w *writer, e *index.Entry, hash uint64, judged outcome, f
 		w.unlink(e, w.log.migration.exportIfKept(w, e, hash), 0)
 	default:
 		w.lane.tally.Evicted[from&1]++
+		w.lane.victimBytes += int64(e.PayloadBytes())
 		w.unlink(e, engine.Evicted, ghostOf(w.log, from).WithTag(hash))
 	}
 	return evicted

@@ -47,7 +47,7 @@ func (l *Log) Put(key string, value []byte, deadline expiry.Deadline, when *engi
 func (l *Log) Restore(key string, value []byte, deadline expiry.Deadline) error {
 	q := quickSet{key: key, value: value, hash: l.Hash(key), deadline: deadline, now: unread, restoring: true}
 	// A quickSet reclaims as a Set does, so it is only for a cache with room to spare.
-	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && l.space.Entries() < l.plan.MaxEntries/16*15 && q.try(l) {
+	if len(key)+len(value) <= l.maxQuickBytes && !l.nearlyFull() && q.try(l) {
 		return nil
 	}
 	_, err := l.put(&q, &engine.IfNotLive)

@@ -32,10 +32,16 @@ type writer struct {
 
 	backoff   atomics.Backoff
 	waits     uint64
-	blocker   uint64 // the bucket, plus one, whose latch it last failed to get
-	shortages int    // see noteShortage
-	reap      bool   // it should look for dead members when it is done
-	releasing bool   // it only gives something back, and may do so while the handle lingers
+	blocker   blocker
+	shortages int  // see noteShortage
+	reap      bool // it should look for dead members when it is done
+	releasing bool // it only gives something back, and may do so while the handle lingers
+}
+
+// A blocker is the bucket whose latch a writer last failed to get. It is a bucket still if the shape is the same.
+type blocker struct {
+	bucket index.Address
+	shape  index.Shape
 }
 
 // unread stands for the time, if the clock has not been read.
@@ -109,15 +115,29 @@ func (w *writer) unpin() {
 	}
 }
 
+// latchSpins is how often a writer tries a latch before it lets go of its lane.
+const latchSpins = 256
+
 // tryLatch takes the latch of a hash's bucket, unless its holder is slow to let go.
 func (w *writer) tryLatch(hash uint64) bool {
-	const spins = 256
-	i := w.log.index.BucketOf(hash)
-	b := w.log.index.At(i)
-	w.lane.bucket = i
+	for x := &w.log.index; ; w.unlatch() {
+		route := x.Route(hash)
+		w.lane.bucket = x.Address(route, hash)
+		if !w.tryLatchAt(w.lane.bucket, latchSpins) {
+			return false
+		}
+		if x.Route(hash) == route { //guard:latch-route
+			return true
+		}
+	}
+}
+
+// tryLatchAt is for a bucket that the lane names.
+func (w *writer) tryLatchAt(a index.Address, spins int) bool {
+	b := w.log.index.At(a)
 	for n := 0; !b.Latch.TryLock(w.log.env.Mode, w.id); n++ {
 		if n == spins || atomics.Explored {
-			w.blocker = i + 1
+			w.blocker = blocker{a, w.log.index.Shape()}
 			return false
 		}
 	}
@@ -269,5 +289,6 @@ func (w *writer) rotateSegment(to policy.Queue, floor int64) bool {
 func (w *writer) tookSegment() {
 	w.reap = w.log.roster.CountSegment() || w.reap
 	w.lane.vainSamples = 0
+	resizer{writer: w}.lookForExcess()
 	w.log.memory.ahead.Note(int64(w.log.space.Touched()))
 }

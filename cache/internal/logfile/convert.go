@@ -37,7 +37,7 @@ var errOlderProcess = fmt.Errorf("%w: a program with an older version of this li
 // begin takes the first two steps, for a file of the given size whose header is old. If the entries
 // cannot be trusted, there is nothing to copy.
 func (c conversion) begin(old *layout1.Header, size int64) error {
-	settings := Settings{old.MaxBytes, old.EntryBytes, old.Policy, old.Uselessness, old.Hash}
+	settings := Settings{old.MaxBytes, old.Policy, old.Uselessness, old.Hash}
 	if old.State == layout1.InUse {
 		crowd, err := c.others(0)
 		if err != nil {
@@ -53,7 +53,7 @@ func (c conversion) begin(old *layout1.Header, size int64) error {
 	if err != nil {
 		return err
 	}
-	hd, err := newHeader(settings)
+	hd, err := newHeader(settings, 0)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (c conversion) finish() (err error) {
 	}
 	whole := false
 	for step := int64(0); !whole && step <= mostSteps; step++ {
-		hd.Plan, err = hd.plan(step * stepBytes(hd.Settings.MaxBytes))
+		hd.Plan, err = hd.plan(step*stepBytes(hd.Settings.MaxBytes), int(source.Header.EntryBytes))
 		if err != nil {
 			return err
 		}

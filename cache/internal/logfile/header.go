@@ -31,8 +31,7 @@ const (
 
 // Settings are the options that a file fixes.
 type Settings struct {
-	MaxBytes, EntryBytes      int64
-	Policy, Uselessness, Hash int64
+	MaxBytes, Policy, Uselessness, Hash int64
 }
 
 // A state says how far the rest of a file can be trusted.
@@ -126,20 +125,20 @@ func (h *header) read(f *os.File, size int64) (old *layout1.Header, _ error) {
 	return old, nil
 }
 
-func newHeader(s Settings) (h header, err error) {
+func newHeader(s Settings, entryBytes int) (h header, err error) {
 	h = header{
 		Magic: [16]byte([]byte(magic)), Version: version, WordBits: wordBits(), State: building, Settings: s,
 		Secrets: keyhash.New(false).Secrets, Roster: roster.NewPlan(s.MaxBytes, max(runtime.NumCPU(), runtime.GOMAXPROCS(0))),
 	}
-	h.Plan, err = h.plan(0)
+	h.Plan, err = h.plan(0, entryBytes)
 	return h, err
 }
 
 // plan divides the file's budget, and so many bytes more.
-func (h *header) plan(extra int64) (record.Plan, error) {
+func (h *header) plan(extra int64, entryBytes int) (record.Plan, error) {
 	p, err := record.NewPlan(record.Budget{
 		MaxBytes: h.Settings.MaxBytes + extra, PageBytes: unitBytes, Reserved: headerBytes + h.Roster.Bytes(),
-		EntryBytes: int(h.Settings.EntryBytes), Writers: max(2, int(h.Roster.Processors)), PrefixHash: h.Settings.Hash != 0,
+		EntryBytes: entryBytes, Writers: max(2, int(h.Roster.Processors)), PrefixHash: h.Settings.Hash != 0,
 	})
 	p.MaxEntryBytes = record.MaxEntryBytes(h.Settings.MaxBytes)
 	return p, err

@@ -29,8 +29,9 @@ const doorLock = record.MaxMembers
 // Options describe a handle.
 type Options struct {
 	System platform.SharingSystem
-	// Settings are for a new file. With no MaxBytes, none is made.
-	Settings Settings
+	// Settings and EntryBytes are for a new file. With no MaxBytes, none is made.
+	Settings   Settings
+	EntryBytes int
 	// Agree is given an existing file's settings, and may refuse them.
 	Agree func(Settings) error
 	// Config gets its hasher, clock and rules from the file, and then goes to Complete.
@@ -119,7 +120,7 @@ func (h *handle) drop() {
 // the caller closes the file, if it is open.
 func (h *handle) enter(path string, o Options) (created bool, err error) {
 	for {
-		if h.os, created, err = openOrCreate(path, o.Settings); err != nil {
+		if h.os, created, err = openOrCreate(path, o); err != nil {
 			return false, err
 		}
 		if h.file, err = h.system.Share(h.os); err != nil {
@@ -139,17 +140,17 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 }
 
 // openOrCreate reports true only if this very call made the file.
-func openOrCreate(path string, s Settings) (f *os.File, created bool, err error) {
+func openOrCreate(path string, o Options) (f *os.File, created bool, err error) {
 	// Another handle may make or remove the file between the two steps.
 	const tries = 100
 	for range tries {
 		var info fs.FileInfo
 		_, info, err = platform.Resolve(path)
 		flag, overtaken := os.O_RDWR, fs.ErrNotExist
-		switch created = info == nil && s.MaxBytes != 0; {
+		switch created = info == nil && o.Settings.MaxBytes != 0; {
 		case err != nil:
 		case created:
-			_, err = newHeader(s)
+			_, err = newHeader(o.Settings, o.EntryBytes)
 			flag, overtaken = os.O_RDWR|os.O_CREATE|os.O_EXCL, fs.ErrExist
 		case info != nil && !info.Mode().IsRegular():
 			err = errors.New("not a regular file")
@@ -158,7 +159,7 @@ func openOrCreate(path string, s Settings) (f *os.File, created bool, err error)
 			break
 		}
 		f, err = platform.OpenTrusted(path, flag)
-		if s.MaxBytes == 0 || !errors.Is(err, overtaken) {
+		if o.Settings.MaxBytes == 0 || !errors.Is(err, overtaken) {
 			break
 		}
 	}
@@ -220,7 +221,7 @@ func (h *handle) settleHeader(size int64, o Options) (err error) {
 	case size == 0 && o.Settings.MaxBytes == 0: // its maker may be next at the door
 		err = fmt.Errorf("%w, or is empty", fs.ErrNotExist)
 	case size == 0 || hd.State == building && o.Settings.MaxBytes != 0 && o.Agree(hd.Settings) != nil:
-		*hd, err = newHeader(o.Settings)
+		*hd, err = newHeader(o.Settings, o.EntryBytes)
 		if err == nil {
 			err = hd.write(h.os) // so that a kill from now on leaves a file that is known as ours
 		}

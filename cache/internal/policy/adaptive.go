@@ -8,7 +8,7 @@ import (
 )
 
 // Adaptive has these rules. The engines follow the first seven, with the numbers
-// that a Balance gives them, and a Balance follows the rest.
+// that a Balance gives them, and a Balance follows the next three.
 //
 //  1. A hit raises a counter. A miss consults the key's ghost, so a Get with no
 //     Set after it counts too.
@@ -26,6 +26,10 @@ import (
 //  9. The Window grows when the room it lacks would earn three times what Main's
 //     does. No surplus is kept as credit: that locks it at its largest.
 //  10. The Window shrinks when Main's room earns twice what its own does.
+//  11. In a Cache, Main's hand lets off an entry that is under 3/4 of the mean victim's
+//     size: it keeps its hits, with a chance of 1 - size/that, at most 31/32. The Window
+//     must not, or small keys that never return would drive the hand. Large entries are
+//     not punished, which would cost more hits by bytes than it gained by count.
 //
 // Rule 8 finds the nearest optimum, and rules 9 and 10 escape a poor one.
 const (

@@ -16,8 +16,7 @@ const (
 	// MaxMembers is the most handles that one mapping has at a time.
 	MaxMembers = 128
 
-	DefaultEntryBytes = 128
-	maxLanes          = 128
+	maxLanes = 128
 	// laneSegments keeps what the lanes hide, five segments each, to about 5%.
 	laneSegments = 96
 )
@@ -27,8 +26,10 @@ const (
 	LineBytes          = 64
 	BucketBytes        = LineBytes
 	SegmentHeaderBytes = 96
-	DueBytes           = 9 // of the tree of dues, for each segment
+	RootBytes          = 4
+	tablesBytes        = 9 + 8 // of the tree of dues and the tables of pages, for each segment
 	StateBytes         = 512
+	IndexStateBytes    = 128
 	LaneBytes          = 1280
 )
 
@@ -37,7 +38,7 @@ type Budget struct {
 	MaxBytes   int64
 	PageBytes  int64 // the mapping is a whole number of these
 	Reserved   int64 // bytes of the mapping that are the caller's
-	EntryBytes int   // zero for the default
+	EntryBytes int   // a guess at the mean, or zero
 	Writers    int   // how many may run at once
 	PrefixHash bool
 }
@@ -45,17 +46,20 @@ type Budget struct {
 // A Plan is the division of a budget. It holds no pointers, and is stored in a
 // cache's file.
 type Plan struct {
-	MappedBytes   int64
-	MaxEntryBytes int64
-	EntryBytes    int64 // that the index is planned for
-	// MaxEntries is how many entries the index holds, whatever their hashes.
-	MaxEntries             int64
-	Buckets, Cells, Levels int64
+	MappedBytes            int64
+	MaxEntryBytes          int64
 	Segments, SegmentBytes int64
 	Lanes                  int64
 	// ShortBytes and PieceBytes bound the records of short and of long entries, and
 	// so what is wasted at the end of a segment.
 	ShortBytes, PieceBytes int64
+
+	// The index takes its pages from the segments. These are for its buckets,
+	StartPages, MinPages, MaxPages, PageBuckets int64
+	// and these for the cells of its lists.
+	CellPages, Cells, Levels int64
+	// MaxEntries is how many entries the largest index holds, whatever their hashes.
+	MaxEntries int64
 }
 
 // MaxEntryBytes returns the limit on a key plus its value.
@@ -73,40 +77,20 @@ func NewPlan(b Budget) (Plan, error) {
 	}
 	p := Plan{MappedBytes: b.MaxBytes / b.PageBytes * b.PageBytes, MaxEntryBytes: MaxEntryBytes(b.MaxBytes)}
 	left := p.MappedBytes - b.Reserved
-	entryBytes := int64(DefaultEntryBytes)
-	if b.EntryBytes > 0 {
-		entryBytes = min(int64(b.EntryBytes), p.MaxEntryBytes)
+	p.planLog(left, b.Writers)
+	p.Levels = 1
+	if b.PrefixHash {
+		p.Levels = skiplist.MaxLevels
 	}
-	p.EntryBytes = entryBytes
-	// The log keeps enough for the largest entries to be written, uploaded and read
-	// at the same time.
-	const sample, fewest = 1 << 20, 64
-	p.planIndex(sample, b.PrefixHash)
-	perEntry := p.indexBytes()/sample + 1
-	mostIndex := min(left/3, left-52<<10)
-	if left >= 1<<20 {
-		mostIndex = left * 11 / 20
-	}
-	p.planIndex(max(fewest, min(left/(roundUp(entryBytes+ShapeBytes, 8)+perEntry), mostIndex/perEntry)), b.PrefixHash)
-	p.planLog(left-p.indexBytes(), b.Writers)
 	p.Fit(left)
-	return p, nil
-}
-
-// planIndex sizes the index for so many entries, at 3.3 a bucket. That leaves the
-// other slots to ghosts.
-func (p *Plan) planIndex(entries int64, prefixHash bool) {
-	const mostCells = math.MaxUint32 - 1
-	p.Buckets = entries * 3 / 10
-	if prefixHash { // all of them may fall in one bucket
-		p.MaxEntries, p.Levels = min(entries, mostCells*9/10), skiplist.MaxLevels
-		p.Cells = p.MaxEntries + p.MaxEntries/64 + 16
-		return
+	if b.PrefixHash {
+		const usual = 128
+		b.EntryBytes = max(b.EntryBytes, usual)
 	}
-	// At five entries a bucket, steady turnover keeps 0.6 of them in cells, by
-	// Erlang's loss formula.
-	p.MaxEntries, p.Levels = 5*p.Buckets, 1
-	p.Cells = min(p.Buckets*3/4+8*int64(math.Sqrt(float64(p.Buckets)))+16, mostCells)
+	if b.EntryBytes > 0 {
+		p.StartWith(left / (roundUp(min(int64(b.EntryBytes), p.MaxEntryBytes)+ShapeBytes, 8) + IndexEntryBytes))
+	}
+	return p, nil
 }
 
 // planLog chooses segments that are many enough for the policy and for the lanes. Small
@@ -129,11 +113,8 @@ func (p *Plan) planLog(bytes int64, writers int) {
 // Fit gives the segments whatever the rest leaves of so many bytes.
 func (p *Plan) Fit(bytes int64) {
 	p.Segments = 0
-	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + SegmentHeaderBytes + DueBytes)
-}
-
-func (p *Plan) indexBytes() int64 {
-	return p.Buckets*BucketBytes + skiplist.Bytes(p.Buckets, p.Cells, int(p.Levels))
+	p.Segments = (bytes - p.Bytes()) / (p.SegmentBytes + SegmentHeaderBytes + tablesBytes)
+	p.planIndex(p.StartPages)
 }
 
 // DataBytes returns the size of what locations point into: the segments, a
@@ -145,7 +126,7 @@ func (p *Plan) DataBytes() int64 {
 // Bytes returns the most that an engine takes from its arena.
 func (p *Plan) Bytes() int64 {
 	const padding = 5 * LineBytes
-	return p.DataBytes() + padding + StateBytes + p.Lanes*LaneBytes + p.indexBytes() + (p.Segments+1)*(SegmentHeaderBytes+DueBytes)
+	return p.DataBytes() + padding + StateBytes + IndexStateBytes + p.Lanes*LaneBytes + (p.Segments+1)*(SegmentHeaderBytes+tablesBytes)
 }
 
 // Reserve returns the free segments that only the cursors may take, to move live
@@ -179,9 +160,16 @@ func (p *Plan) Chunks(payloadBytes int) int {
 	return int(roundUp(int64(payloadBytes-p.InLog(payloadBytes)), p.SegmentBytes) / p.SegmentBytes)
 }
 
-// Share returns the bytes in one n-th of the segments, or in the largest entry if that is more.
+// What no cursor can evict is held to shares of the segments. These are in thirty-seconds.
+const (
+	CopiesShare  = 4
+	ReadersShare = 4
+	UploadsShare = 7
+)
+
+// Share returns the bytes in n thirty-seconds of the segments, or in the largest entry if that is more.
 func (p *Plan) Share(n int64) int64 {
-	return max(p.Segments/n*p.SegmentBytes, roundUp(p.MaxEntryBytes, p.SegmentBytes))
+	return max(p.Segments*n/32*p.SegmentBytes, roundUp(p.MaxEntryBytes, p.SegmentBytes))
 }
 
 // Part returns the bytes in so many thirty-seconds of a segment.

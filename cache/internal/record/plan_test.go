@@ -12,7 +12,7 @@ import (
 )
 
 func TestStoredLayout(t *testing.T) {
-	testenv.WantLayout[Plan](t, "MappedBytes@0 MaxEntryBytes@8 EntryBytes@16 MaxEntries@24 Buckets@32 Cells@40 Levels@48 Segments@56 SegmentBytes@64 Lanes@72 ShortBytes@80 PieceBytes@88 size 96")
+	testenv.WantLayout[Plan](t, "MappedBytes@0 MaxEntryBytes@8 Segments@16 SegmentBytes@24 Lanes@32 ShortBytes@40 PieceBytes@48 StartPages@56 MinPages@64 MaxPages@72 PageBuckets@80 CellPages@88 Cells@96 Levels@104 MaxEntries@112 size 120")
 	testenv.WantLayout[piece](t, "shape@0 order@4 hash@8 next@16 size 24")
 	testenv.WantLayout[head](t, "piece@0 deadline@24 version@32 valueBytes@40 keyBytes@48 inLog@52 chain@56 size 64")
 }
@@ -33,12 +33,15 @@ func TestEveryPlanFitsItsBudgetAndItsLargestEntries(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 20_000 {
 		b, p := anyPlan(t, r, min(42, bits.UintSize-1))
-		if p.Bytes() > p.MappedBytes || p.MappedBytes > b.MaxBytes || p.MappedBytes-p.Bytes() >= p.SegmentBytes+SegmentHeaderBytes+DueBytes {
+		if p.Bytes() > p.MappedBytes || p.MappedBytes > b.MaxBytes || p.MappedBytes-p.Bytes() >= p.SegmentBytes+SegmentHeaderBytes+tablesBytes {
 			t.Fatalf("%+v: %+v takes %d bytes", b, p, p.Bytes())
 		}
-		// Copies, Readers and uploads may all have their shares at once.
-		if taken := (2*p.Share(8)+p.Share(4))/p.SegmentBytes + p.LowWater(); taken > p.Segments {
+		// Copies, Readers and uploads may all have their shares at once, beside the largest index.
+		if taken := (p.Share(CopiesShare)+p.Share(ReadersShare)+p.Share(UploadsShare))/p.SegmentBytes + p.LowWater() + p.MaxPages + p.CellPages; taken > p.Segments {
 			t.Fatalf("%+v: %+v needs %d segments", b, p, taken)
+		}
+		if p.MinPages < 1 || p.StartPages < p.MinPages || p.MaxPages < p.StartPages || p.CellPages < 1 || p.MaxEntries < 16 {
+			t.Fatalf("%+v: %+v has no room for its index", b, p)
 		}
 		payload := int(r.Int64N(p.MaxEntryBytes + 1))
 		inLog, chunks := int64(p.InLog(payload)), int64(p.Chunks(payload))

@@ -39,7 +39,10 @@ type Lists struct {
 	// cells has stride words for each cell, and for cell 0, which stays unused:
 	//
 	//	| slot:64 | order:32 | a link of 32 bits for each level |
-	cells          []atomics.Uint64
+	cells []atomics.Uint64
+	// pages, if not nil, says at which cache line of those words each pageCells of them begin.
+	pages          []uint64
+	pageCells      Cell
 	count          Cell
 	levels, stride int
 	mode           atomics.Mode
@@ -47,9 +50,12 @@ type Lists struct {
 
 func stride(levels int) int { return 1 + (levels+2)/2 }
 
+// CellBytes returns the size of a cell.
+func CellBytes(levels int) int64 { return 8 * int64(stride(levels)) }
+
 // Bytes returns the most that Init takes.
 func Bytes(buckets, cells int64, levels int) int64 {
-	return 4*buckets + 8*(cells+2)*int64(stride(levels))
+	return 4*buckets + (cells+2)*CellBytes(levels)
 }
 
 // Init allocates from a. Cells that are never needed are never touched.
@@ -65,17 +71,30 @@ func (x *Lists) Init(a *arena.Arena, buckets, cells, levels int, mode atomics.Mo
 	return err
 }
 
+// InPages returns lists whose cells lie in pages among other words, and whose user keeps the roots.
+func InPages(words []atomics.Uint64, pages []uint64, pageCells, cells int64, levels int, mode atomics.Mode) Lists {
+	return Lists{cells: words, pages: pages, pageCells: Cell(pageCells), count: Cell(cells), levels: levels, stride: stride(levels), mode: mode}
+}
+
+// start returns a cell's first word.
+func (x *Lists) start(c Cell) int {
+	if x.pages == nil {
+		return int(c) * x.stride
+	}
+	return int(min(x.pages[c/x.pageCells]*8+uint64(c%x.pageCells)*uint64(x.stride), uint64(len(x.cells)-x.stride)))
+}
+
 // Cells returns the number of cells.
 func (x *Lists) Cells() int { return int(x.count) }
 
 // Slot returns the user's word of a cell. A reader may load it at any time, but
 // it is the entry's only while the reader's view can be kept.
-func (x *Lists) Slot(c Cell) *atomics.Uint64 { return &x.cells[int(c)*x.stride] }
+func (x *Lists) Slot(c Cell) *atomics.Uint64 { return &x.cells[x.start(c)] }
 
-func (x *Lists) order(c Cell) *atomics.Uint32 { return half(x.cells, 2*int(c)*x.stride+2) }
+func (x *Lists) order(c Cell) *atomics.Uint32 { return half(x.cells, 2*x.start(c)+2) }
 
 func (x *Lists) link(c Cell, level int) *atomics.Uint32 {
-	return half(x.cells, 2*int(c)*x.stride+3+level)
+	return half(x.cells, 2*x.start(c)+3+level)
 }
 
 // follow returns the cell that a link names, and none for one out of range.
@@ -95,6 +114,9 @@ type List struct {
 
 // Of returns the list of a bucket, which the given latch guards.
 func (x *Lists) Of(bucket int, l *latch.Latch) List { return List{x, &x.roots[bucket], l} }
+
+// At is Of for lists in pages.
+func (x *Lists) At(root *atomics.Uint32, l *latch.Latch) List { return List{x, root, l} }
 
 // The latch's filter has a bit set for the order of each entry that the list has
 // held since it was last empty. It spares most lookups the cache misses of a list.

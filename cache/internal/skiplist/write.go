@@ -90,3 +90,14 @@ func (l List) Alone() bool {
 	root := l.Root()
 	return root != 0 && l.follow(l.link(root, 0)) == 0
 }
+
+// All yields the cells. The caller may remove the one that it is given, and then the root.
+func (l List) All(yield func(Cell) bool) {
+	for c, steps := l.Root(), l.count; c != 0 && steps > 0; steps-- {
+		next := l.follow(l.link(c, 0))
+		if !yield(c) {
+			return
+		}
+		c = next
+	}
+}

@@ -105,9 +105,15 @@ func (s *Space) Audit(require func(ok bool, format string, args ...any), tails [
 			require(s.segment(c).kind == chunk && s.segment(c).chain.Load() == seg.chain.Load(), "chunk %d is not chain %d's", c, id)
 		}
 	}
+	pages := int64(0)
 	for id := range s.eachUsed {
+		if s.isPage(id) {
+			owners[id]++
+			pages++
+		}
 		require(owners[id] == 1, "segment %d, of kind %d, has %d owners", id, s.segment(id).kind, owners[id])
 	}
+	require(pages == s.plan.Segments-s.LogSegments(), "%d segments are pages, and %d are not", pages, s.LogSegments())
 	require(pinned == st.pinned, "%d chunks are pinned, and %d counted", pinned, st.pinned)
 }
 

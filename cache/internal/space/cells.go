@@ -50,18 +50,24 @@ func (s *Space) Put(spares *Spares, inHand *skiplist.Cell) bool {
 
 // Refill gives a lane that has no spares half of what it may keep.
 func (q Queues) Refill(lists *skiplist.Lists, spares *Spares) {
-	p, cells := &q.space.state.cells, skiplist.Cell(lists.Cells())
-	for i := range (q.space.mostSpares + 1) / 2 {
-		if c := p.head; c != 0 && c <= cells {
+	s, p := q.space, &q.space.state.cells
+	for i := range (s.mostSpares + 1) / 2 {
+		if c := p.head; c != 0 && int(c) <= lists.Cells() {
 			spares[i] = c
 			atomics.Yield()
 			p.head = skiplist.Cell(lists.Slot(c).Load() >> linkShift)
-		} else if p.used < cells {
+		} else if next := int64(p.used) + 1; next <= int64(lists.Cells()) && q.havePageFor(next) {
+			atomics.StoreRelease(lists.Slot(p.used+1), 0) // or a repair might take it for an entry
 			spares[i] = p.used + 1
 			atomics.Yield()
 			p.used++
 		}
 	}
+}
+
+// havePageFor may take one of the cursors' reserve, since a writer without a cell must evict.
+func (q Queues) havePageFor(cell int64) bool {
+	return cell < q.space.Pages(Cells)*q.space.plan.PageCells() || q.AddPage(Cells, 0)
 }
 
 // Spill gives the pool half of a lane's spares, or all.

@@ -26,6 +26,9 @@ const (
 // Garbage returns the dead bytes, less those that lanes have yet to report.
 func (s *Space) Garbage() int64 { return s.state.garbage.Load() }
 
+// DeadLimit returns the dead bytes that are DeadShare of the log.
+func (s *Space) DeadLimit() int64 { return s.state.deadLimit.Load() }
+
 // AddDead counts bytes of a segment as dead. Every writer reads the total, so they wait in the
 // caller's own count until that is large enough to matter.
 func (s *Space) AddDead(id ID, bytes int64, unreported *int64) {

@@ -53,7 +53,7 @@ func (q Queues) Rebuild(order Sorter, lanes func() (entries, unreportedDead int6
 	for id := range s.eachUsed {
 		seg := s.segment(id)
 		first := s.segment(First(record.Chain(seg.chain.Load())))
-		if seg.kind != closed && seg.kind != opened && (seg.kind != chunk && seg != first || !isChain(first) || first.chain.Load() != seg.chain.Load()) {
+		if seg.kind != closed && seg.kind != opened && !s.isPage(id) && (seg.kind != chunk && seg != first || !isChain(first) || first.chain.Load() != seg.chain.Load()) {
 			seg.kind, seg.lane = free, 0
 			seg.dead.Store(0)
 			seg.newer, st.freeHead, unused = st.freeHead, id, unused+1
@@ -82,6 +82,7 @@ func (q Queues) Rebuild(order Sorter, lanes func() (entries, unreportedDead int6
 		q.refile(id, false)
 	}
 	st.free.Store(unused)
+	q.setPages(Buckets, s.Pages(Buckets))
 	entries, unreportedDead := lanes()
 	st.garbage.Store(garbage - unreportedDead)
 	st.entries.Store(entries)

@@ -20,7 +20,8 @@ type ID uint32
 //	free   -> opened -> closed -> free
 //	free   -> loose <-> queued            the first chunk of a chain
 //	free   -> chunk                       any other
-//	loose, chunk -> free -> released      the last only in a sealed engine
+//	free   -> page
+//	loose, chunk, page -> free -> released  the last only in a sealed engine
 type kind uint8
 
 const (
@@ -30,6 +31,7 @@ const (
 	loose // its entry is not in the index yet, or any more
 	queued
 	chunk
+	page
 	released
 )
 
@@ -39,7 +41,7 @@ type segment struct {
 	queue  policy.Queue
 	lane   uint8 // the one that appends to it, or whose cursor has claimed it
 	pinned bool  // a chain that counts against the Readers' share
-	// size is the bytes of records in a closed segment, or the chunks in a chain.
+	// size is the bytes of records in a closed segment, the chunks in a chain, or a page's number.
 	size         uint32
 	older, newer ID     // in its queue; newer also links the free list; see unlink
 	serial       uint64 // when it joined its queue
@@ -54,7 +56,7 @@ type segment struct {
 
 	chain     atomics.Uint64 // the record.Chain of a chunk, until it is reused
 	nextChunk atomics.Uint32
-	order     uint32 // with hash, the chain's record.Owner
+	order     uint32 // with hash, the chain's record.Owner; or a page's Use
 	hash      uint64
 	users     memberSet // that have a reference to the chain
 }
@@ -70,7 +72,11 @@ type state struct {
 	opened      atomics.Int64 // counts the window's segments
 	vainSurveys atomics.Int64 // in a row, while segments have been due
 	windowShort atomics.Bool
-	_           [68]byte
+	_           [4]byte
+	deadLimit   atomics.Int64
+	pages       [2]atomics.Uint32 // by Use
+	_           [32]byte
+	sizes       policy.Sizes
 
 	// lock is zero, or the lane that may change the rest, and the kinds and links of segments.
 	lock     atomics.Uint64
@@ -106,6 +112,7 @@ type Space struct {
 	state      *state
 	segments   []segment // by ID
 	dues       dueTree
+	tables     [2][]uint64 // by Use
 	mostSpares int
 	shift      uint8
 	mode       atomics.Mode
@@ -117,21 +124,26 @@ type Space struct {
 // segments' headers end.
 func (s *Space) Init(a *arena.Arena, p *record.Plan, k policy.Kind, mode atomics.Mode) (headersEnd arena.Offset, _ error) {
 	*s = Space{shift: uint8(bits.TrailingZeros64(uint64(p.SegmentBytes))), mode: mode, adaptive: k == policy.Adaptive, plan: *p}
-	var errs [4]error
+	var errs [6]error
 	s.segments, errs[0] = arena.MakeSlice[segment](a, int(p.Segments)+1)
 	headersEnd, errs[1] = a.Alloc(0, 2*record.LineBytes)
 	s.state, errs[2] = arena.Make[state](a)
 	errs[3] = s.dues.init(a, len(s.segments))
+	s.tables[Buckets], errs[4] = arena.MakeSlice[uint64](a, int(p.MaxPages))
+	s.tables[Cells], errs[5] = arena.MakeSlice[uint64](a, int(p.CellPages))
 	_, _ = a.Alloc(0, 2*record.LineBytes) // if this fails, so does what follows
 	s.mostSpares = int(min(max(1, p.Cells/128/p.Lanes), int64(len(Spares{}))))
 	return headersEnd, errors.Join(errs[:]...)
 }
 
-// Format turns zeroed memory into a space that is all free.
+// Format turns zeroed memory into a space that is all free, but for the index's first pages.
 func (s *Space) Format() {
 	s.state.free.Store(s.plan.Segments)
 	s.state.nextDue.Store(int64(expiry.Never))
 	s.state.history.Earliest.Store(int64(expiry.Never))
+	for range s.plan.StartPages {
+		Queues{s}.AddPage(Buckets, 0)
+	}
 }
 
 // segment takes any ID, since one may come from damaged memory.
@@ -181,4 +193,5 @@ func (s *Space) Entries() int64     { return s.state.entries.Load() }
 func (s *Space) AddEntries(n int64) { s.mode.Add(&s.state.entries, n) }
 
 func (s *Space) Balance() *policy.Balance { return &s.state.balance }
+func (s *Space) Sizes() *policy.Sizes     { return &s.state.sizes }
 func (s *Space) History() *History        { return &s.state.history }

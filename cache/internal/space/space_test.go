@@ -17,13 +17,13 @@ import (
 
 func TestStoredLayout(t *testing.T) {
 	testenv.WantLayout[segment](t, "kind@0 queue@1 lane@2 pinned@3 size@4 older@8 newer@12 serial@16 dead@24 due@32 shortened@40 youngUntil@48 chain@56 nextChunk@64 order@68 hash@72 users@80 size 96")
-	testenv.WantLayout[state](t, "free@0 garbage@8 entries@16 nextDue@24 latest@32 opened@40 vainSurveys@48 windowShort@56 lock@128 queues@136 freeHead@168 used@172 serial@176 pinned@184 cells@192 history@200 balance@256 size 512")
+	testenv.WantLayout[state](t, "free@0 garbage@8 entries@16 nextDue@24 latest@32 opened@40 vainSurveys@48 windowShort@56 deadLimit@64 pages@72 sizes@112 lock@128 queues@136 freeHead@168 used@172 serial@176 pinned@184 cells@192 history@200 balance@256 size 512")
 	testenv.WantLayout[History](t, "Earliest@0 Purges@8 Repairs@16 size 24")
 	testenv.WantLayout[queue](t, "oldest@0 newest@4 length@8 size 16")
 	testenv.WantLayout[cellPool](t, "head@0 used@4 size 8")
 	testenv.WantLayout[Tail](t, "at@0 end@8 earliest@16 size 24")
 	testenv.WantLayout[policy.Balance](t, "time@0 entries@128 inMain@136 target@144 growDebt@152 shrinkDebt@160 evicted@168 laps@184 size 256")
-	if got := fmt.Sprint(free, opened, closed, loose, queued, chunk, policy.Window, policy.Main); got != "0 1 2 3 4 5 0 1" {
+	if got := fmt.Sprint(free, opened, closed, loose, queued, chunk, page, policy.Window, policy.Main, Buckets, Cells); got != "0 1 2 3 4 5 6 0 1 0 1" {
 		t.Errorf("the stored constants are %s", got)
 	}
 }
@@ -42,7 +42,7 @@ func newArena(t *testing.T) *arena.Arena {
 // newSpace also returns its Queues, without the lock's pin, which would forbid a test to fail.
 func newSpace(t *testing.T, segments int64, k policy.Kind) (*Space, Queues) {
 	s := new(Space)
-	if _, err := s.Init(newArena(t), &record.Plan{Segments: segments, SegmentBytes: segmentBytes, Lanes: 2}, k, atomics.Shared); err != nil {
+	if _, err := s.Init(newArena(t), &record.Plan{Segments: segments, SegmentBytes: segmentBytes, Lanes: 2, MaxPages: 3, CellPages: 1, Levels: 1}, k, atomics.Shared); err != nil {
 		t.Fatal(err)
 	}
 	s.Format()
@@ -193,6 +193,19 @@ func TestAChainGoesWithItsLastUse(t *testing.T) {
 	fill(q, 1)
 	if _, after := s.NextChunk(3, c); s.Free() != 2 || s.state.pinned != 0 || !before || after {
 		t.Errorf("%d are free; a reader's chunk was good %v before its reuse and %v after", s.Free(), before, after)
+	}
+}
+
+func TestOnlyCountedPagesOutlastARebuild(t *testing.T) {
+	s, q := newSpace(t, 8, policy.FIFO)
+	if !q.AddPage(Cells, 0) || q.AddPage(Cells, 0) || !q.AddPage(Buckets, 6) || q.AddPage(Buckets, 6) || !q.AddPage(Buckets, 0) || !q.AddPage(Buckets, 0) {
+		t.Fatal("a page was taken beyond its table or its floor, or refused within them")
+	}
+	q.DropPage()
+	s.state.pages[Buckets].Store(1) // as if killed in the next
+	q.Rebuild(s.NewSorter(), func() (int64, int64) { return 0, 0 })
+	if s.Free() != 6 || s.LogSegments() != 6 || s.DeadLimit() != 6*segmentBytes/8 {
+		t.Errorf("%d segments are free of %d, and %d bytes may be dead", s.Free(), s.LogSegments(), s.DeadLimit())
 	}
 }
 
