@@ -17,16 +17,13 @@ import (
 // moveBuckets takes steps as far as an allowance goes, and reports whether none is left.
 func (r resizer) moveBuckets(allowance int) (done bool, _ error) {
 	const cost = 4 // for the latches
-	for r.allowance = allowance; r.allowance > 0; r.allowance -= cost {
+	for ; r.rehashed < allowance; r.rehashed += cost {
 		step, ok := r.log.index.NextStep()
 		if !ok {
 			return true, nil
 		}
 		if !r.moveBucket(&step) {
-			if r.allowance == allowance {
-				return false, errBusy
-			}
-			break
+			return false, errBusy
 		}
 	}
 	return false, nil
@@ -65,7 +62,7 @@ func (r resizer) copyEntries(step *index.Step) {
 		if !s.IsLive() {
 			continue
 		}
-		r.allowance--
+		r.rehashed++
 		work.Add(work.Records, 1)
 		owner := l.ownerAt(s.Location())
 		to, ok := x.Target(step, owner.Hash)

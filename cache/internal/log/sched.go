@@ -32,6 +32,7 @@ func ResizeIndex(l *Log, pages int64, whole bool) {
 		if !whole && s.Moving() || s.Settled() && s.To() == pages && l.space.Pages(space.Buckets) == pages {
 			break
 		}
+		w.rehashed = 0
 		err := resizer{writer: &w}.step(s, 40, true)
 		if err == errNoRoom {
 			err = reclaimer{&w}.makeRoom(l.reserve)

@@ -25,6 +25,7 @@ type writer struct {
 	removed []removal
 
 	allowance int  // see reclaimer
+	rehashed  int  // what it has spent on resizing the index
 	surveyed  bool // it has done a slice of a survey
 	// A holder that Go descheduled would keep the others waiting for as long as the run queue is.
 	// So it is pinned to its processor, until it has let go or must do something that can block.
