@@ -12,8 +12,8 @@ import (
 // circle is the number of 32-bit hashes.
 const circle = 1 << 32
 
-// measure returns the fraction of hashes that each node owns, by number, and which
-// nodes were down. Both are nil for a closed ring.
+// measure returns the fraction of hashes that each name owns, at the number of its
+// first node, and which nodes were down. Both are nil for a closed ring.
 func (v *view) measure() (shares []float64, down nodeSet) {
 	hint := stripe.Hint()
 	if v.fleet == nil || !v.pin(hint) {
@@ -22,7 +22,7 @@ func (v *view) measure() (shares []float64, down nodeSet) {
 	defer v.unpin(hint)
 	owned, a := make([]length, len(v.fleet.members)), newArcs(v)
 	for a.next() && a.node != none {
-		owned[a.node].add(a.first, a.last)
+		owned[v.fleet.first(a.node)].add(a.first, a.last)
 	}
 	shares = make([]float64, len(owned))
 	for i, l := range owned {
@@ -41,7 +41,7 @@ func (r *Ring[T]) Shares() map[string]float64 {
 	}
 	shares := map[string]float64{}
 	for i, m := range r.view.members {
-		shares[m.name] = owned[i]
+		shares[m.name] = owned[r.view.fleet.first(i)]
 	}
 	return shares
 }
@@ -55,16 +55,22 @@ func (r *Ring[T]) CV() float64 {
 	if owned == nil {
 		return 0
 	}
-	var nodes, weight, squares float64
+	var names, total, squares float64
+	weights := make([]float64, len(owned))
 	for i, m := range r.view.members {
 		if !down.has(i) && m.weight > 0 {
-			nodes, weight = nodes+1, weight+float64(m.weight)
+			first := r.view.fleet.first(i)
+			if weights[first] == 0 {
+				names++
+			}
+			weights[first] += float64(m.weight)
+			total += float64(m.weight)
 		}
 	}
-	for i, m := range r.view.members {
-		if !down.has(i) && m.weight > 0 {
-			off := owned[i]*weight/float64(m.weight) - 1
-			squares += off * off / nodes
+	for i, weight := range weights {
+		if weight > 0 {
+			off := owned[i]*total/weight - 1
+			squares += off * off / names
 		}
 	}
 	return math.Sqrt(squares)
@@ -95,7 +101,7 @@ func (v *view) fingerprint() uint64 {
 	buf := append(make([]byte, 0, 4096), byte(v.hasher.algorithm), byte(len(v.hasher.tag)))
 	buf = append(buf, v.hasher.tag...)
 	for a, owner := newArcs(v), none; a.next(); owner = a.node {
-		if a.node == owner {
+		if v.fleet.first(a.node) == v.fleet.first(owner) {
 			continue
 		}
 		if len(buf)+recordBytes > cap(buf) {
@@ -136,14 +142,14 @@ func moved(from, to *view) (float64, error) {
 	}
 	renumbered := make([]int, 64*len(from.nodes))
 	for i, m := range from.members {
-		renumbered[i] = to.number(m.name)
+		renumbered[i] = to.fleet.first(to.number(m.name))
 	}
 	var changed length
 	a, b := newArcs(from), newArcs(to)
 	for more := a.next() && b.next(); more; {
 		same := a.node == b.node
 		if a.node != none && b.node != none {
-			same = renumbered[a.node] == b.node
+			same = renumbered[a.node] == to.fleet.first(b.node)
 		}
 		last := min(a.last, b.last)
 		if !same {

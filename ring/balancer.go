@@ -186,7 +186,7 @@ func (b *balancer) place(bk *book, key string, admit filter) int {
 			if admit != nil && !admit(bk.view, node) {
 				return true
 			}
-			w := float64(bk.view.fleet.members[node].weight)
+			w := float64(bk.view.nameWeight(node))
 			met += w
 			if b.take(bk.loads[node], limit{floor, b.factor, w, weight}, &ended) {
 				chosen = node

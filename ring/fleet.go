@@ -14,7 +14,8 @@ import (
 type fleet struct {
 	options Options // resolved
 	members []member
-	numbers map[string]int
+	numbers map[string]int // of the first member of each name
+	repeats [][]int        // for each member, all those of its name; nil if no name has two
 
 	down  []atomics.Uint64 // laid out as a nodeSet
 	flaps *atomics.Uint64  // advances after each change to down
@@ -28,7 +29,7 @@ type member struct {
 	points int64
 
 	// The scheme makes the points from these two. Members whose labels are not
-	// empty must differ in them.
+	// empty must differ in them, unless they have one name.
 	seed  uint64
 	label string
 }
@@ -62,6 +63,7 @@ func newFleet[T any](nodes []Node[T], o Options) (*fleet, error) {
 			f.setDown(i, true)
 		}
 	}
+	f.groupRepeats()
 	if err := checkWeights(f.members, o); err != nil {
 		return nil, err
 	}
@@ -89,7 +91,7 @@ func (f *fleet) part(nodes nodeSet) (*fleet, error) {
 	return &part, nil
 }
 
-// enroll parses a member's name and checks that it is new. labels maps the
+// enroll parses a member's name and checks that it may join. labels maps the
 // labels so far to their names.
 func (f *fleet) enroll(node int, alias string, labels map[string]string) error {
 	m, p := &f.members[node], f.options.placement()
@@ -102,16 +104,17 @@ func (f *fleet) enroll(node int, alias string, labels map[string]string) error {
 	if err := p.parse(m, alias); err != nil {
 		return err
 	}
-	if _, taken := f.numbers[m.name]; taken {
-		return invalid("duplicate name")
+	other, alike := labels[m.label]
+	if alike && other != m.name {
+		return invalid("duplicate of %q: the %v scheme hashes them alike", other, f.options.Scheme)
 	}
-	f.numbers[m.name] = node
 	if m.label != "" {
-		if other, taken := labels[m.label]; taken {
-			return invalid("duplicate of %q: the %v scheme hashes them alike", other, f.options.Scheme)
-		}
 		labels[m.label] = m.name
 	}
+	if _, taken := f.numbers[m.name]; taken {
+		return f.checkRepeat(alike)
+	}
+	f.numbers[m.name] = node
 	return nil
 }
 

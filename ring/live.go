@@ -95,7 +95,7 @@ func (l *Live[T]) Nodes() []Node[T] {
 		n := nodeNow[T](rt.current, i)
 		if n.Down && rt.target != nil {
 			j := rt.target.number(n.Name)
-			n.Down = j == none || rt.target.fleet.isDown(j)
+			n.Down = j == none || rt.target.fleet.nameIs(j, true)
 		}
 		nodes = append(nodes, n)
 	}

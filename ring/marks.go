@@ -14,7 +14,7 @@ type mark struct {
 // that is a change and r's scheme has no SetDown.
 func (l *Live[T]) mark(r *Ring[T], name string, down bool) error {
 	node, f := r.view.number(name), r.view.fleet
-	if node == none || f.isDown(node) == down {
+	if node == none || f.nameIs(node, down) {
 		return nil
 	}
 	if err := r.SetDown(name, down); err != nil {

@@ -7,8 +7,12 @@ import (
 
 // A Node is a server, shard or whatever else keys are mapped to.
 type Node[T any] struct {
-	// Name is what is hashed. It is unique in a ring, and written as the
-	// scheme's own program has it, without a weight or other parameters.
+	// Name is what is hashed. It is written as the scheme's own program has it,
+	// without a weight or other parameters.
+	//
+	// It is unique under Native, GRPC and Envoy. The other schemes take a name
+	// again, as their programs do; Twemproxy only with another Alias. Nodes of one
+	// name are one server to SetDown, Walk, Shares and a Balancer.
 	Name string
 
 	// Alias is hashed verbatim in place of Name under Twemproxy, GRPC and Envoy,

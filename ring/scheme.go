@@ -91,6 +91,9 @@ type placement struct {
 	// parse checks m's name and its alias, if any, and sets its seed and label.
 	parse func(m *member, alias string) error
 
+	// repeats says whether several members may have one name.
+	repeats repeatRule
+
 	// weigh checks m's weight, and may replace it. Nil means atLeastOne.
 	weigh func(m *member) error
 

@@ -11,6 +11,7 @@ var groupcachePlacement = placement{
 	settings:        hasPointsPerWeight,
 	pointsPerWeight: 50,
 	parse:           func(*member, string) error { return nil }, // any text is hashed as it is
+	repeats:         repeatsAlike,
 	weigh:           weighGroupcache,
 	allot:           allotByWeight,
 	fill:            fillGroupcache,

@@ -14,6 +14,7 @@ var haproxyPlacement = placement{
 	settings:        hasAlias,
 	pointsPerWeight: 16,
 	parse:           parseHAProxy,
+	repeats:         repeatsByAlias,
 	weigh:           weighHAProxy,
 	allot:           allotHAProxy,
 	relative:        true,

@@ -7,6 +7,7 @@ var libmemcachedPlacement = placement{
 	keyHash:  byMD5,
 	settings: hasAlias,
 	parse:    parseLibmemcached,
+	repeats:  repeatsAlike,
 	allot:    allotKetama,
 	relative: true,
 	ejects:   true,

@@ -7,6 +7,7 @@ var nginxPlacement = placement{
 	keyHash:         byCRC32,
 	pointsPerWeight: 160,
 	parse:           parseNginx,
+	repeats:         repeatsAlike,
 	allot:           allotByWeight,
 	fill:            fillChain,
 	order:           firstListed,

@@ -13,6 +13,7 @@ var pingoraPlacement = placement{
 	settings:        hasPointsPerWeight | hasWeightUnit,
 	pointsPerWeight: 160,
 	parse:           parsePingora,
+	repeats:         repeatsAlike,
 	allot:           allotByWeight,
 	fill:            fillChain,
 	order:           shortestLabel,

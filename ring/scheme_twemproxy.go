@@ -8,6 +8,7 @@ var twemproxyPlacement = placement{
 	emptyKeyIsZero: true,
 	settings:       hasAlias | hasKeyHash | hasHashTag,
 	parse:          parseTwemproxy,
+	repeats:        repeatsByAlias,
 	allot:          allotTwemproxy,
 	relative:       true,
 	ejects:         true,

@@ -103,11 +103,16 @@ func (v *view) members(yield func(node int, m *member) bool) {
 	}
 }
 
-// number returns the number of the ring's node of that name, or none.
+// number returns the number of the ring's first node of that name, or none.
 func (v *view) number(name string) int {
-	if v.fleet != nil {
-		if node, ok := v.fleet.numbers[name]; ok && v.nodes.has(node) {
-			return node
+	if v.fleet == nil {
+		return none
+	}
+	if first, ok := v.fleet.numbers[name]; ok {
+		for _, node := range v.fleet.namesakes(first) {
+			if v.nodes.has(node) {
+				return node
+			}
 		}
 	}
 	return none
@@ -123,6 +128,6 @@ func (v *view) setDown(name string, down bool) error {
 	case v.fleet.options.placement().ejects:
 		return unsupported("ring: node %q: the %v scheme has no SetDown; build a ring in which the node is Down", name, v.fleet.options.Scheme)
 	}
-	v.fleet.setDown(node, down)
+	v.fleet.setNameDown(node, down)
 	return nil
 }

@@ -86,9 +86,19 @@ func (v *view) anyUp() bool {
 	return false
 }
 
-// walk yields the nodes that are up, once each, in the order of their first
-// points from key onwards. The table must be pinned.
+// walk yields one node of each name that is up, in the order of their first points
+// from key onwards. The table must be pinned.
 func (v *view) walk(key string, yield func(node int) bool) {
+	if v.fleet == nil || v.fleet.repeats == nil {
+		v.walkNodes(key, yield)
+		return
+	}
+	var seen seenSet
+	v.walkNodes(key, func(node int) bool { return !seen.add(v.fleet.first(node), v) || yield(node) })
+}
+
+// walkNodes is walk, but yields each node, even where several have one name.
+func (v *view) walkNodes(key string, yield func(node int) bool) {
 	position := v.hasher.position(key)
 	pos, owner := v.find(position)
 	if owner == none || !yield(owner) {

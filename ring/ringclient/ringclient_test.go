@@ -154,3 +154,11 @@ func TestNoAllocations(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestEachVisitsAnAddressOnce(t *testing.T) {
+	visits := 0
+	err := NewSelector(newRing(t, ring.Libmemcached, names[0], names[1], names[0])).Each(func(net.Addr) error { visits++; return nil })
+	if err != nil || visits != 2 {
+		t.Errorf("%d visits to two servers, %v", visits, err)
+	}
+}

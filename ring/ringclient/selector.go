@@ -46,10 +46,12 @@ func (s *Selector[T]) Each(f func(net.Addr) error) error {
 	if s.router == nil {
 		return nil
 	}
+	called := map[string]bool{} // several nodes can have one name
 	for _, node := range s.router.Nodes() {
-		if node.Down {
+		if node.Down || called[node.Name] {
 			continue
 		}
+		called[node.Name] = true
 		if err := f(s.addr(node.Name)); err != nil {
 			return err
 		}
