@@ -9,10 +9,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// A KeyHash is a value of twemproxy's "hash" setting. Zero means the scheme's
-// default, which for Twemproxy is FNV1a64.
+// A KeyHash is a value of twemproxy's "hash" setting, or SourceAddress for HAProxy.
+// Zero means the scheme's default, which for Twemproxy is FNV1a64.
 //
-// They follow twemproxy as built for x86, where the FNV hashes, OneAtATime and
+// Twemproxy's follow it as built for x86, where the FNV hashes, OneAtATime and
 // Hsieh count bytes from 0x80 up as negative.
 type KeyHash uint8
 
@@ -30,6 +30,11 @@ const (
 	Hsieh                         // hsieh
 	Murmur                        // murmur
 	Jenkins                       // jenkins
+
+	// SourceAddress, or "source", is HAProxy's "balance source", and is for that
+	// scheme alone. A key is the client's IP address as text, with or without a
+	// port, such as an http.Request's RemoteAddr. Any other key gets a node too.
+	SourceAddress
 )
 
 var keyHashes = [...]struct {
@@ -49,6 +54,8 @@ var keyHashes = [...]struct {
 	Hsieh:      {"hsieh", byHsieh},
 	Murmur:     {"murmur", byMurmur},
 	Jenkins:    {"jenkins", byJenkins},
+
+	SourceAddress: {"source", bySourceAddress},
 }
 
 var keyHashNames = func() (names []string) {
@@ -58,7 +65,7 @@ var keyHashNames = func() (names []string) {
 	return names
 }()
 
-// String returns twemproxy's name for the hash, or "default" for zero.
+// String returns the program's name for the hash, or "default" for zero.
 func (h KeyHash) String() string { return enumString("KeyHash", keyHashNames, h) }
 
 // MarshalText returns the same text as String.
@@ -67,6 +74,14 @@ func (h KeyHash) MarshalText() ([]byte, error) { return enumText("key hash", key
 // UnmarshalText accepts the text of String in any letter case.
 func (h *KeyHash) UnmarshalText(text []byte) error {
 	return parseEnum("key hash", keyHashNames, h, text)
+}
+
+// setting returns what a scheme needs to take h.
+func (h KeyHash) setting() setting {
+	if h == SourceAddress {
+		return hasSourceAddress
+	}
+	return hasKeyHash
 }
 
 // An algorithm is a hash function for keys. Its values are part of fingerprints.
@@ -89,6 +104,7 @@ const (
 	byHsieh
 	byMurmur
 	byJenkins
+	bySourceAddress
 )
 
 // A hasher places keys on the circle. The zero hasher is Native's, without a tag.
@@ -152,6 +168,8 @@ func (h *hasher) position(key string) uint64 {
 		hash = murmur(bytesOf(key))
 	case byJenkins:
 		hash = jenkins(bytesOf(key))
+	case bySourceAddress:
+		hash = sourceAddress(key)
 	}
 	return uint64(hash) << 32
 }

@@ -34,7 +34,7 @@ type Options struct {
 	// variable GRPC_RING_HASH_CAP. 0 means 4,096, as when that is not set.
 	RingSizeCap int
 
-	// KeyHash is for Twemproxy.
+	// KeyHash is for Twemproxy, except that [SourceAddress] is for HAProxy.
 	KeyHash KeyHash
 
 	// HashTag is two bytes, such as "{}", for Twemproxy and Native. If a key has
@@ -74,7 +74,7 @@ func (o Options) resolve() (Options, error) {
 		{"MinRingSize", o.MinRingSize, hasRingSizes},
 		{"MaxRingSize", o.MaxRingSize, hasRingSizes},
 		{"RingSizeCap", o.RingSizeCap, hasRingSizeCap},
-		{"KeyHash", int(o.KeyHash), hasKeyHash},
+		{"KeyHash " + o.KeyHash.String(), int(o.KeyHash), o.KeyHash.setting()},
 		{"HashTag", len(o.HashTag), hasHashTag},
 	} {
 		switch {

@@ -50,7 +50,9 @@ const (
 	// the nearest point on either side. Names are not hashed: a node's points come
 	// from its id, which is its Alias or else follows from its place in the list.
 	// Weights go up to 256, and one of 0 among others gets no keys. A node that is
-	// down is as if disabled.
+	// down is as if disabled; list a backup server as one, since it takes an id.
+	// A key is what the "balance" method hashes: under "uri", the part before any
+	// "?". "balance source" needs [SourceAddress].
 	HAProxy
 
 	// Groupcache answers as groupcache's consistenthash with CRC-32. A name is the
@@ -135,6 +137,7 @@ const (
 	hasHashTag
 	hasRingSizes
 	hasRingSizeCap
+	hasSourceAddress
 )
 
 func (p *placement) has(s setting) bool { return p.settings&s != 0 }

@@ -11,7 +11,7 @@ import (
 var haproxyPlacement = placement{
 	name:            "haproxy",
 	keyHash:         bySDBM,
-	settings:        hasAlias,
+	settings:        hasAlias | hasSourceAddress,
 	pointsPerWeight: 16,
 	parse:           parseHAProxy,
 	repeats:         repeatsByAlias,
