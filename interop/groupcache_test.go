@@ -17,6 +17,7 @@ func TestGroupcache(t *testing.T) {
 		for i := range 5 + rng.IntN(30) {
 			nodes = append(nodes, node{Name: fmt.Sprintf("http://10.0.%d.%d:8000", i, rng.IntN(256)), Down: rng.IntN(5) == 0})
 		}
+		nodes = append(nodes, nodes[0], node{Name: nodes[1].Name, Down: true})
 		for _, n := range nodes {
 			if !n.Down {
 				peers.Add(n.Name)

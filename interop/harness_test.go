@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -100,6 +101,22 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	}
 	check(t, err)
 	return string(out)
+}
+
+// ringGet returns the node that the command prints for each key.
+func ringGet(t *testing.T, offheap string, keys []string, args ...string) (nodes []string) {
+	t.Helper()
+	get := exec.Command(offheap, append([]string{"ring", "get"}, args...)...)
+	get.Stdin = strings.NewReader(strings.Join(keys, "\n"))
+	lines := strings.Split(output(t, get), "\n")
+	for i, key := range keys {
+		node, ok := strings.CutPrefix(lines[i], key+"\t")
+		if !ok {
+			t.Fatalf("for %s, the command printed %q", key, lines[i])
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
 }
 
 func writeFile(t *testing.T, dir, name, text string) string {

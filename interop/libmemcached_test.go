@@ -38,6 +38,7 @@ func TestLibmemcached(t *testing.T) {
 		server.Weight = 1 + rng.IntN(10)
 		nodes, args = append(nodes, server.node), append(args, server.port, server.host, strconv.Itoa(server.Weight))
 	}
+	nodes, args = append(nodes, nodes[3]), append(args, args[9:12]...) // one server twice
 	r, keys := newRing(t, nodes, ring.Options{Scheme: ring.Libmemcached}), newKeys(rng)
 	cmd := exec.Command(pick, args...)
 	cmd.Stdin = strings.NewReader(strings.Join(keys, "\n"))

@@ -6,8 +6,8 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +67,9 @@ func TestNginx(t *testing.T) {
 			for range 20 + rng.IntN(20) {
 				nodes = append(nodes, node{Name: namedBackend(t, "tcp", loopback("0"))})
 			}
+			// Three addresses have a second line. Of the last two lines, which may be
+			// down, one is the only line of its address.
+			nodes = slices.Insert(nodes, len(nodes)-1, nodes[0], nodes[1], nodes[2])
 			var servers strings.Builder
 			for i := range nodes {
 				n := &nodes[i]
@@ -82,13 +85,11 @@ func TestNginx(t *testing.T) {
 			start(t, ports[0], nginx, "-p", dir, "-c", conf, "-e", "stderr")
 
 			r, keys := newRing(t, nodes, ring.Options{Scheme: ring.Nginx}), newKeys(rng)
-			get := exec.Command(offheap, "ring", "get", conf)
-			get.Stdin = strings.NewReader(strings.Join(keys, "\n"))
-			lines := strings.Split(output(t, get), "\n")
+			printed := ringGet(t, offheap, keys, conf)
 			for i, key := range keys {
 				chosen, _ := fetch(t, "GET", "http://"+loopback(ports[0])+"/?key="+key)
-				if n, _ := r.Get(key); n.Name != chosen || lines[i] != key+"\t"+chosen {
-					t.Fatalf("nginx sent %s to %s; the ring says %s, and the command %q", key, chosen, n.Name, lines[i])
+				if n, _ := r.Get(key); n.Name != chosen || printed[i] != chosen {
+					t.Fatalf("nginx sent %s to %s; the ring says %s, and the command %q", key, chosen, n.Name, printed[i])
 				}
 			}
 		})

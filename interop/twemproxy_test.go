@@ -39,6 +39,9 @@ func TestTwemproxy(t *testing.T) {
 					n.Alias = fmt.Sprint("shard", i)
 				}
 				nodes = append(nodes, n)
+			}
+			nodes = append(nodes, node{Name: nodes[0].Name, Weight: 3, Alias: "again"})
+			for _, n := range nodes {
 				servers += fmt.Sprintf("    - %s:%d %s\n", n.Name, n.Weight, n.Alias)
 			}
 			ports := freePorts(t, 2)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -44,8 +45,11 @@ func defineRingDiff(flags *flag.FlagSet) action {
 			return err
 		}
 		oldFile, newFile := files[0], files[len(files)-1]
-		if newFile.upWeight() == 0 {
+		if !newFile.anyUp() {
 			return newFile.allDown()
+		}
+		if oldFile.balance.Conflicts(newFile.balance) {
+			return errors.New(`the two backends differ in "balance", and so hash different parts of a request: any key may move`)
 		}
 		oldOptions, newOptions := f.options, f.options
 		for _, size := range sizeFlags {
@@ -54,6 +58,9 @@ func defineRingDiff(flags *flag.FlagSet) action {
 		report, err := compare(oldFile, newFile, oldOptions, newOptions)
 		if err != nil {
 			return err
+		}
+		for _, file := range files {
+			file.noteRepeat(c)
 		}
 		if oldFile.hasAliases() || newFile.hasAliases() {
 			if byAlias, err := compare(oldFile.namedByAlias(), newFile.namedByAlias(), oldOptions, newOptions); err != nil {

@@ -11,8 +11,9 @@ import (
 
 // A ringFile is a file of nodes that has been read.
 type ringFile struct {
-	name  string
-	nodes []nodefile.Node
+	name    string
+	nodes   []nodefile.Node
+	balance nodefile.Balance // zero unless the ring is HAProxy's
 }
 
 // open reads a file of nodes and builds its ring.
@@ -22,6 +23,9 @@ func (f *ringFlags) open(c console, path string) (ringFile, *ring.Ring[struct{}]
 		return ringFile{}, nil, err
 	}
 	r, err := files[0].build(f.options)
+	if err == nil {
+		files[0].noteRepeat(c)
+	}
 	return files[0], r, err
 }
 
@@ -52,6 +56,8 @@ func (f *ringFlags) read(c console, paths ...string) ([]ringFile, error) {
 	case err != nil || given(f.set, "scheme"):
 	case has(nodefile.Nginx):
 		f.options.Scheme = ring.Nginx
+	case has(nodefile.HAProxy):
+		f.options.Scheme = ring.HAProxy
 	case has(nodefile.Twemproxy):
 		f.options.Scheme = ring.Twemproxy
 		err = parseAll() // the scheme bears on how a list is read
@@ -59,11 +65,17 @@ func (f *ringFlags) read(c console, paths ...string) ([]ringFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.upstream != "" && !has(nodefile.Nginx) {
-		return nil, usageError("-upstream needs an nginx configuration")
+	if f.upstream != "" && !has(nodefile.Nginx) && !has(nodefile.HAProxy) {
+		return nil, usageError("-upstream needs a configuration of nginx or HAProxy")
 	}
 	for i, file := range parsed {
 		files[i].nodes = file.Nodes
+		if f.options.Scheme == ring.HAProxy {
+			files[i].balance = file.Balance
+		}
+		if files[i].balance.BySource() && !given(f.set, "key-hash") {
+			f.options.KeyHash = ring.SourceAddress
+		}
 		for _, note := range file.Notes {
 			c.note("%s: %s", files[i].name, note)
 		}
@@ -106,6 +118,22 @@ func (f ringFile) check(o ring.Options) error {
 	return err
 }
 
+// noteRepeat points out the first server that is up on two lines with no alias to
+// tell them apart. Its program takes that, but it may well be a slip.
+func (f ringFile) noteRepeat(c console) {
+	lines := make(map[string]int)
+	for _, n := range f.nodes {
+		if n.Down || n.Alias != "" {
+			continue
+		}
+		if first, ok := lines[n.Name]; ok {
+			c.note("%s: line %d: %q is also on line %d; the lines of one address count as one node", f.name, n.Line, n.Name, first)
+			return
+		}
+		lines[n.Name] = n.Line
+	}
+}
+
 func (f ringFile) allDown() error { return fmt.Errorf("%s: every node is down", f.name) }
 
 // locate adds to the ring's error the file and line that it is about, or the
@@ -114,19 +142,18 @@ func (f ringFile) locate(err error) error {
 	var bad *ring.NodeError
 	switch {
 	case errors.As(err, &bad) && bad.Index < len(f.nodes):
-		return fmt.Errorf("%s: line %d: %w", f.name, f.nodes[bad.Index].Line, err)
+		n := f.nodes[bad.Index]
+		if first := f.nodes[slices.IndexFunc(f.nodes, func(m nodefile.Node) bool { return m.Name == n.Name })]; first != n {
+			err = fmt.Errorf("%w (it is also on line %d; see -scheme)", err, first.Line)
+		}
+		return fmt.Errorf("%s: line %d: %w", f.name, n.Line, err)
 	case errors.Is(err, ring.ErrTooLarge):
 		return fmt.Errorf("%w (see -points, -weight-unit and -max-points)", err)
 	}
 	return err
 }
 
-// upWeight returns the total weight of the nodes that are up.
-func (f ringFile) upWeight() (total float64) {
-	for _, n := range f.nodes {
-		if !n.Down {
-			total += float64(n.Weight)
-		}
-	}
-	return total
+// anyUp reports whether a node is up.
+func (f ringFile) anyUp() bool {
+	return slices.ContainsFunc(f.nodes, func(n nodefile.Node) bool { return !n.Down })
 }

@@ -39,16 +39,17 @@ func defineRingFlags(flags *flag.FlagSet) *ringFlags {
 	f := &ringFlags{set: flags}
 	o := &f.options
 	flags.Func("scheme", "place keys as this `scheme` does: "+namesFrom(ring.Native)+"\n"+
-		"(default nginx or twemproxy for that program's own file, otherwise native)",
+		"(default nginx, haproxy or twemproxy for that program's own file, otherwise native)",
 		func(s string) error { return o.Scheme.UnmarshalText([]byte(s)) })
 	for _, size := range sizeFlags {
 		flags.Var((*count)(size.field(o)), size.name, size.usage)
 	}
-	flags.Func("key-hash", "twemproxy's `hash` setting: "+namesFrom(ring.MD5)+" (default fnv1a_64)",
+	flags.Func("key-hash", "the `hash` of keys: "+namesFrom(ring.MD5)+"\n"+
+		"(the last is HAProxy's balance source; the others are twemproxy's, whose default is fnv1a_64)",
 		func(s string) error { return o.KeyHash.UnmarshalText([]byte(s)) })
 	flags.StringVar(&o.HashTag, "hash-tag", "", "hash only the part of a key between this `pair` of characters, such as {}; native and twemproxy")
 	flags.Var((*count)(&o.MaxPoints), "max-points", "refuse a ring of more than `N` points (default 268435456)")
-	flags.StringVar(&f.upstream, "upstream", "", "read the upstream with this `name`, where an nginx configuration has several")
+	flags.StringVar(&f.upstream, "upstream", "", "read nginx's upstream or HAProxy's backend of this `name`, where a configuration has several")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return f
 }

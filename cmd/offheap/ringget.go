@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/netip"
 	"strings"
 
 	"github.com/offheap/offheap/ring"
@@ -37,7 +38,10 @@ func defineRingGet(flags *flag.FlagSet) action {
 
 		out := bufio.NewWriter(c.out)
 		answer := func(key string) error {
-			nodes := firstNodes(r, key, int(replicas))
+			if f.options.KeyHash == ring.SourceAddress && !isAddress(key) {
+				return fmt.Errorf("key %.80q is not an IP address, which is what balance source hashes", key)
+			}
+			nodes := firstNodes(r, file.balance.Key(key), int(replicas))
 			if len(nodes) == 0 {
 				return file.allDown()
 			}
@@ -55,6 +59,12 @@ func defineRingGet(flags *flag.FlagSet) action {
 		}
 		return cmp.Or(err, out.Flush())
 	}
+}
+
+func isAddress(key string) bool {
+	_, bareErr := netip.ParseAddr(key)
+	_, portErr := netip.ParseAddrPort(key)
+	return bareErr == nil || portErr == nil
 }
 
 func firstNodes(r *ring.Ring[struct{}], key string, n int) (names []string) {

@@ -31,23 +31,16 @@ func defineRingShares(flags *flag.FlagSet) action {
 		if len(operands) != 1 {
 			return usageError("give one file of nodes")
 		}
-		file, r, err := f.open(c, operands[0])
+		_, r, err := f.open(c, operands[0])
 		if err != nil {
 			return err
 		}
 		defer r.Close()
 
-		stats, shares, total := r.Stats(), r.Shares(), file.upWeight()
+		stats := r.Stats()
 		report := sharesReport{
 			Scheme: f.options.Scheme, Points: stats.Points, Bytes: stats.Bytes,
-			CV: r.CV(), Fingerprint: fmt.Sprintf("%016x", r.Fingerprint()),
-		}
-		for _, n := range file.nodes {
-			s := nodeShare{Name: n.Name, Weight: n.Weight, Down: n.Down, Share: shares[n.Name]}
-			if !n.Down {
-				s.FairShare = float64(n.Weight) / total
-			}
-			report.Nodes = append(report.Nodes, s)
+			CV: r.CV(), Fingerprint: fmt.Sprintf("%016x", r.Fingerprint()), Nodes: nodeShares(r),
 		}
 		if f.json {
 			return printJSON(c.out, report)
@@ -66,4 +59,32 @@ func defineRingShares(flags *flag.FlagSet) action {
 			report.Scheme, grouped(report.Points), byteSize(report.Bytes), percent(report.CV), report.Fingerprint)
 		return t.Flush()
 	}
+}
+
+// nodeShares returns a row for each name. One that several nodes have gets the
+// weight of those that are up or, if none is, that of the first.
+func nodeShares(r *ring.Ring[struct{}]) (all []nodeShare) {
+	shares, rows, total := r.Shares(), make(map[string]int), 0.0
+	for _, n := range r.Nodes() {
+		row, repeated := rows[n.Name]
+		switch {
+		case !repeated:
+			rows[n.Name] = len(all)
+			all = append(all, nodeShare{Name: n.Name, Weight: n.Weight, Down: n.Down, Share: shares[n.Name]})
+		case n.Down:
+		case all[row].Down:
+			all[row].Weight, all[row].Down = n.Weight, false
+		default:
+			all[row].Weight += n.Weight
+		}
+		if !n.Down {
+			total += float64(n.Weight)
+		}
+	}
+	for i, s := range all {
+		if !s.Down {
+			all[i].FairShare = float64(s.Weight) / total
+		}
+	}
+	return all
 }

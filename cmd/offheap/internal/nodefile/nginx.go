@@ -2,17 +2,13 @@ package nodefile
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-const (
-	maxDepth  = 10_000 // of nested blocks
-	maxListed = 100    // upstreams in a message
-)
+const maxDepth = 10_000 // of nested blocks
 
 // blockOpening matches the start of a block, which no list has.
 var blockOpening = regexp.MustCompile(`^(upstream|http|stream|events|server)\b[^,;{}#\n]*(#.*)?\s*\{`)
@@ -46,7 +42,10 @@ func (f *File) readNginx(text, want string) error {
 	if err != nil {
 		return err
 	}
-	u, err := choose(all, want)
+	if len(all) == 0 {
+		return errors.New("the nginx configuration has no upstream block (included files are not read)")
+	}
+	u, err := choose(all, "upstream", want, func(u upstream) (string, int, bool) { return u.name, u.line, strings.EqualFold(u.name, want) })
 	if err != nil {
 		return err
 	}
@@ -136,30 +135,6 @@ func findUpstreams(text string) ([]upstream, error) {
 			return nil, errorAt(d.line, "the upstreams are over the limit of %d directives", maxItems)
 		}
 	}
-}
-
-func choose(all []upstream, want string) (upstream, error) {
-	var names []string
-	var matches []upstream
-	for _, u := range all {
-		if len(names) < maxListed {
-			names = append(names, u.name)
-		}
-		if want == "" || strings.EqualFold(u.name, want) {
-			matches = append(matches, u)
-		}
-	}
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case len(all) == 0:
-		return upstream{}, errors.New("the nginx configuration has no upstream block (included files are not read)")
-	case len(matches) == 0:
-		return upstream{}, fmt.Errorf("there is no upstream %q, only %q", want, names)
-	case want == "":
-		return upstream{}, fmt.Errorf("there are several upstreams, %q: choose one with -upstream", names)
-	}
-	return upstream{}, errorAt(matches[1].line, "upstream %q is already on line %d", want, matches[0].line)
 }
 
 // addServer reads a server line that comes after method, if that has any words.

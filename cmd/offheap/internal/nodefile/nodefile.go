@@ -1,6 +1,6 @@
 // Package nodefile reads the nodes of a ring from a list, as typed or saved from
-// a spreadsheet; from twemproxy's server lines; or from an upstream block of an
-// nginx configuration.
+// a spreadsheet; from twemproxy's server lines; from an upstream block of an nginx
+// configuration; or from a backend of HAProxy's.
 package nodefile
 
 import (
@@ -22,6 +22,7 @@ const (
 	maxItems = 1 << 21
 
 	maxNotes       = 20
+	maxListed      = 100 // upstreams in a message
 	maxQuotedBytes = 200 // of the file's text in a message
 )
 
@@ -40,13 +41,15 @@ const (
 	List Format = iota
 	Nginx
 	Twemproxy
+	HAProxy
 )
 
 // A File is what a file says about one ring.
 type File struct {
-	Nodes  []Node // at least one, in the file's order, each name once
-	Format Format
-	Notes  []string // what was left out or may surprise, for the user to see
+	Nodes   []Node // at least one, in the file's order; a name may occur again
+	Format  Format
+	Balance Balance  // of an HAProxy configuration
+	Notes   []string // what was left out or may surprise, for the user to see
 }
 
 // A Text is the content of a file of nodes, in lines that end in LF.
@@ -71,8 +74,8 @@ func Load(r io.Reader) (Text, error) {
 
 // Options settle what a file leaves open.
 type Options struct {
-	// Upstream names the block to read of an nginx configuration. It may be empty
-	// if there is only one.
+	// Upstream names the upstream or backend to read of a configuration. It may be
+	// empty if there is only one.
 	Upstream string
 
 	// Twemproxy says that a line such as "a:6379:2" is an address and a weight.
@@ -83,11 +86,15 @@ type Options struct {
 // Parse returns the nodes in t.
 func (t Text) Parse(o Options) (*File, error) {
 	text := string(t)
-	if isNginx(text) {
+	haproxy := isHAProxy(text) // whose "if { ... }" would pass for a block of nginx's
+	if !haproxy && isNginx(text) {
 		return parse(Nginx, func(f *File) error { return f.readNginx(text, o.Upstream) })
 	}
 	if err := checkLength(text); err != nil {
 		return nil, err
+	}
+	if haproxy {
+		return parse(HAProxy, func(f *File) error { return f.readHAProxy(text, o.Upstream) })
 	}
 	serverLine := findServerLine(text)
 	var listErr error
@@ -100,7 +107,7 @@ func (t Text) Parse(o Options) (*File, error) {
 			return f, nil
 		}
 	}
-	if err := refusePools(text); err != nil || serverLine == 0 {
+	if err := refuseForeign(text); err != nil || serverLine == 0 {
 		return nil, cmp.Or(err, listErr)
 	}
 	return parse(Twemproxy, func(f *File) error { return f.readTwemproxy(text) })
@@ -114,13 +121,11 @@ func parse(format Format, read func(*File) error) (*File, error) {
 	return f, f.check()
 }
 
-// check refuses names that would hash differently from how they look, and
-// names that occur twice.
+// check refuses names that would hash differently from how they look.
 func (f *File) check() error {
 	if len(f.Nodes) == 0 {
 		return errors.New("the file names no nodes")
 	}
-	lines := make(map[string]int, len(f.Nodes))
 	for _, n := range f.Nodes {
 		if n.Name == "" {
 			return errorAt(n.Line, "the node has no name")
@@ -133,12 +138,33 @@ func (f *File) check() error {
 				return errorAt(n.Line, "%+q holds an invisible character", s)
 			}
 		}
-		if first, ok := lines[n.Name]; ok {
-			return errorAt(n.Line, "%q is already on line %d", n.Name, first)
-		}
-		lines[n.Name] = n.Line
 	}
 	return nil
+}
+
+// choose returns the upstream or backend that the user wants, or the only one. kind
+// is the program's word for it. describe also says whether one is that wanted.
+func choose[T any](all []T, kind, want string, describe func(T) (name string, line int, wanted bool)) (chosen T, err error) {
+	var names []string
+	var lines []int // of the matches
+	for _, item := range all {
+		name, line, wanted := describe(item)
+		if len(names) < maxListed {
+			names = append(names, name)
+		}
+		if want == "" || wanted {
+			chosen, lines = item, append(lines, line)
+		}
+	}
+	switch {
+	case len(lines) == 0:
+		err = fmt.Errorf("there is no %s %q, only %q", kind, want, names)
+	case len(lines) > 1 && want == "":
+		err = fmt.Errorf("there are several %ss, %q: choose one with -upstream", kind, names)
+	case len(lines) > 1:
+		err = errorAt(lines[1], "%s %q is already on line %d", kind, want, lines[0])
+	}
+	return chosen, err
 }
 
 func (f *File) note(line int, format string, args ...any) {

@@ -43,11 +43,13 @@ var lists = map[string]string{
 	"Server list\n\nWEIGHT\tStatus\tServer\n\t\ta:80\n2\tup\tb:80\n3\tDown\tc:80\n":   fleet,
 	",host,port,weight,down\n,a,80\n,b,80,2\n,host,port,weight,down\n,c,80,3,1\n":     fleet,
 	"name,note,weight,down\na:80,\"x,\ny\"\nb:80,,2\nc:80,rack #4,3,1\n":              fleet,
-	"name\na\nb\n":                    "a*1, b*1",
-	"```\nServers\na\n```\n":          "a*1",
-	"node 2\nserver 3\n":              "node*2, server*3",
-	"name,alias\nCache One,first\n":   "Cache One*1 as first",
-	"host,port\n::1,80\n[::2],8080\n": "[::1]:80*1, [::2]:8080*1",
+	"name\na\nb\n":                          "a*1, b*1",
+	"```\nServers\na\n```\n":                "a*1",
+	"Backend servers\nserver weight\na 2\n": "a*2",
+	"backend 2\nserver 3\n":                 "backend*2, server*3",
+	"node 2\nserver 3\n":                    "node*2, server*3",
+	"name,alias\nCache One,first\n":         "Cache One*1 as first",
+	"host,port\n::1,80\n[::2],8080\n":       "[::1]:80*1, [::2]:8080*1",
 }
 
 var configurations = map[string]string{
@@ -100,7 +102,7 @@ func TestBareServerLinesNeedTheScheme(t *testing.T) {
 }
 
 func TestRead(t *testing.T) {
-	for format, files := range map[Format]map[string]string{List: lists, Nginx: configurations, Twemproxy: serverLines} {
+	for format, files := range map[Format]map[string]string{List: lists, Nginx: configurations, Twemproxy: serverLines, HAProxy: backends} {
 		for text, want := range files {
 			f, err := read(text, Options{})
 			if err != nil {
@@ -116,7 +118,6 @@ func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n":                    "no nodes",
 		"name,weight\n":                  "no nodes",
-		"a\n\nb\na\n":                    `line 4: "a" is already on line 1`,
 		"a 1\nb 0\n":                     `line 2: "b" has weight 0`,
 		"a -1\n":                         `line 1: weight "-1"`,
 		"a 1.5\n":                        `line 1: weight "1.5"`,

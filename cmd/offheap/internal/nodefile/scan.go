@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// A directive is the words of an nginx configuration up to a ';', '{' or '}'.
+// A directive is the words of an nginx configuration up to a ';', '{' or '}',
+// or those of one line of HAProxy's.
 type directive struct {
 	words []string // none before '}', otherwise at least one
 	end   byte

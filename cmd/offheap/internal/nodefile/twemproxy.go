@@ -53,18 +53,6 @@ func findServerLine(text string) int {
 	return 0
 }
 
-// refusePools refuses twemproxy's whole configuration, whose hash, hash_tag and
-// distribution would otherwise be passed over in silence.
-func refusePools(text string) error {
-	for n, line := range contentLines(text) {
-		if key, value, _ := strings.Cut(strings.TrimSpace(withoutComment(line)), ":"); value != "" && isBlank(value[0]) &&
-			(key == "listen" || key == "servers" || key == "distribution" || key == "hash") {
-			return errorAt(n, `this is a whole twemproxy configuration: give only the lines under one pool's "servers:", and its hash and hash_tag as -key-hash and -hash-tag`)
-		}
-	}
-	return nil
-}
-
 // readTwemproxy reads the lines under one pool's "servers:".
 func (f *File) readTwemproxy(text string) error {
 	for n, line := range contentLines(text) {
