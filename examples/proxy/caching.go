@@ -120,6 +120,7 @@ func (c *caching) fetch(req *http.Request) (f fetched, ttl time.Duration) {
 	if ttl = time.Until(expires); ttl <= 0 {
 		return fetched{unshared: resp}, 0
 	}
+	prepareForStorage(resp.Header, time.Now())
 	entry, err := c.encode(req.Context(), req.URL.RequestURI(), resp, born, ttl)
 	if entry == nil && err == nil {
 		return fetched{unshared: resp}, 0

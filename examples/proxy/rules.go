@@ -34,7 +34,8 @@ func freshness(resp *http.Response, sent time.Time) (born, expires time.Time) {
 		return
 	}
 	// A field that Connection names is for this hop alone, and will not be stored.
-	if strings.Contains(strings.ToLower(field(h, "Connection")), "cache-control") {
+	// net/http drops a Connection that has "close", and its other names with it.
+	if resp.Close && resp.ProtoAtLeast(1, 1) && !hasAny(h, "Connection") || strings.Contains(strings.ToLower(field(h, "Connection")), "cache-control") {
 		return
 	}
 	lifetime, lifetimeOK := sharedLifetime(h["Cache-Control"])
@@ -48,6 +49,17 @@ func freshness(resp *http.Response, sent time.Time) (born, expires time.Time) {
 		born = date
 	}
 	return born, born.Add(lifetime)
+}
+
+// prepareForStorage drops the fields that are for one hop (RFC 9111, section 3.1),
+// and dates a response that has no Date (RFC 9110, section 6.6.1).
+func prepareForStorage(h http.Header, received time.Time) {
+	for name := range strings.SplitSeq(field(h, "Connection")+", Connection, Keep-Alive, Proxy-Connection, TE, Upgrade", ",") {
+		h.Del(strings.TrimSpace(name))
+	}
+	if !hasAny(h, "Date") {
+		h.Set("Date", received.UTC().Format(http.TimeFormat))
+	}
 }
 
 // directive matches the first member of a Cache-Control list, and captures its
