@@ -75,19 +75,17 @@ func TestReplayWeb07(t *testing.T) {
 	}
 }
 
-func TestReplaySizesTheIndexForTheTrace(t *testing.T) {
-	const keys = 12_000
-	var trace strings.Builder
-	trace.WriteString("huge 9223372036854775807\n")
-	for i := range 2 * keys {
-		fmt.Fprintf(&trace, "k%05d 8\n", i%keys)
+func TestReplaySetsEntryBytesOnlyIfTold(t *testing.T) {
+	const trace, command = "huge 9223372036854775807\nkey 8\nkey 8\n", "replay - -nodes 1 -bytes 1MiB -policy fifo"
+	for flag, want := range map[string]int{"": 0, " -entry-bytes 500": 500} {
+		if r := invokeJSON[replay.Result](t, trace, command+flag)[0]; r.Hits != 1 || r.EntryBytes != want || r.MeanEntryBytes != 11 {
+			t.Errorf("%q: %+v", flag, r)
+		}
 	}
-	const command = "replay - -nodes 1 -bytes 1MiB -policy fifo"
-	if r := invokeJSON[replay.Result](t, trace.String(), command)[0]; r.Hits != keys || r.EntryBytes != 14 || r.IndexEvictions != 0 {
-		t.Errorf("by default: %+v", r)
-	}
-	if r := invokeJSON[replay.Result](t, trace.String(), command+" -entry-bytes 500")[0]; r.Hits == keys || r.IndexEvictions == 0 {
-		t.Errorf("with too small an index: %+v", r)
+	for _, sizes := range []string{"", " -bytes 1MiB,2MiB"} {
+		if stdout, _, _ := invoke(trace, command+sizes); strings.Contains(stdout, "EntryBytes") || !strings.Contains(stdout, "mean entry: 11 B") {
+			t.Errorf("output %q", stdout)
+		}
 	}
 }
 
@@ -164,7 +162,7 @@ func TestSweepEndsWhereEverythingFits(t *testing.T) {
 
 func TestCurveAdvisesTheSmallestSizeThatWillDo(t *testing.T) {
 	stdout, _, _ := invoke(strings.Repeat("a 10\nb 10\nc 10\n", 10), "replay - -nodes 1 -entries 1,8,64")
-	for _, want := range []string{"90.00%    " + bar(0.9), "no cache can beat 90.00%", ": 8 entries, under adaptive", "EntryBytes to 11"} {
+	for _, want := range []string{"90.00%    " + bar(0.9), "no cache can beat 90.00%", ": 8 entries, under adaptive"} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %q in:\n%s", want, stdout)
 		}

@@ -38,9 +38,6 @@ func printReplay(w io.Writer, name string, results []replay.Result) error {
 func printPolicies(t table, results []replay.Result) {
 	first := results[0]
 	fmt.Fprintf(t, " to %d x %s of %s", first.Nodes, kindOf(first.Capacity), describeCapacity(first.Capacity))
-	if first.Bytes > 0 {
-		fmt.Fprintf(t, ", indexed for entries of %v", byteSize(first.EntryBytes))
-	}
 	fmt.Fprintf(t, "\n\npolicy\t%s\trequests/s\tmapped\ton heap\tGC cycles\n", ratioHeadings(first))
 	for _, r := range results {
 		fmt.Fprintf(t, "%v\t%s\t%s\t%v\t%v\t%d\n", r.Policy, ratioCells(r),
@@ -48,7 +45,7 @@ func printPolicies(t table, results []replay.Result) {
 	}
 	fmt.Fprintln(t)
 	printLimit(t, first)
-	printEntryBytes(t, first)
+	printMeanEntry(t, first)
 	fmt.Fprintf(t, "balance: CV %.1f%%; the busiest node had %.2f times the mean\n", 100*first.LoadCV, first.PeakLoad)
 	if first.Bytes == 0 {
 		fmt.Fprintln(t, "mapped: address space off the heap; over half of a Table's is never touched, and takes no RAM")
@@ -82,7 +79,7 @@ func printCurve(t table, results []replay.Result) {
 	slices.Reverse(rivals) // so that a tie goes to the library's default
 	choice := slices.MaxFunc(rivals, byHitRatio)
 	fmt.Fprintf(t, "smallest size within a point of the highest hit ratio: %s, under %v\n", describeCapacity(choice.Capacity), choice.Policy)
-	printEntryBytes(t, choice)
+	printMeanEntry(t, choice)
 	printLosses(t, []replay.Result{choice})
 }
 
@@ -119,9 +116,9 @@ func printLimit(t table, r replay.Result) {
 	fmt.Fprintf(t, ": the first request for each of %s%s keys cannot hit\n", about, grouped(r.DistinctKeys))
 }
 
-func printEntryBytes(t table, r replay.Result) {
+func printMeanEntry(t table, r replay.Result) {
 	if r.ByteHitRatio != nil {
-		fmt.Fprintf(t, "set a Cache's EntryBytes to %d, the mean key plus value\n", r.MeanEntryBytes)
+		fmt.Fprintf(t, "mean entry: %v of key and value\n", byteSize(r.MeanEntryBytes))
 	}
 }
 
@@ -129,7 +126,7 @@ func printEntryBytes(t table, r replay.Result) {
 func printLosses(t table, results []replay.Result) {
 	for _, r := range results {
 		if r.IndexEvictions > 0 {
-			fmt.Fprintf(t, "index evictions: %s under %v; a lower -entry-bytes makes the index larger\n", grouped(r.IndexEvictions), r.Policy)
+			fmt.Fprintf(t, "index evictions: %s under %v\n", grouped(r.IndexEvictions), r.Policy)
 		}
 	}
 	if n := results[0].TooLarge; n > 0 {

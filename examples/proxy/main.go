@@ -143,7 +143,6 @@ func (c config) snapshotFile() (string, error) {
 
 var responseOptions = cache.Options{
 	MaxBytes:     64 << 20,
-	EntryBytes:   512,
 	RefreshAhead: 10 * time.Second,
 	LoadTimeout:  30 * time.Second, // a refresh has no client to give up on it
 }

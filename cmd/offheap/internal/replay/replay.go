@@ -3,7 +3,6 @@
 package replay
 
 import (
-	"cmp"
 	"errors"
 	"runtime"
 
@@ -16,7 +15,7 @@ type Config struct {
 	Nodes      int
 	Capacities []Capacity // from the smallest up
 	Policies   []cache.Policy
-	EntryBytes int // of each Cache; 0 means the mean of the first batch
+	EntryBytes int // of each Cache; usually 0
 }
 
 // A Result is what one fleet did. The JSON names are permanent.
@@ -87,7 +86,7 @@ func Run(source trace.Source, c Config, progress func(int64)) ([]Result, error) 
 		for _, policy := range c.Policies {
 			r := Result{Policy: policy, Capacity: capacity, Nodes: c.Nodes}
 			if capacity.Bytes > 0 {
-				r.EntryBytes = cmp.Or(c.EntryBytes, census.meanEntryBytes(capacity))
+				r.EntryBytes = c.EntryBytes
 			}
 			f, err := newFleet(router, r, buffers)
 			if err != nil {
