@@ -106,7 +106,7 @@ func TestReplayCallsAddressSpaceMapped(t *testing.T) {
 func TestMisreadColumnsKeepTheirResultAndGetANote(t *testing.T) {
 	const trace = "1 a 100\n2 a 100\n3 a 100\n"
 	stdout, stderr, status := invoke(trace, "replay - -policy fifo -json")
-	if status != 0 || !strings.Contains(stdout, `"hits":0,`) || !strings.HasSuffix(stderr, "as in -key 2 -size 3\n") {
+	if status != 0 || !strings.Contains(stdout, `"hits":0,`) || !strings.Contains(stderr, `2 "a" (1), 3 "100" (1)`) {
 		t.Errorf("status %d, output %q, errors %q", status, stdout, stderr)
 	}
 	if r := invokeJSON[replay.Result](t, trace, "replay - -key 2 -size 3")[0]; r.Hits != 2 {

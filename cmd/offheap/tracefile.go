@@ -28,7 +28,8 @@ func defineTraceFlags(flags *flag.FlagSet) *traceFlags {
 	f := new(traceFlags)
 	c := &f.Columns
 	flags.Func("format", "read a trace in this `format`: "+trace.FormatNames(), f.Format.Set)
-	flags.Func("key", "read the trace as columns, with the key in this `column`: a number from 1, or a heading", c.Key.Set)
+	flags.Func("key", "read the trace as columns or JSON lines, with the key in this `column`: a number from 1, a heading,\n"+
+		"or a field such as request.uri; or in several, as in host,uri", c.Key.Set)
 	flags.Func("size", "the `column` of the value's size in bytes", c.Size.Set)
 	flags.Func("time", "the `column` of the time: a number, or a date such as 2024-01-31T08:00:00Z", c.Time.Set)
 	flags.Func("ttl", "the `column` of the time to live, in seconds", c.TTL.Set)

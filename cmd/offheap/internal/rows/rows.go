@@ -15,11 +15,20 @@ const (
 	// Blanks is the separator of cells that are set apart by spaces or tabs.
 	Blanks = ' '
 
-	// maxRowBytes keeps a quote that is never closed from taking in a whole file.
-	maxRowBytes = 1 << 20
+	// MaxBytes keeps a quote that is never closed from taking in a whole file.
+	MaxBytes = 1 << 20
 )
 
-var errTooLong = fmt.Errorf("a row is over the limit of %d MiB: is a quote never closed?", maxRowBytes>>20)
+var errTooLong = fmt.Errorf("a row is over the limit of %d MiB: is a quote never closed?", MaxBytes>>20)
+
+// A LineError is a fault in one line of a text, numbered from 1.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
 
 // A Row is the cells of one record, trimmed, without the empty ones at its end.
 type Row struct {
@@ -97,7 +106,7 @@ func (r *Reader) locate(err error) error {
 	if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
 		line, err = r.firstLine+bad.StartLine-1, bad.Err
 	}
-	return fmt.Errorf("line %d: %w", line, err)
+	return &LineError{line, err}
 }
 
 // A source is the text as encoding/csv is to see it.
@@ -108,7 +117,7 @@ type source struct {
 }
 
 func (s *source) Read(p []byte) (int, error) {
-	if s.rowBytes > maxRowBytes {
+	if s.rowBytes > MaxBytes {
 		return 0, errTooLong
 	}
 	n, err := s.r.Read(p)

@@ -3,16 +3,9 @@ package trace
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/offheap/offheap/cmd/offheap/internal/rows"
-)
-
-// The headings that traces commonly give their keys and sizes.
-var (
-	keyHeadings  = []string{"key", "cache_key", "url", "uri", "path", "object", "obj_id", "object_id", "block", "lbn", "lba", "id", "name"}
-	sizeHeadings = []string{"size", "bytes", "obj_size", "object_size", "value_size", "length"}
 )
 
 // advise says which flags would read a trace that begins with these lines, or
@@ -22,7 +15,13 @@ func advise(lines []string) string {
 	if slices.ContainsFunc(filled, func(s string) bool { return checkText([]byte(s)) != nil }) {
 		return ""
 	}
-	switch {
+	switch objects := objectsIn(lines); {
+	case len(objects) > 0:
+		return "this looks like JSON with fields: " + surveyJSON(objects).advice()
+	case isJSON(lines):
+		return "this looks like JSON: " + giveJSONLines + ", and -key names a field"
+	case isW3C(lines):
+		return "this looks like a W3C log with fields: " + surveyW3C(lines).advice()
 	case most(filled, func(s string) bool { _, _, err := parseAccessLog([]byte(s)); return err == nil }):
 		return "this looks like a web server's log: give -format access-log"
 	case most(filled, func(s string) bool { _, err := parseTwitter([]byte(s), new(clock)); return err == nil }):
@@ -32,7 +31,7 @@ func advise(lines []string) string {
 	}
 	for _, t := range splitSample(lines, 0) {
 		if t.hasColumns() {
-			return fmt.Sprintf("this looks like %d columns: name them with -key, -size, -time, -ttl and -op, as in %s", t.width, t.guessFlags())
+			return fmt.Sprintf("this looks like %d columns: %s", t.width, t.survey().advice())
 		}
 	}
 	return ""
@@ -61,29 +60,20 @@ func (t table) hasColumns() bool {
 	return len(times) > 2 && len(times) >= len(t.rows)-1 && slices.IsSorted(times) && times[0] < times[len(times)-1]
 }
 
-// guessFlags returns the flags that most likely name the key and the size.
-func (t table) guessFlags() string {
+// survey returns the rows that have every column. The first is their header if it
+// stands out by having no number, or has the heading of a key.
+func (t table) survey() (s survey) {
 	for _, r := range t.rows {
-		if key := findHeading(r.Cells, keyHeadings...); key >= 0 && len(r.Cells) == t.width && !hasNumber(r) {
-			flags := "-key " + headingOf(r.Cells[key])
-			if size := findHeading(r.Cells, sizeHeadings...); size >= 0 {
-				flags += " -size " + headingOf(r.Cells[size])
-			}
-			return flags
+		if r.Width < t.width {
+			continue
+		}
+		cells := append(slices.Clone(t.uncomment(r)), make([]string, r.Width)...)[:t.width]
+		switch {
+		case s.rows == nil && !hasNumber(r) && (t.isNumeric() || findHeading(cells, keyHeadings...) >= 0):
+			s.names = cells // and any before it was a title
+		case r.Width == t.width:
+			s.rows = append(s.rows, cells)
 		}
 	}
-	cells := t.rows[len(t.rows)-1].Cells
-	key := slices.IndexFunc(cells, func(cell string) bool {
-		_, notOp := parseOp(cell)
-		_, notDate := parseDate(cell)
-		return !isNumber(cell) && notOp != nil && notDate != nil
-	})
-	if key < 0 {
-		return "-key 2"
-	}
-	flags := "-key " + strconv.Itoa(key+1)
-	if key+1 < len(cells) && isNumber(cells[key+1]) {
-		flags += " -size " + strconv.Itoa(key+2)
-	}
-	return flags
+	return s
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/offheap/offheap/cmd/offheap/internal/rows"
 )
 
 const (
@@ -34,8 +36,8 @@ var packings = []struct {
 }
 
 // decompress returns the content of r, which is plain or gzipped.
-func decompress(r io.Reader) (*bufio.Reader, error) {
-	in := bufio.NewReaderSize(&stickyReader{r: r}, sampleBytes)
+func decompress(r io.Reader) (io.Reader, error) {
+	in := bufio.NewReader(&stickyReader{r: r})
 	start, err := in.Peek(10)
 	if err != nil && err != io.EOF {
 		return nil, err
@@ -53,7 +55,7 @@ func decompress(r io.Reader) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, explainGzip(err)
 	}
-	return bufio.NewReaderSize(&stickyReader{r: unzipped}, sampleBytes), nil
+	return unzipped, nil
 }
 
 // A stickyReader repeats its first error, which a Peek would otherwise use up.
@@ -69,6 +71,22 @@ func (s *stickyReader) Read(p []byte) (n int, err error) {
 	}
 	return n, s.err
 }
+
+// A content is a trace as it was before any compression. It counts the lines that
+// pass through it.
+type content struct {
+	stickyReader
+	lineEnds int
+}
+
+func (c *content) Read(p []byte) (int, error) {
+	n, err := c.stickyReader.Read(p)
+	c.lineEnds += bytes.Count(p[:n], []byte("\n"))
+	return n, err
+}
+
+// isUnfinished reports whether the content has ended within the given line.
+func (c *content) isUnfinished(line int) bool { return c.err == io.EOF && line == c.lineEnds+1 }
 
 func explainGzip(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -106,16 +124,47 @@ func checkText(line []byte) error {
 	return errors.New("a carriage return inside the line: lines must end in LF or CRLF")
 }
 
+// An unmarkedReader drops the byte-order mark at the start of any line, which is
+// where two files were joined.
+type unmarkedReader struct {
+	in   *bufio.Reader
+	line []byte
+}
+
+func (r *unmarkedReader) Read(p []byte) (int, error) {
+	for len(r.line) == 0 {
+		line, err := r.in.ReadSlice('\n')
+		if len(line) == 0 {
+			return 0, err // an error that came with a line comes again
+		}
+		r.line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	}
+	n := copy(p, r.line)
+	r.line = r.line[n:]
+	return n, nil
+}
+
 // A lineReader yields the lines of a text that are not empty.
 type lineReader struct {
 	scanner *bufio.Scanner
 	line    int
+	tooLong error
 }
 
+// newLineReader is for lines that are little more than a key.
 func newLineReader(in io.Reader) lineReader {
+	return lineReaderOf(in, maxLineBytes, fmt.Errorf("a line is too long: the limit for a key is %d bytes (a binary trace needs -format)", MaxKeyBytes))
+}
+
+// newWideLineReader is for lines of many fields.
+func newWideLineReader(in io.Reader) lineReader {
+	return lineReaderOf(in, rows.MaxBytes, fmt.Errorf("a line is over the limit of %d MiB", rows.MaxBytes>>20))
+}
+
+func lineReaderOf(in io.Reader, maxBytes int, tooLong error) lineReader {
 	scanner := bufio.NewScanner(in)
-	scanner.Buffer(make([]byte, maxLineBytes), maxLineBytes)
-	return lineReader{scanner: scanner}
+	scanner.Buffer(make([]byte, maxLineBytes), maxBytes)
+	return lineReader{scanner: scanner, tooLong: tooLong}
 }
 
 // next returns a line with no blank at either end, or io.EOF.
@@ -130,7 +179,7 @@ func (r *lineReader) next() ([]byte, error) {
 	}
 	switch err := r.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("after line %d: a line is too long: the limit for a key is %d bytes (a binary trace needs -format)", r.line, MaxKeyBytes)
+		return nil, fmt.Errorf("after line %d: %w", r.line, r.tooLong)
 	case err != nil:
 		return nil, fmt.Errorf("after line %d: %w", r.line, err)
 	}
@@ -142,5 +191,5 @@ func atLine(line int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("line %d: %w", line, err)
+	return &rows.LineError{Line: line, Err: err}
 }

@@ -3,19 +3,15 @@ package trace
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/offheap/offheap/cmd/offheap/internal/rows"
 )
 
-const noColumn = -1
-
 // A layout is how the rows of one trace are to be read.
 type layout struct {
-	separator                rune
-	key, size, time, ttl, op int // indexes of cells, or noColumn
-	timeUnit                 time.Duration
+	columns   Columns
+	separator rune
+	places
 
 	skipLines   int      // the title and the header
 	header      []string // nil if there is none
@@ -41,17 +37,13 @@ func findLayout(lines []string, c Columns) (layout, error) {
 
 // layout finds the columns in t.
 func (t table) layout(c Columns) (layout, error) {
-	l := layout{separator: t.separator, timeUnit: c.TimeUnit}
-	indexes := []*int{&l.key, &l.size, &l.time, &l.ttl, &l.op}
-	columns := []Column{c.Key, c.Size, c.Time, c.TTL, c.Op}
-	var headings []Column
-	for i, column := range columns {
-		n, err := strconv.Atoi(string(column))
-		if *indexes[i] = n - 1; err != nil && column != "" {
-			headings = append(headings, column)
-		}
-	}
-	if headings == nil || t.rows == nil {
+	l := layout{columns: c, separator: t.separator}
+	key := c.Key.split(func(h Column) bool {
+		return slices.ContainsFunc(t.rows, func(r rows.Row) bool { return findHeading(r.Cells, string(h)) >= 0 })
+	})
+	headings := slices.DeleteFunc(append(key, c.Size, c.Time, c.TTL, c.Op), func(h Column) bool { _, numbered := h.index(); return numbered })
+	if len(headings) == 0 || t.rows == nil {
+		l.places, _ = c.locate(nil) // fails only for headings, and then no row has split
 		l.skipPreamble(t)
 		return l, nil
 	}
@@ -61,14 +53,9 @@ func (t table) layout(c Columns) (layout, error) {
 		return l, fmt.Errorf("no header has a column %q%s", missing, t.describeStart())
 	}
 	header := t.rows[at]
-	for i, column := range columns {
-		if slices.Contains(headings, column) {
-			cells := t.uncomment(header)
-			*indexes[i] = findHeading(cells, string(column))
-			if findHeading(cells[*indexes[i]+1:], string(column)) >= 0 {
-				return l, fmt.Errorf("line %d: two columns are headed %q: give the number of one", header.Line, column)
-			}
-		}
+	var err error
+	if l.places, err = c.locate(t.uncomment(header)); err != nil {
+		return l, atLine(header.Line, err)
 	}
 	l.setHeader(header, t)
 	if at > 0 {
@@ -101,6 +88,34 @@ func (l *layout) setHeader(r rows.Row, t table) {
 	l.skipLines, l.header, l.headerWidth = r.Line, r.Cells, max(r.Width, t.width)
 }
 
+// isHeaderAgain reports whether r has no number and mostly the headings of the header,
+// in any order, as where two files were joined.
+func (l *layout) isHeaderAgain(r rows.Row) bool {
+	if slices.Equal(r.Cells, l.header) {
+		return true
+	}
+	if len(l.header) < 2 || hasNumber(r) {
+		return false
+	}
+	shared := 0
+	for _, heading := range l.header[:min(len(l.header), maxListed)] {
+		if heading != "" && findHeading(r.Cells, heading) >= 0 {
+			shared++
+		}
+	}
+	return shared >= 2 && 2*shared > min(len(l.header), len(r.Cells), maxListed)
+}
+
+// follow makes r the header.
+func (l *layout) follow(r rows.Row) (err error) {
+	if slices.Equal(r.Cells, l.header) {
+		return nil
+	}
+	l.places, err = l.columns.locate(table{separator: l.separator}.uncomment(r))
+	l.header, l.headerWidth = slices.Clone(r.Cells), r.Width
+	return atLine(r.Line, err)
+}
+
 // skipPreamble skips a title and a header where no heading is given to find them
 // by. A bad row that has a number, or follows the header, is left to be reported.
 func (l *layout) skipPreamble(t table) {
@@ -115,7 +130,9 @@ func (l *layout) skipPreamble(t table) {
 			continue // a title such as "March 2024", if a header follows
 		}
 		title := len(r.Cells) == 1 && t.width > 1
-		headsKeys := l.key < len(r.Cells) && findHeading(r.Cells[l.key:l.key+1], keyHeadings...) >= 0
+		headsKeys := slices.ContainsFunc(l.key, func(i int) bool {
+			return i < len(r.Cells) && max(findHeading(r.Cells[i:i+1], keyHeadings...), findHeading(r.Cells[i:i+1], "id", "name")) >= 0
+		})
 		if !headsKeys && (len(l.header) >= t.width || !title && !needsNumber && l.isRequest(r)) {
 			return
 		}
@@ -131,6 +148,6 @@ func (l *layout) skipPreamble(t table) {
 }
 
 func (l *layout) isRequest(r rows.Row) bool {
-	_, err := (&columnReader{layout: *l}).parse(r)
+	_, err := newColumnReader(*l).parse(r)
 	return err == nil
 }

@@ -16,20 +16,24 @@ const (
 	Replace           // stores the value if the key has one
 	Modify            // changes a value in place, and leaves its deadline
 	Delete
+
+	uncached // concerns no cache, and so never leaves this package
 )
 
 // Reads reports whether the operation can hit or miss.
 func (o Op) Reads() bool { return o == Get || o == Probe }
 
-// ops has the words of memcached, Redis, HTTP and disk traces. Those in
-// hexadecimal are SCSI's codes for a read and a write.
+// ops has the words of memcached, Redis, HTTP, Meta's traces and disk traces. Those
+// in hexadecimal are SCSI's codes for a read and a write.
 var ops = map[string]Op{
 	"get": Get, "gets": Get, "mget": Get, "head": Get, "read": Get, "r": Get, "28": Get, "88": Get,
 	"set": Set, "setex": Set, "put": Set, "post": Set, "write": Set, "w": Set, "insert": Set, "update": Set, "2a": Set, "8a": Set,
+	"get_lease": Get, "set_lease": Set,
 	"add": Add, "setnx": Add,
 	"replace": Replace, "cas": Replace,
-	"append": Modify, "prepend": Modify, "incr": Modify, "decr": Modify,
+	"append": Modify, "prepend": Modify, "incr": Modify, "decr": Modify, "patch": Modify,
 	"delete": Delete, "del": Delete, "remove": Delete, "unlink": Delete, "purge": Delete,
+	"options": uncached, "connect": uncached, "trace": uncached,
 }
 
 func parseOp(word string) (Op, error) {

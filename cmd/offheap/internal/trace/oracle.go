@@ -16,15 +16,15 @@ import (
 //
 // As libCacheSim does, it skips those of size 0.
 type oracleReader struct {
-	in            *bufio.Reader
-	note          func(string)
-	record        [24]byte
-	read, skipped int64
-	key           []byte
+	in     *bufio.Reader
+	record [24]byte
+	read   int64
+	empty  tally
+	key    []byte
 }
 
 func openOracleGeneral(in *bufio.Reader, note func(string)) Source {
-	return &oracleReader{in: in, note: note}
+	return &oracleReader{in: in, empty: tally{note: note, what: "records of size 0"}}
 }
 
 func (r *oracleReader) Next() (Request, error) {
@@ -32,11 +32,7 @@ func (r *oracleReader) Next() (Request, error) {
 		r.read++
 		switch n, err := io.ReadFull(r.in, r.record[:]); {
 		case err == io.EOF:
-			if r.skipped > 0 {
-				r.note(fmt.Sprintf("records of size 0 are skipped: %d", r.skipped))
-				r.skipped = 0
-			}
-			return Request{}, err
+			return Request{}, r.empty.finish(err)
 		case err == io.ErrUnexpectedEOF:
 			return Request{}, fmt.Errorf("record %d has %d of its %d bytes: the trace is cut short, or is not oracle-general", r.read, n, len(r.record))
 		case err != nil:
@@ -51,6 +47,6 @@ func (r *oracleReader) Next() (Request, error) {
 			r.key = strconv.AppendUint(r.key[:0], binary.LittleEndian.Uint64(r.record[4:]), 10)
 			return Request{Key: r.key, Size: int64(size)}, nil
 		}
-		r.skipped++
+		r.empty.count++
 	}
 }

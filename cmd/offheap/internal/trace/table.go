@@ -78,9 +78,10 @@ func (t table) describeStart() string {
 	return ""
 }
 
-// uncomment drops the mark that opens a header such as "# time key size".
+// uncomment drops the mark that opens a header such as "# time key size", or the
+// label of one such as "Columns: time key size".
 func (t table) uncomment(r rows.Row) []string {
-	if t.separator == rows.Blanks && r.Cells[0] == "#" {
+	if t.separator == rows.Blanks && (r.Cells[0] == "#" || r.Width > t.width && strings.HasSuffix(r.Cells[0], ":")) {
 		return r.Cells[1:]
 	}
 	return r.Cells

@@ -1,7 +1,8 @@
 // Package trace reads and generates streams of cache requests.
 //
 // A trace is plain or gzipped. It has a key, or a key and a size, on each line;
-// or it has [Columns]; or it has a named [Format]. All are read in constant memory.
+// or it has [Columns], in rows or as JSON lines; or it has a named [Format]. All are
+// read in constant memory.
 package trace
 
 import (
@@ -89,10 +90,19 @@ func Open(r io.Reader, o Options) (Source, error) {
 	if o.Note == nil {
 		o.Note = func(string) {}
 	}
-	in, err := decompress(r)
+	plain, err := decompress(r)
 	if err != nil {
 		return nil, err
 	}
+	text := &content{stickyReader: stickyReader{r: plain}}
+	source, err := o.open(bufio.NewReaderSize(text, sampleBytes))
+	if err != nil {
+		return nil, err
+	}
+	return tolerate(source, text, o.Note), nil
+}
+
+func (o Options) open(in *bufio.Reader) (Source, error) {
 	for _, f := range formats {
 		if f.name == o.Format {
 			return f.open(in, o.Note), nil
