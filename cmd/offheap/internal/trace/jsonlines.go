@@ -97,7 +97,8 @@ func (r *jsonReader) fill(line []byte) (err error) {
 	for _, field := range r.key {
 		record.key = append(record.key, text(field))
 	}
-	record.size, record.time, record.ttl, record.op = text(c.Size), text(c.Time), text(c.TTL), text(c.Op)
+	word := func(field Column) string { return strings.TrimSpace(text(field)) }
+	record.size, record.time, record.ttl, record.op = word(c.Size), word(c.Time), word(c.TTL), word(c.Op)
 	return err
 }
 

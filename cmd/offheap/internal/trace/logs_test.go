@@ -27,7 +27,7 @@ var logs = []struct {
 		Columns{Key: "http.url", Size: "n", Time: "t", TTL: "ttl", TimeUnit: time.Nanosecond}, "/a=12, 9007199254740993=-1 at 2s for 5m0s", ""},
 	{"[info] starting\n{\"msg\":\"ready\"}\n{\"k\":\"a\"}\n{\"k\":\"\"}\n", Columns{Key: "k"}, "a=-1", `lines without a field "k" are skipped: 3`},
 	{`{"k":"a","K":"b"}` + "\n", Columns{Key: "K"}, "b=-1", ""},
-	{`{"k":"a","m":"OPTIONS"}` + "\n" + `{"k":"a","m":"PATCH"}` + "\n", Columns{Key: "k", Op: "m"}, "a=-1 modify", "no cache answers are skipped: 1"},
+	{`{"k":"a","m":"OPTIONS"}` + "\n" + `{"k":"a","m":" PATCH "}` + "\n", Columns{Key: "k", Op: "m"}, "a=-1 modify", "no cache answers are skipped: 1"},
 
 	{iis, Columns{Key: "CS-URI-STEM", Size: "sc-bytes", Time: "time", Op: "cs-method"}, "/x=5, /x=6 at 2s", ""},
 	{iis, Columns{Key: "5,6", Size: "7", Time: "date"}, "/x\x00-=5, /x\x00q=\"1=6 at 2s", ""},
@@ -36,6 +36,8 @@ var logs = []struct {
 	{"#Fields: a b c\n1 \"x y\" 3\n1 \"x\" 4\n", Columns{Key: "b", Size: "c"}, "x y=3, x=4", ""},
 	{"#separator \\x09\n#fields\tts\turi\n#types\ttime\tstring\n1\t/a\n#close\n", Columns{Key: "uri"}, "/a=-1", ""},
 	{"#Fields: a,b\n1,x y\n", Columns{Key: "b"}, "x y=-1", ""},
+	{"# Fields are a key and a size\na,5\nb,6\n", Columns{Key: "1", Size: "2"}, "a=5, b=6", "line 1 is read as a header or a title"},
+	{"#Fields: b\n#Fields: a b\n1 x\n", Columns{Key: "b"}, "x=-1", ""},
 	{"Monday\n#Fields: a b\n1 x\n", Columns{Key: "b"}, "x=-1", "lines above the first #Fields are skipped: 1"},
 
 	{"Columns: key size\na 5\nb 6\n", Columns{Key: "key", Size: "size"}, "a=5, b=6", ""},

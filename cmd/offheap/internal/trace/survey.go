@@ -70,6 +70,9 @@ func (s survey) flags() string {
 	if size := findHeading(s.names, sizeHeadings...); size >= 0 {
 		flags += " -size " + headingOf(s.names[size])
 	}
+	if op := findHeading(s.names, "op", "operation"); op >= 0 && most(s.rows, func(row []string) bool { _, err := parseOp(row[op]); return err == nil }) {
+		flags += " -op " + headingOf(s.names[op])
+	}
 	return flags
 }
 

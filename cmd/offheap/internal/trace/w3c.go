@@ -29,7 +29,8 @@ type w3cReader struct {
 
 var fieldsDirective = regexp.MustCompile(`(?i)^#\s*fields(:|\s)[\s,;|]*`)
 
-func isW3C(lines []string) bool { return slices.ContainsFunc(lines, fieldsDirective.MatchString) }
+// isW3C wants a row that fits its header, since any comment can begin with "Fields".
+func isW3C(lines []string) bool { return len(surveyW3C(lines).rows) > 0 }
 
 func openW3C(in *bufio.Reader, c Columns, note func(string)) Source {
 	return &w3cReader{
@@ -145,13 +146,13 @@ func (t *w3cTable) split(line string) ([]string, error) {
 	return cells, nil
 }
 
-// surveyW3C returns the first header among lines, and the rows under it.
+// surveyW3C returns the first header among lines that has rows, and those rows.
 func surveyW3C(lines []string) (s survey) {
 	var t w3cTable
 	for _, line := range lines {
 		switch {
 		case strings.HasPrefix(line, "#"):
-			if t.readHeader(line) && s.names == nil {
+			if t.readHeader(line) && s.rows == nil {
 				s.names = t.header
 			}
 		case s.names != nil && slices.Equal(t.header, s.names):
