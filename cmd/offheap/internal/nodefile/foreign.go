@@ -21,6 +21,8 @@ var foreignKinds = []struct {
 		"this is a table from kubectl: list the addresses, " + giveAList + "; kubectl get -o jsonpath prints those that a table leaves out"},
 	{regexp.MustCompile(`^\s*(listen|servers|distribution|hash):[ \t]+\S`),
 		`this is a whole twemproxy configuration: give only the lines under one pool's "servers:", and its hash and hash_tag as -key-hash and -hash-tag`},
+	{regexp.MustCompile(`^(global|defaults)\s*$`),
+		"this is HAProxy's configuration, but it has no backend with a server: give the file that has the backend, after this one's defaults"},
 	{regexp.MustCompile(`^\s*server\s+[^\s;]+(\s[^;]*)?;\s*$`),
 		`these are nginx's server lines: put "upstream NAME {" above them, and "}" below`},
 	{regexp.MustCompile(`^\s*server\s+\S+\s+\S*[.:]`),

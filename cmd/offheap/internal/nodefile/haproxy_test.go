@@ -123,6 +123,7 @@ func TestOtherKindsOfFileAreNamed(t *testing.T) {
 		"server a 10.0.0.1:80 check\nserver b 10.0.0.2:80 check\n":           `"backend NAME"`,
 		"server 10.0.0.1:80 weight=2;\nserver 10.0.0.2:80;\n":                `"upstream NAME {"`,
 		"[\n  {\"host\": \"a\", \"weight\": 1}\n]\n":                         "this is JSON",
+		"global\n\tlog /dev/log\tlocal0\ndefaults\n\tmode\thttp\n":           "HAProxy's configuration, but",
 		"nodes:\n- host: a\n  weight: 1\n":                                   "this is YAML",
 		"vcl 4.1;\nbackend a {\n  .host = \"10.0.0.1\";\n}\n":                "Varnish's VCL",
 		"example.com {\n  reverse_proxy a:80 b:80 {\n  lb_policy uri_hash\n": "a Caddyfile",

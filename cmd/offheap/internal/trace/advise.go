@@ -63,13 +63,14 @@ func (t table) hasColumns() bool {
 // survey returns the rows that have every column. The first is their header if it
 // stands out by having no number, or has the heading of a key.
 func (t table) survey() (s survey) {
+	headsKey := func(cells []string) bool { return findHeading(cells, keyHeadings...) >= 0 }
 	for _, r := range t.rows {
 		if r.Width < t.width {
 			continue
 		}
 		cells := append(slices.Clone(t.uncomment(r)), make([]string, r.Width)...)[:t.width]
 		switch {
-		case s.rows == nil && !hasNumber(r) && (t.isNumeric() || findHeading(cells, keyHeadings...) >= 0):
+		case s.rows == nil && !headsKey(s.names) && !hasNumber(r) && (t.isNumeric() || headsKey(cells)):
 			s.names = cells // and any before it was a title
 		case r.Width == t.width:
 			s.rows = append(s.rows, cells)

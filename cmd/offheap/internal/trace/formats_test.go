@@ -83,6 +83,7 @@ func TestAdvice(t *testing.T) {
 		`{"path":"/","bytes_received":0,"bytes_sent":5}`:                       "as in -key path -size bytes_sent",
 		`{"tls":{"key":"rsa"},"$(x)":{"uri":"/"},"n":1}`:                       `"$(x).uri" "/" (1), "tls.key" "rsa" (1)`,
 		"[\n{\n\"k\": 1\n}\n]\n":                                               "one object a line",
+		"url,size\n/a,-\n/b,5\n/c,5\n":                                         "as in -key url -size size",
 		"version,time,op,size,block\n1,5,2a,512,77\n":                          "as in -key block -size size -op op",
 		readSample(t, "access-log.log"):                                        "-format access-log",
 		readSample(t, "arc.lis"):                                               "-format arc",

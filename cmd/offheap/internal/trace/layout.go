@@ -41,7 +41,7 @@ func (t table) layout(c Columns) (layout, error) {
 	key := c.Key.split(func(h Column) bool {
 		return slices.ContainsFunc(t.rows, func(r rows.Row) bool { return findHeading(r.Cells, string(h)) >= 0 })
 	})
-	headings := slices.DeleteFunc(append(key, c.Size, c.Time, c.TTL, c.Op), func(h Column) bool { _, numbered := h.index(); return numbered })
+	headings := slices.DeleteFunc(append(key, c.Size, c.Time, c.TTL, c.Op), func(h Column) bool { return !h.isHeading() })
 	if len(headings) == 0 || t.rows == nil {
 		l.places, _ = c.locate(nil) // fails only for headings, and then no row has split
 		l.skipPreamble(t)

@@ -45,6 +45,7 @@ var logs = []struct {
 	{"key,size\na,5\n\uFEFF\"key\",\"size\",\"more\"\nb,6,x\n", Columns{Key: "1", Size: "2"}, "a=5, b=6", "line 1 is read as a header"},
 	{"key,op\na,get\nkey,get\n", Columns{Key: "key", Op: "op"}, "a=-1, key=-1", ""},
 	{"host,\"a,b\",n\nh,x,1\n", Columns{Key: "a,b"}, "x=-1", ""},
+	{"a 1,2 5\nb 1,2 6\n", Columns{Key: "1,2", Size: "3"}, "a\x001,2=5, b\x001,2=6", ""},
 	{"host,url,n\nh,x,1\n", Columns{Key: "host,url"}, "h\x00x=-1", ""},
 	{"a,GET_LEASE\na,SET_LEASE\n", Columns{Key: "1", Op: "2"}, "a=-1, a=-1 set", ""},
 }

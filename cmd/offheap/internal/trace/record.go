@@ -34,13 +34,18 @@ func (c Column) index() (int, bool) {
 	return n - 1, c == "" || err == nil && n > 0
 }
 
+func (c Column) isHeading() bool {
+	_, numbered := c.index()
+	return !numbered
+}
+
 // split returns the columns of a key. A heading can hold a comma too, so c stays
 // whole if the trace has it.
 func (c Column) split(has func(Column) bool) (parts []Column) {
 	for part := range strings.SplitSeq(string(c), ",") {
 		parts = append(parts, Column(strings.TrimSpace(part)))
 	}
-	if len(parts) == 1 || slices.Contains(parts, "") || has(c) {
+	if len(parts) == 1 || slices.Contains(parts, "") || slices.ContainsFunc(parts, Column.isHeading) && has(c) {
 		return []Column{c}
 	}
 	return parts
