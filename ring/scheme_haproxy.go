@@ -11,9 +11,10 @@ import (
 var haproxyPlacement = placement{
 	name:            "haproxy",
 	keyHash:         bySDBM,
-	settings:        hasAlias,
+	settings:        hasAlias | hasSourceAddress,
 	pointsPerWeight: 16,
 	parse:           parseHAProxy,
+	repeats:         repeatsByAlias,
 	weigh:           weighHAProxy,
 	allot:           allotHAProxy,
 	relative:        true,
