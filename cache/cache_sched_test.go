@@ -64,7 +64,8 @@ func TestSchedCache(t *testing.T) {
 		{"evictAndDelete", twoLanes(FIFO), hit, threads("set1/300", "del0")},
 		{"evictAndUpdate", twoLanes(FIFO), hit, threads("set1/300 get0", "swap0")},
 		{"compact", tiny{segments: 4, policy: FIFO}, "set0 set1/300 set2/300 set3/300 set4/300 del1 del3", threads("get0", "set5-7/300")},
-		{"twoCompactors", twoLanes(FIFO), "set0-11/100 del0-2 del4-6", threads("set12/300 set14/300", "set13/300 set15/300")},
+		{"twoCompactors", tiny{segments: 6, lanes: 2, policy: FIFO}, "set0-15/100 del0-8 set2/300", threads("set0/300 set4/300", "set1/300 set3/300")},
+		{"compactorLeaves", twoLanes(FIFO), "set0-14/100@1 tick", threads("set15 set0/20 set1/30", "flush")},
 		{"compactAndBury", twoLanes(FIFO), "set0/340 set2/300 set4/300 del2", threads("set1/300 set3/300", "del0")},
 
 		{"split", tiny{segments: 3, policy: FIFO}, "set1/160 set0/300 set2/300", threads("get0", "set3-4/300")},

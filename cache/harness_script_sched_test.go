@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
 )
@@ -31,6 +32,7 @@ import (
 //	read                  a Cache's Reader
 //	resize, reset         Resize to so many entries or segments, and Reset
 //	index, begin          resizes a Cache's index to so many buckets; begin stops before any entry moves
+//	flush                 takes their segments from a Cache's free lanes, as from idle ones
 type script string
 
 var callSyntax = regexp.MustCompile(`^([a-z]+)(\d+)?(?:-(\d+))?(?:/(\d+))?(?:@(\d+))?$`)
@@ -316,6 +318,9 @@ func (w *world) do(c call) {
 		return
 	case "index", "begin":
 		w.subject.(tinyCache).resizeIndex(c)
+		return
+	case "flush":
+		log.FlushLanes(w.subject.(tinyCache).log.Load())
 		return
 	case "batch":
 		keys = []int{c.key, c.key + 1}

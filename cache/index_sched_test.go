@@ -85,7 +85,7 @@ func TestSchedAPageIsReused(t *testing.T) {
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 20}, func(r *sched.Run) {
-				c := newWorld(r, tiny{segments: 10, lanes: s.lanes, pages: 2, keys: twoBuckets}).subject.(tinyCache)
+				c := newWorld(r, tiny{segments: 10, lanes: s.lanes, pages: 2, keys: twoBuckets, silent: true}).subject.(tinyCache)
 				for _, v := range []item{{1, 8}, {2, 8}, {3, 30}} {
 					c.setTTL(1, v, Forever)
 				}
@@ -114,7 +114,7 @@ func TestSchedKillAfterAPageIsReused(t *testing.T) {
 
 func killAfterReuse(t *testing.T, lane int) {
 	sched.Explore(t, sched.Options{}, func(r *sched.Run) {
-		h := newHost(r, tiny{segments: 12, lanes: 2, pages: 2, keys: twoBuckets})
+		h := newHost(r, tiny{segments: 12, lanes: 2, pages: 2, keys: twoBuckets, silent: true})
 		p, victim := h.start(), h.start()
 		for range 2 {
 			r.Go(func() { p.doAll(script("set1").numbered(1)) })

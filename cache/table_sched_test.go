@@ -45,7 +45,6 @@ func TestSchedTable(t *testing.T) {
 		{"fullAndDelete", tiny{entries: 5, noEvict: true, keys: twoBuckets}, "set1-5", threads("del1", "get1 set0")},
 		{"credits", tiny{entries: 4, noEvict: true, credits: 2, keys: twoBuckets}, "set0", threads("set2 set4", "set1 set3")},
 		{"creditsBack", tiny{entries: 3, noEvict: true, credits: 2, keys: twoBuckets}, "set0-1", threads("del0 set2", "set3 set5")},
-		{"creditsAndEvict", tiny{entries: 3, credits: 2, keys: twoBuckets}, "set0", threads("set2 set4", "set1")},
 
 		{"evictAdaptive", tiny{entries: 2}, "set0-1 get1", threads("get0 get1", "set2 set3")},
 		{"evictFIFO", tiny{entries: 1, policy: FIFO, nearWrap: true}, "set0", threads("get0", "set1 set0")},
@@ -148,5 +147,21 @@ func TestFreezeTableResize(t *testing.T) {
 		{"reset", y, "set0-1", threads("reset", reads)},
 		{"evictUnread", tiny{entries: 1, keys: twoBuckets}, "set1", threads("set0", "has0 has1 batch0 all")},
 		{"reader", y, "set0-1", threads(reads, "resize3 set0 reset")},
+	})
+}
+
+// The room that seats have borrowed is not an excuse to evict.
+func TestSchedATableFillsBeforeItEvicts(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
+		w := newWorld(r, tiny{entries: 5, credits: 2, keys: twoBuckets})
+		w.prepare(script("set0").parse())
+		r.Go(w.thread(script("set2").parse()))
+		r.Go(w.thread(script("set1 set3 set5").parse()))
+		r.Go(w.thread(script("set2").parse()))
+		r.Check(func() {
+			if s := w.Stats(); s.Evictions != 0 {
+				r.Failf("%+v", s)
+			}
+		})
 	})
 }

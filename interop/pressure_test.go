@@ -54,7 +54,7 @@ func TestPressureRecipe(t *testing.T) {
 	const least, most, limit = 16 << 20, 64 << 20, 128 << 20
 	debug.FreeOSMemory() // so that the heap does not shrink meanwhile
 	before := testenv.RSS(t)
-	c, err := cache.New(cache.Options{MaxBytes: most, EntryBytes: 1000})
+	c, err := cache.New(cache.Options{MaxBytes: most})
 	check(t, err)
 	defer c.Close()
 	value := make([]byte, 1000)

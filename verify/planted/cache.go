@@ -38,7 +38,7 @@ var cacheBugs = []bug{
 		always("still-claimable")),
 	plant("Cache: a cursor's segment is left in no queue", "TestSchedCacheResize/claimed",
 		never("relink")),
-	plant("Cache: a half compacted segment is never due", "TestSchedRandom",
+	plant("Cache: a half compacted segment is never due", "TestSchedCache/compactorLeaves",
 		skip("survey-left")),
 	plant("Cache: a chain is renewed with no latch", "TestSchedCache/chainDue",
 		deferred("renew-chain")),

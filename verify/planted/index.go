@@ -27,7 +27,7 @@ var indexBugs = []bug{
 	plant("index: Get trusts a reused page", "TestSchedAPageIsReused/get",
 		never("get-shape")),
 	plant("index: a ghost is counted in a reused page", "TestSchedAPageIsReused/ghost",
-		withoutRight("ghost-route", token.LAND, 2)),
+		withoutRight("ghost-route", token.LAND, 1)),
 	plant("index: a page is freed under a writer", "TestSchedAPageIsReused/touch",
 		never("quiet-lanes")),
 	plant("index: a repair looks in a reused page", "TestSchedKillAfterAPageIsReused",

@@ -48,7 +48,7 @@ var tableBugs = []bug{
 		skip("unread-deadline")),
 	plant("Table: credits are gathered from under a writer", "TestSchedTable/credits",
 		skip("gather-waits")),
-	plant("Table: it is full while credits are gathered", "TestSchedTable/creditsAndEvict",
+	plant("Table: it is full while credits are gathered", "TestSchedATableFillsBeforeItEvicts",
 		value("await-gatherer", "noRoom")),
 	plant("Table: writers ignore a lane's lock", "TestSchedTable/oneLane",
 		always("table-lane")),

@@ -207,13 +207,17 @@ func (r recovery) confiscate(q space.Queues, w *writer) {
 
 func (r recovery) rebuild(q space.Queues, sorter space.Sorter) {
 	r.log.index.SetDue(0)
-	q.Rebuild(sorter, func() (entries, dead int64) {
-		for i := range r.log.lanes { // their holders may be changing these, so the sums may be a little off
-			ln := &r.log.lanes[i]
-			entries, dead = entries+ln.entries.Load()-ln.unreportedEntries, dead+ln.unreportedDead
-		}
-		return entries, dead
-	})
+	q.Rebuild(sorter, r.sumLanes)
+}
+
+// sumLanes may be a little off, since the lanes' holders may be changing their counts.
+func (r recovery) sumLanes() (reportedEntries, unreportedDead int64) {
+	for i := range r.log.lanes {
+		ln := &r.log.lanes[i]
+		reportedEntries += ln.entries.Load() - ln.unreportedEntries
+		unreportedDead += ln.unreportedDead
+	}
+	return reportedEntries, unreportedDead
 }
 
 // finishRewrite brings an entry back to its record if its slot points to the lane's scratch.

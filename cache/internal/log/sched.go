@@ -45,3 +45,11 @@ func ResizeIndex(l *Log, pages int64, whole bool) {
 	w.unlock()
 	w.finish()
 }
+
+// FlushLanes takes their segments from the lanes that are free.
+func FlushLanes(l *Log) {
+	w := writer{log: l}
+	w.lockLane()
+	reclaimer{&w}.flushIdle()
+	w.unlock()
+}

@@ -31,7 +31,7 @@ func TestFootprintHoldsEveryKey(t *testing.T) {
 			if err != nil || f.Bytes != budget {
 				t.Fatalf("%d values of %d bytes: %+v, %v; want %d", keys, size, f, err, budget)
 			}
-			if r := runHinted(t, text.String(), o, f.Capacity, keyBytes+size); r.Hits != int64(keys) {
+			if r := run(t, text.String(), o, f.Capacity); r.Hits != int64(keys) {
 				t.Errorf("%d bytes held %d of %d values of %d bytes", budget, r.Hits, keys, size)
 			}
 		}

@@ -18,16 +18,11 @@ var (
 
 func run(t *testing.T, text string, o trace.Options, c Capacity) Result {
 	t.Helper()
-	return runHinted(t, text, o, c, 0)
-}
-
-func runHinted(t *testing.T, text string, o trace.Options, c Capacity, entryBytes int) Result {
-	t.Helper()
 	source, err := trace.Open(strings.NewReader(text), o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := Run(source, Config{Nodes: 1, Capacities: []Capacity{c}, Policies: []cache.Policy{cache.FIFO}, EntryBytes: entryBytes}, func(int64) {})
+	results, err := Run(source, Config{Nodes: 1, Capacities: []Capacity{c}, Policies: []cache.Policy{cache.FIFO}}, func(int64) {})
 	if err != nil {
 		t.Fatal(err)
 	}
