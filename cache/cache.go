@@ -12,6 +12,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/load"
 	"github.com/offheap/offheap/cache/internal/log"
+	"github.com/offheap/offheap/cache/internal/logfile"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/platform"
 )
@@ -26,6 +27,7 @@ type Cache struct {
 	budget    record.Budget // as it was in New
 	loans     loans
 	discarded bool
+	file      logfile.Settings // zero for a private cache
 }
 
 // New returns an empty cache. It maps the whole budget at once, and pages become
@@ -114,6 +116,12 @@ func (c *Cache) Has(key string) bool {
 // is positive, or Forever.
 func (c *Cache) GetTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
 	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
+	return dst, ttl, ttl > 0
+}
+
+// PeekTTL is to GetTTL as Peek is to Get.
+func (c *Cache) PeekTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
+	dst, ttl := c.log.Load().Get(dst, key, engine.Look)
 	return dst, ttl, ttl > 0
 }
 
@@ -299,22 +307,6 @@ func (c *Cache) Delete(key string) bool {
 // reclaimed.
 func (c *Cache) Len() int { return int(c.log.Load().Usage().Entries) }
 
-// Stats returns the cache's statistics. Those of a shared cache are of all its
-// handles, past and present.
-func (c *Cache) Stats() Stats {
-	l := c.log.Load()
-	if l == nil {
-		return Stats{}
-	}
-	s, u := statsOf(l.Sum), l.Usage()
-	s.Entries, s.BytesUsed, s.BytesMapped = u.Entries, u.Bytes, u.MappedBytes
-	s.Recoveries, s.Discarded = u.Repairs, c.discarded
-	if c.log.Closed() {
-		return Stats{}
-	}
-	return s
-}
-
 // Resize changes MaxBytes while other calls go on. Growing loses nothing. If the
 // entries do not all fit, those with the fewest hits are evicted, oldest first. The
 // others keep their TTLs. MaxEntryBytes changes too, and entries that are over the new
@@ -342,10 +334,7 @@ func (c *Cache) Resize(maxBytes int64) error {
 // A shared cache is emptied one entry at a time, as by Clear, and keeps its pages.
 func (c *Cache) Reset() error {
 	if l := c.log.Load(); l != nil && l.Shared() {
-		l.Leases().RevokeAll(true)
-		for key := range l.Keys(log.Any) {
-			l.Discard(Key(key))
-		}
+		l.Purge("", engine.None)
 		if c.log.Closed() {
 			return ErrClosed
 		}

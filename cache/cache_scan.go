@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/offheap/offheap/cache/internal/engine"
-	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/log"
 )
 
@@ -41,25 +40,15 @@ func (c *Cache) Keys() iter.Seq[string] {
 
 // DeletePrefix deletes every key that begins with prefix, one at a time, and returns
 // how many were live. Those written meanwhile may stay, but loads that were under way
-// are kept out. In a shared cache, so are all the loads of other processes, whose
-// keys it cannot see.
+// are kept out, in every handle of a shared cache.
 func (c *Cache) DeletePrefix(prefix string) int {
-	l, n := c.log.Load(), 0
-	remove := func(key string) {
-		if _, cause, _ := c.log.Load().Delete(key, &engine.Precondition{}); cause == engine.Deleted {
+	n := 0
+	for key := range c.loads.Keys() {
+		if strings.HasPrefix(key, prefix) && c.Delete(key) { //guard:purge-loads
 			n++
 		}
 	}
-	l.Leases().RevokeAll(false)
-	for key := range c.loads.Keys() {
-		if strings.HasPrefix(key, prefix) { //guard:purge-loads
-			remove(key)
-		}
-	}
-	for key := range l.Keys(func(key []byte, _ expiry.Deadline) bool { return strings.HasPrefix(Key(key), prefix) }) {
-		remove(Key(key))
-	}
-	return n
+	return n + c.log.Load().Purge(prefix, engine.Deleted)
 }
 
 // Clear is DeletePrefix for every key. Reset is quicker, and frees the memory.

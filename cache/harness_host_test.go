@@ -171,3 +171,15 @@ func (f mockFile) TryLock(n int) (bool, error) {
 	}
 	return f.File.TryLock(n)
 }
+
+// adopt makes a copy of a file pass for its original.
+func adopt(t testing.TB, path string) {
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	noError(t, err)
+	id, err := platform.Identify(f)
+	noError(t, err)
+	b := withHeader(t, fileBytes(t, path), func(h *layout2.Header) { h.Identity = id })
+	clear(b[2048:2056])
+	_, err = f.WriteAt(b[:4096], 0)
+	noError(t, err, f.Close())
+}

@@ -27,7 +27,7 @@ type host struct {
 	joined bool
 }
 
-var tinyRoster = roster.Plan{Processors: 1, LeaseSets: 1}
+var tinyRoster = roster.Plan{Processors: 1}
 
 func newHost(r *sched.Run, y tiny) *host {
 	const pageBytes = 64 << 10 // the largest
@@ -64,7 +64,7 @@ func (p *process) join() {
 		Arena:  orPanic(arena.MapFile(hostFile{b: h.file}, len(h.file), arena.Options{})),
 		Roster: tinyRoster, Plan: h.plan(h.segments), Locks: p,
 		Empty: !h.joined, Alone: h.locks == [record.MaxMembers]*process{},
-		Leave: func() error { p.exit(); return nil },
+		Leave: func(bool) error { p.exit(); return nil },
 	}
 	h.joined = true
 	c.log.Store(orPanic(log.Join(config, m, func(l *log.Log, config *log.Config) {

@@ -16,7 +16,13 @@ import (
 // Open returns the cache in the file at path, and creates it if there is none. Up to
 // 128 handles, in any processes that see the file, may use it at once, and its entries
 // stay when they have all gone. A process that is killed loses at most the entry that
-// it was writing. After a power cut, a file that was not closed opens empty.
+// it was writing. Concurrent misses of a key make one load between all of them.
+//
+// A file that cannot be trusted opens empty, with Stats.Discarded: one that was in use at a
+// power cut or when it was copied, or a closed one that has changed on its disk. The first
+// two are replaced, which needs a directory that can be written. A handle that still has the
+// old file, as in a sandbox with locks of its own, fails from its next write with ErrClosed.
+// A file on NFS or SMB is refused.
 //
 // MaxBytes, Policy, Uselessness and Hash belong to the file, and must
 // match it or the error is ErrIncompatible. With MaxBytes, a zero Policy, Uselessness or
@@ -65,7 +71,7 @@ func open(path string, o Options) (*Cache, error) {
 	}
 	c := new(Cache)
 	wanted := logfile.Settings{MaxBytes: o.MaxBytes, Policy: int64(o.Policy), Uselessness: int64(o.Uselessness), Hash: int64(o.Hash)}
-	l, discarded, err := logfile.Open(path, logfile.Options{
+	l, found, err := logfile.Open(path, logfile.Options{
 		System: system, Settings: wanted, EntryBytes: o.EntryBytes, Config: o.config(),
 		Agree:    func(has logfile.Settings) error { return agree(wanted, has) },
 		Complete: func(l *log.Log, config *log.Config) { c.complete(o, l, config) },
@@ -73,9 +79,23 @@ func open(path string, o Options) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.discarded = discarded
+	c.file, c.discarded = found.Settings, found.Discarded
 	c.log.Store(l)
 	return c, nil
+}
+
+// File returns the options that belong to a shared cache's file, and how many handles have
+// it open. Both are zero for a cache that is private or closed.
+func (c *Cache) File() (o Options, handles int) {
+	l := c.log.Load()
+	if l == nil || !l.Shared() {
+		return Options{}, 0
+	}
+	handles = l.Members()
+	if c.log.Closed() {
+		return Options{}, 0
+	}
+	return Options{MaxBytes: c.file.MaxBytes, Policy: Policy(c.file.Policy), Uselessness: int(c.file.Uselessness), Hash: Hash(c.file.Hash)}, handles
 }
 
 // complete gives a shared engine and its Cache their loads, which need each other.

@@ -95,7 +95,11 @@ func TestAKillDuringAConversionLosesNothing(t *testing.T) {
 				wantConverted(t, openFile(t, fileWith(t, early), newHost(1).on(cache.Options{})), old, 0)
 			}
 		}
-		wantConverted(t, openFile(t, fileWith(t, b), newHost(boot).on(cache.Options{})), old, 0)
+		path := fileWith(t, b)
+		if headerOf(t, b).Version == 2 {
+			adopt(t, path)
+		}
+		wantConverted(t, openFile(t, path, newHost(boot).on(cache.Options{})), old, 0)
 	}
 	if midway < 2 {
 		t.Errorf("only %d of %d stages were in the conversion", midway, len(stages))

@@ -100,7 +100,7 @@ func useAtRandom(t testing.TB, c *cache.Cache, rng *rand.Rand, calls int) {
 		default:
 			c.Stats()
 		}
-		if err != nil && !errors.Is(err, cache.ErrCorrupt) {
+		if err != nil && !errors.Is(err, cache.ErrCorrupt) && !errors.Is(err, cache.ErrClosed) { // as if taken for dead
 			t.Errorf("%.30q: %v", key, err)
 		}
 	}
@@ -130,17 +130,15 @@ func soundFiles(t testing.TB) (files [][]byte) {
 // damage spoils a few places of a file, after its header. Each part is as likely as any
 // other, since the smallest ones matter most. Plausible words come from the sound file.
 func damage(t *testing.T, rng *rand.Rand, file, sound []byte) {
-	split := func(b []byte) [][]byte {
-		f, err := layout2.Parse(b)
-		noError(t, err)
-		return [][]byte{f.Members, f.Members[:128], f.Counts, f.Leases, f.Data, f.Segments, f.State, f.Dues, f.BucketPages, f.CellPages, f.Lanes, f.Index}
-	}
-	parts, soundParts := split(file), split(sound)
 	f, err := layout2.Parse(sound)
 	noError(t, err)
-	for pages := f.Pages(); len(parts) < 16; {
-		page := pick(rng, pages...)
-		parts, soundParts = append(parts, file[cap(sound)-cap(page):][:len(page)]), append(soundParts, page)
+	soundParts := [][]byte{f.Members, f.Members[:128], f.Counts, f.Common, f.Data, f.Segments, f.State, f.Dues, f.BucketPages, f.CellPages, f.Lanes, f.Index}
+	for pages := f.Pages(); len(soundParts) < 16; {
+		soundParts = append(soundParts, pick(rng, pages...))
+	}
+	var parts [][]byte
+	for _, part := range soundParts {
+		parts = append(parts, file[cap(sound)-cap(part):][:len(part)])
 	}
 	for range 1 + rng.IntN(3) {
 		i := rng.IntN(len(parts))
@@ -186,7 +184,9 @@ func surviveDamage(t *testing.T, files [][]byte, seed uint64) {
 	if when == whileClosed {
 		damage(t, rng, b, sound)
 	}
+	// It seems to be the file that was closed, so that its checksum is not looked at.
 	path, host := fileWith(t, b), newHost(1)
+	adopt(t, path)
 	var o cache.Options
 	if o.Memory.System = (fencedHost{host}); rng.IntN(2) == 0 {
 		o.OnRemove = func(string, []byte, cache.Cause) {}
@@ -208,10 +208,12 @@ func surviveDamage(t *testing.T, files [][]byte, seed uint64) {
 		wg.Wait()
 	}
 	handles = append(handles, openFile(t, path, o))
-	noError(t, handles[0].Reset())
+	noError(t, handles[2].Reset())
 	for _, c := range handles {
 		useAtRandom(t, c, rng, 50)
-		noError(t, c.Close())
+		if err := c.Close(); err != cache.ErrClosed {
+			noError(t, err)
+		}
 	}
 }
 

@@ -11,33 +11,25 @@ import (
 )
 
 // upload stores a value that takes time to arrive, unless its key is written meanwhile.
-// Where a shared cache cannot tell whether it was, neither value may stay.
 func (c *Cache) upload(ctx context.Context, key string, r io.Reader, size int, ttl time.Duration) error {
-	l, hash := c.log.Load(), c.keyHash(key)
-	u, err := c.loads.BeginUpload(key, hash)
+	l := c.log.Load()
+	u, err := c.loads.BeginUpload(key, c.keyHash(key))
 	if err != nil {
 		return err
 	}
 	defer c.loads.EndUpload(u)
-	var watched uint64
-	if u.When.Unplaced {
-		watched = l.Leases().Watch(hash)
-	}
 	when := u.When
-	stored, err := c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline {
-		if when.Unplaced && l.Leases().Watch(hash) != watched {
-			when.Unplaced = false // and so the lease does not stand
+	if l.Shared() {
+		grant, err := l.Leases().Acquire(key, engine.ToUpload, engine.OwnPatience)
+		if err != nil {
+			return c.refuse(key, &engine.Precondition{}, err)
 		}
-		return c.clock.After(ttl)
-	}, &when)
+		when.Lease = grant.Lease
+		defer l.Leases().Release(key, grant.Lease)
+	}
+	_, err = c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, &when)
 	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
 		return c.refuse(key, &engine.Precondition{}, err)
-	} else if err != nil || stored {
-		return err
 	}
-	when, needed := c.loads.Withdrawn(u.When)
-	if needed { //guard:upload-withdrawn
-		return c.removeIf(key, &when)
-	}
-	return nil
+	return err
 }

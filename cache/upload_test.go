@@ -256,15 +256,14 @@ func TestTheLastOfManyUploadsOfAKeyWins(t *testing.T) {
 			for i := range uploads {
 				must(t, uploads[i*7%n].finish())
 			}
-			// A shared cache has eight leases for a key, and past them may keep no value.
-			if got, ok := c.Get(nil, "key"); !bytes.Equal(got, []byte{byte(n - 1)}) && (ok || n == 8 || c == other) {
+			if got, _ := c.Get(nil, "key"); !bytes.Equal(got, []byte{byte(n - 1)}) {
 				t.Errorf("after %d uploads, the key has %v", n, got)
 			}
 		}
 	})
 }
 
-func TestUploadsAreStoredAndKeptOutWhileLoadsHaveEveryLease(t *testing.T) {
+func TestUploadsAreStoredAndKeptOutAmongManyLoads(t *testing.T) {
 	privateAndShared(t, cache.Options{MaxBytes: 1 << 20}, func(t *testing.T, c, other *cache.Cache) {
 		keys := make([]string, 5000)
 		for i := range keys {

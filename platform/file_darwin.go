@@ -1,6 +1,10 @@
 package platform
 
-import "errors"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // setOpenFileLock is F_OFD_SETLK, which package unix does not name on macOS.
 const setOpenFileLock = 90
@@ -14,3 +18,8 @@ func sysMapFile(fd uintptr, size int, _ HugePages) ([]byte, error) {
 }
 
 func sysDetach([]byte) error { return errors.ErrUnsupported }
+
+func sysIsRemote(fd uintptr) bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(fd), &system) == nil && system.Flags&unix.MNT_LOCAL == 0
+}

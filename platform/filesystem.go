@@ -1,7 +1,46 @@
 package platform
 
-import "os"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+)
 
 // InMemory reports whether f is on tmpfs, whose pages are never written to a disk.
 // Only Linux has it.
 func InMemory(f *os.File) bool { return sysInMemory(f) }
+
+// CheckLocal returns errors.ErrUnsupported if f is on a network's file system, such as NFS or
+// SMB. Each host has its own copy of such a file's pages, so processes cannot share memory through it.
+func CheckLocal(f *os.File) error {
+	var remote bool
+	err := control(f, func(fd uintptr) error {
+		remote = sysIsRemote(fd)
+		return nil
+	})
+	if remote {
+		return fmt.Errorf("%w: the file is on a network's file system, such as NFS or SMB, whose pages hosts do not share", errors.ErrUnsupported)
+	}
+	return err
+}
+
+// An Identity is a file's device and inode, or on Windows its volume and index. It stays the
+// same when the file is renamed. A copy has another, and so may one file in two containers.
+type Identity [2]uint64
+
+// Identify returns that of an open file.
+func Identify(f *os.File) (id Identity, err error) {
+	err = control(f, func(fd uintptr) (err error) {
+		id, err = sysIdentify(fd)
+		return err
+	})
+	if err != nil {
+		return Identity{}, fmt.Errorf("platform: identify %s: %w", f.Name(), err)
+	}
+	return id, nil
+}
+
+// LocksAreHostWide reports whether all who can map a local file see the same locks on it. On
+// Linux, sandboxes and overlays can share its pages and have locks of their own.
+const LocksAreHostWide = runtime.GOOS == "windows"

@@ -25,3 +25,18 @@ func sysCheckWritable(f *os.File) error {
 	}
 	return nil
 }
+
+func sysIsRemote(fd uintptr) bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(fd), &system) == nil && isRemote(uint32(system.Type))
+}
+
+// isRemote leaves out 9P and FUSE, by which sandboxes and virtual machines see local files too.
+func isRemote(fileSystem uint32) bool {
+	switch fileSystem {
+	case unix.NFS_SUPER_MAGIC, unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC,
+		unix.CEPH_SUPER_MAGIC, unix.AFS_SUPER_MAGIC, unix.AFS_FS_MAGIC, unix.CODA_SUPER_MAGIC:
+		return true
+	}
+	return false
+}

@@ -69,3 +69,5 @@ func renameOver(oldPath, newPath string) error {
 	size := uint32(unsafe.Offsetof(info.name)) + uint32(2*len(name))
 	return windows.SetFileInformationByHandle(windows.Handle(f.Fd()), windows.FileRenameInfoEx, (*byte)(unsafe.Pointer(info)), size)
 }
+
+func sysCopyOwner(*os.File, os.FileInfo) {}

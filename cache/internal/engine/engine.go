@@ -53,6 +53,7 @@ const (
 	Expirations
 	Loads
 	LoadErrors
+	LoadsDropped
 	NumCounters
 )
 

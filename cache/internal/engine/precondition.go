@@ -31,9 +31,7 @@ type Precondition struct {
 	Serial uint64
 	// Lease, if not zero, is that load's lease on a key that other processes can
 	// write too.
-	Lease uint64
-	// Unplaced says that there was no room for the lease, which only orders the write.
-	Unplaced bool
+	Lease Lease
 }
 
 // A Condition is what a write requires of its key.

@@ -169,8 +169,8 @@ again:
 	return false
 }
 
-// prefetchRecords takes any address.
-func (x *Index) prefetchRecords(a Address) {
+// PrefetchRecords starts to load those of a bucket. It takes any address.
+func (x *Index) PrefetchRecords(a Address) {
 	for j, b := 0, x.At(x.Bound(a)); j < len(b.slots); j++ {
 		if s := Slot(b.slots[j].Load()); s.IsLive() {
 			x.data.Prefetch(s.Location())
@@ -181,8 +181,6 @@ func (x *Index) prefetchRecords(a Address) {
 // Walk puts each entry of a bucket in e and calls visit, as skiplist's Walk does for cells.
 // It is lock-free. What it finds counts only if the bucket's Stretch still Stands.
 func (x *Index) Walk(a Address, visit func(*Entry) bool, e *Entry, end func(stands bool)) {
-	const lead = 4
-	x.prefetchRecords(a + lead)
 	b := x.At(a)
 	for j := range b.slots {
 		place := (*Place)(&b.slots[j])

@@ -138,8 +138,8 @@ func (x *Index) Pass(s *Step) {
 func (x *Index) PrefetchStep(s *Step) {
 	const lead = 4
 	if s.shape.To() > s.shape.From() {
-		x.prefetchRecords(s.Source - lead)
+		x.PrefetchRecords(s.Source - lead)
 	} else {
-		x.prefetchRecords(s.Source + lead)
+		x.PrefetchRecords(s.Source + lead)
 	}
 }

@@ -25,10 +25,12 @@ type Header struct {
 	Boot                         [16]byte
 	Origin, ClosedAt, ClosedWall int64
 	Source                       int64
+	Identity                     [2]uint64
+	Sum                          uint64
 
 	MaxBytes, Policy, Uselessness, Hash int64
 	Secrets                             [6]uint64
-	Processors, WideMembers, LeaseSets  uint64
+	Processors, WideMembers             uint64
 
 	MappedBytes, MaxEntryBytes, Segments, SegmentBytes, Lanes, ShortBytes, PieceBytes uint64
 	StartPages, MinPages, MaxPages, PageBuckets, CellPages, Cells, Levels, MaxEntries uint64
@@ -43,6 +45,7 @@ const Converting = 4
 type File struct {
 	layout1.File
 	Header Header
+	Common []byte
 	// BucketPages and CellPages are the tables. Index is its shape and frontier.
 	Dues, BucketPages, CellPages, Index []byte
 }
@@ -69,7 +72,7 @@ func Parse(b []byte) (*File, error) {
 	}
 	f.Members = next(1, 128*64)
 	f.Counts = next(1, (128+h.WideMembers*h.Processors)*128)
-	f.Leases = next(1, 128+h.LeaseSets*64)
+	f.Common = next(1, 128)
 	f.Data = next(1, h.Segments*h.SegmentBytes+h.Lanes*h.ShortBytes+128)
 	f.Segments = next(1, (h.Segments+1)*96)
 	f.State = next(128, 512)
@@ -96,8 +99,19 @@ func (f *File) Entries() iter.Seq2[layout1.Entry, error] {
 	}
 	cellBytes := 8 * (2 + h.Levels/2)
 	flat.Header.Cells = uint64(le.Uint32(f.State[196:]))
-	for c, each := uint64(0), h.SegmentBytes/cellBytes; c <= flat.Header.Cells; c++ {
+	flat.Cells = make([]byte, cellBytes)
+	for c, each := uint64(1), h.SegmentBytes/cellBytes; c <= flat.Header.Cells; c++ {
 		flat.Cells = append(flat.Cells, page(f.CellPages, c/each)[c%each*cellBytes:][:cellBytes]...)
+	}
+	for _, part := range []struct {
+		b      []byte
+		stride uint64
+	}{{flat.Buckets, 8}, {flat.Cells, cellBytes}} {
+		for i := uint64(0); i < uint64(len(part.b)); i += part.stride {
+			if slot := le.Uint64(part.b[i:]); slot>>63 == 1 && (part.stride != 8 || i%64 != 56) && le.Uint32(f.Data[slot<<1>>23*8:])>>30 == 3 {
+				le.PutUint64(part.b[i:], 0) // a lease
+			}
+		}
 	}
 	return flat.Entries()
 }

@@ -104,13 +104,13 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 		}
 	}()
 	if g.isClosed() { // and so Close may have missed these flights
-		r.finish(engine.ErrClosed, nil, false)
+		r.finish(engine.ErrClosed, nil)
 		return engine.ErrClosed
 	}
 	if loader, ok := ctx.Value(scopeKey{}).(*scope); ok && ctx.Done() != nil {
 		defer announce(loader, waiters)()
 		if err := g.findCycle(loader, keys); err != nil {
-			r.finish(err, nil, false)
+			r.finish(err, nil)
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (r *run[K, V]) again(ctx context.Context, waiters []waiter[K, V]) *run[K, V
 	next := &run[K, V]{group: r.group, store: r.store, purpose: r.purpose, one: r.one, many: r.many}
 	next.prepare(ctx)
 	for i := range waiters {
-		if waiters[i].losePatience(next, time.Duration(min(i, 1))*ownPatience/10) {
+		if waiters[i].losePatience(next, time.Duration(min(i, 1))*engine.OwnPatience/10) {
 			next.add(waiters[i].own)
 		}
 	}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,6 +32,7 @@ type flight[K comparable, V any] struct {
 	waiters  int
 	detached bool // a reload, which goes on with no waiter
 	patience patience
+	inVain   time.Duration     // the least that a caller whose deadline has passed had allowed, or zero
 	first    [1]*attempt[K, V] // spares attempts an allocation
 	done     chan struct{}     // nil until someone needs it; closed once the rest is set
 
@@ -51,11 +53,11 @@ const (
 
 // An attempt is a run's part in a flight.
 type attempt[K comparable, V any] struct {
-	run      *run[K, V]
-	flight   *flight[K, V]
-	lease    atomics.Uint64
-	when     engine.Precondition // here, to spare an allocation
-	unleased bool                // there was no room for one
+	run    *run[K, V]
+	flight *flight[K, V]
+	tenancy
+	round atomic.Int32        // the call of a batch's loader that has been asked for its key
+	when  engine.Precondition // here, to spare an allocation
 	// These say that the flight went on without it, and why. They are under flight.mu.
 	dropped bool
 	err     error
@@ -168,6 +170,9 @@ func (s waiter[K, V]) leave(ctx context.Context, came time.Time) {
 				deadline = time.Now()
 			}
 			f.patience.lower(deadline.Sub(came))
+			if late {
+				f.inVain = max(1, min(cmp.Or(f.inVain, engine.OwnPatience), deadline.Sub(came)))
+			}
 		}
 	})
 }
@@ -241,6 +246,13 @@ func (a *attempt[K, V]) end(err error) bool {
 		f.setOutcome(absent)
 	}
 	return true
+}
+
+// isAbandoned reports whether all the flight's callers left before it had a value.
+func (f *flight[K, V]) isAbandoned() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.outcome == abandoned
 }
 
 // droppedOut reports whether the flight went on without an attempt, and returns its error.

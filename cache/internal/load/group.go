@@ -28,23 +28,6 @@ type Options struct {
 	MaxReloads   int
 }
 
-// Leases keep a load out when another process writes its key.
-type Leases interface {
-	// Acquire is called before an attempt to load a key looks at the cache again, with
-	// a Store's WholeHash. The lease goes in the precondition of the attempt's write. Unless it is
-	// ordered, it counts as older than all that are. One that could not be placed is revoked
-	// by no write.
-	Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bool)
-	// Release is called when the attempt has ended.
-	Release(lease uint64)
-	// Stands reports whether no write has revoked the lease. It may be called after
-	// the lease's release.
-	Stands(lease uint64) bool
-	// Withdrawn returns the lease that stands in place of one that was taken away
-	// with no write of its key.
-	Withdrawn(lease uint64) uint64
-}
-
 // A Store is the cache that a Group fills.
 type Store[K comparable, V any] interface {
 	Hash(key K) uint64
@@ -63,7 +46,7 @@ type Group[K comparable, V any] struct {
 	flights registry[K, V]
 	env     engine.Env
 	options Options
-	leases  Leases // nil unless other processes write too
+	leases  Leases[K] // nil unless other processes write too
 	closed  atomics.Bool
 	done    chan struct{} // closed by Close; only batches wait for it, since a select locks it
 	delays  delays
@@ -72,7 +55,7 @@ type Group[K comparable, V any] struct {
 
 // NewGroup returns a group that uses env's clock, counters and mode. leases may
 // be nil.
-func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases) *Group[K, V] {
+func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases[K]) *Group[K, V] {
 	o.MaxReloads = cmp.Or(o.MaxReloads, defaultMaxReloads)
 	g := &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
 	g.flights.seed, g.flights.gone = maphash.MakeSeed(), new(flight[K, V])
@@ -137,16 +120,6 @@ func (g *Group[K, V]) OutdateAll() {
 	}
 }
 
-// Withdrawn is for a write that was to replace a key's value, and that its precondition kept out.
-// If the cause was another process's DeletePrefix, perhaps of other keys, the old value is
-// still there and is known to be stale. Withdrawn returns the precondition of removing it.
-func (g *Group[K, V]) Withdrawn(when engine.Precondition) (_ engine.Precondition, needed bool) {
-	if when.Lease != 0 {
-		when.Lease = g.leases.Withdrawn(when.Lease)
-	}
-	return when, when.Lease != 0
-}
-
 // Close cancels the loads and fails their callers, and all later ones, with
 // ErrClosed.
 func (g *Group[K, V]) Close() {
@@ -202,12 +175,4 @@ func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
 		}
 		r.count(-1) // nobody saw that flight
 	}
-}
-
-// stands reports whether no other process has outdated f.
-func (g *Group[K, V]) stands(f *flight[K, V]) bool {
-	return g.leases == nil || !slices.ContainsFunc(f.running(), func(a *attempt[K, V]) bool {
-		lease := a.lease.Load()
-		return lease != 0 && !g.leases.Stands(lease)
-	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/internal/atomics"
 )
@@ -54,7 +55,7 @@ func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, left tim
 	r.add(own)
 	if !atomics.Explored {
 		// A stalled reload of a key that is never read again would keep its place for good.
-		timer := time.AfterFunc(max(left, maxPatience), own.flight.dismiss)
+		timer := time.AfterFunc(max(left, engine.MaxPatience), own.flight.dismiss)
 		context.AfterFunc(r.ctx, func() { timer.Stop() })
 	}
 	r.start(ctx)

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +48,7 @@ type run[K comparable, V any] struct {
 	cancel context.CancelFunc
 	// open counts the flights that have yet to land, and one more until it starts.
 	open     atomic.Int64
+	loading  atomic.Bool // its loader is running, or has failed
 	orphaned atomic.Bool // its starter has gone
 
 	mu       sync.Mutex
@@ -123,16 +123,12 @@ func (r *run[K, V]) start(ctx context.Context) {
 // spawn is a variable for the schedule tests, which may start no goroutine.
 var spawn = func(f func()) { go f() }
 
-var (
-	errLoaderDied = errors.New("cache: the loader panicked or exited")
-	errNoLease    = errors.New("cache: the value was not stored: too many loads are under way in the shared cache")
-)
+var errLoaderDied = errors.New("cache: the loader panicked or exited")
 
 // execute runs the loader and ends the attempts. A panic on the caller's own stack
 // is left to unwind it.
 func (r *run[K, V]) execute(inline bool) {
 	g := r.group
-	var called bool
 	err := errLoaderDied
 	defer func() {
 		var panicked any
@@ -142,30 +138,8 @@ func (r *run[K, V]) execute(inline bool) {
 				err = fmt.Errorf("%w: %v", errLoaderDied, panicked)
 			}
 		}
-		defer func() {
-			for _, a := range r.attempts {
-				a.release()
-			}
-		}()
-		r.finish(err, panicked, called)
+		r.finish(err, panicked)
 	}()
-
-	wanted := make([]*attempt[K, V], 0, 1)
-	for _, a := range r.attempts {
-		if g.leases != nil {
-			a.acquire()
-		}
-		if r.needs(a.flight) {
-			wanted = append(wanted, a)
-		} else if a.settle(needless, nil) {
-			a.flight.land(a)
-		}
-	}
-	if len(wanted) == 0 {
-		err = nil
-		return
-	}
-
 	ctx := r.ctx
 	if g.options.Timeout > 0 {
 		bounded, cancel := context.WithTimeout(ctx, g.options.Timeout)
@@ -175,17 +149,50 @@ func (r *run[K, V]) execute(inline bool) {
 			defer context.AfterFunc(bounded, func() { r.timeOut(bounded) })()
 		}
 	}
-	called = true
-	g.env.Counters.Add(engine.Loads, 1)
+	err = r.serve(ctx)
+}
+
+// serve loads the keys that no other process is loading, and then waits for the rest. It calls
+// the loader again for any whose load there brings nothing.
+func (r *run[K, V]) serve(ctx context.Context) error {
 	if r.purpose == fillBatch {
-		err = r.loadMany(ctx, wanted)
-		return
+		r.byKey = make(map[K]*attempt[K, V], len(r.attempts))
+		for _, a := range r.attempts {
+			r.byKey[a.flight.key] = a
+		}
 	}
-	value, ttl, loadErr := r.one(ctx, wanted[0].flight.key)
-	err = loadErr
-	if err == nil {
+	var awaited []*attempt[K, V]
+	for round, next := int32(1), r.attempts; ; round++ {
+		wanted, more, err := r.claim(make([]*attempt[K, V], 0, 1), next)
+		awaited = append(awaited, more...)
+		if len(wanted) > 0 {
+			err = r.load(ctx, wanted, round)
+		}
+		if err != nil || len(awaited) == 0 {
+			return err
+		}
+		endAll(wanted, nil)
+		next, awaited, err = r.awaitOthers(ctx, awaited)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// load calls the loader.
+func (r *run[K, V]) load(ctx context.Context, wanted []*attempt[K, V], round int32) error {
+	r.loading.Store(true)
+	r.group.env.Counters.Add(engine.Loads, 1)
+	var err error
+	if r.purpose == fillBatch {
+		err = r.loadMany(ctx, wanted, round)
+	} else if value, ttl, loadErr := r.one(ctx, wanted[0].flight.key); loadErr == nil {
 		wanted[0].deliver(r.store.Keep(value), ttl)
+	} else {
+		err = loadErr
 	}
+	r.loading.Store(err != nil)
+	return err
 }
 
 // timeOut frees the callers of a loader that has outlasted its time, whether or
@@ -193,26 +200,16 @@ func (r *run[K, V]) execute(inline bool) {
 func (r *run[K, V]) timeOut(ctx context.Context) {
 	defer func() { _ = recover() }() // a clock that panics has nobody to tell here
 	if ctx.Err() == context.DeadlineExceeded {
-		r.finish(fmt.Errorf("cache: the loader took over %v: %w", r.group.options.Timeout, ctx.Err()), nil, true)
+		r.finish(r.whyEnded(ctx), nil)
 	}
 }
 
-// acquire takes the attempt's lease.
-func (a *attempt[K, V]) acquire() {
-	f := a.flight
-	lease, placed := f.group.leases.Acquire(a.run.store.WholeHash(f.key), f.purpose == refresh)
-	if placed {
-		a.lease.Store(lease)
-	} else {
-		a.unleased = true
-		f.outdate()
+// whyEnded returns the error of a run whose context has ended.
+func (r *run[K, V]) whyEnded(ctx context.Context) error {
+	if ctx.Err() == context.DeadlineExceeded {
+		return fmt.Errorf("cache: the loader took over %v: %w", r.group.options.Timeout, ctx.Err())
 	}
-}
-
-func (a *attempt[K, V]) release() {
-	if leases := a.run.group.leases; leases != nil && a.lease.Load() != 0 {
-		leases.Release(a.lease.Load())
-	}
+	return ctx.Err()
 }
 
 // needs reports whether a flight's key has still to be loaded. A write from now
@@ -230,11 +227,11 @@ func (r *run[K, V]) needs(f *flight[K, V]) bool {
 	return left < g.options.RefreshAhead && !f.isOutdated() && !g.delayed(r.store.WholeHash(f.key), left) //guard:still-due
 }
 
-func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error {
+func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V], round int32) error {
 	missing := make([]K, len(wanted))
-	r.byKey = make(map[K]*attempt[K, V], len(wanted))
 	for i, a := range wanted {
-		missing[i], r.byKey[a.flight.key] = a.flight.key, a
+		missing[i] = a.flight.key
+		a.round.Store(round)
 	}
 	owned := r.group.env.Mode.IsOwned()
 	return r.many(ctx, missing, func(key K, value V, ttl time.Duration) {
@@ -242,7 +239,7 @@ func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error
 			r.owner.Lock()
 			defer r.owner.Unlock()
 		}
-		if a := r.byKey[key]; a != nil {
+		if a := r.byKey[key]; a != nil && a.round.Load() == round {
 			a.deliver(r.store.Keep(value), ttl)
 		}
 	})
@@ -251,24 +248,24 @@ func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V]) error
 // deliver stores a value and hands it to the flight's callers, who get it whether
 // or not there is room. It does nothing if the attempt or the flight is over.
 func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
-	if !a.settle(loaded, &value) {
-		return
-	}
 	r, f, g := a.run, a.flight, a.run.group
-	defer f.land(a) // even if the clock or OnRemove panics
-	if f.isOutdated() {
-		if r.purpose == refresh && a.unleased { // as any refused write, it removes the old value
-			f.err = cmp.Or(r.store.Remove(f.key, &engine.Precondition{}), errNoLease)
+	if !a.settle(loaded, &value) {
+		if f.isAbandoned() && !f.isOutdated() {
+			g.env.Counters.Add(engine.LoadsDropped, 1)
 		}
 		return
 	}
+	defer f.land(a) // even if the clock or OnRemove panics
+	defer a.release()
+	if f.isOutdated() {
+		return
+	}
+	// Whatever value the key has by now is older: it came from a snapshot, or is the one to replace.
 	when := &a.when
-	*when = engine.Precondition{If: engine.Unchanged, Outdated: &f.outdated, Lease: a.lease.Load()}
+	*when = engine.Precondition{Outdated: &f.outdated, Lease: engine.Lease(a.lease.Load())}
 	replaces := r.purpose == refresh || r.purpose == reload || f.purpose == reload
-	if replaces { // the old value may expire or be evicted meanwhile
-		when.If, when.Serial = engine.Always, f.serial //guard:refresh-order
-	} else if g.leases == nil { // only a snapshot can have brought a value, which is older
-		when.If = engine.Always
+	if replaces {
+		when.Serial = f.serial //guard:refresh-order
 	}
 	var stored bool
 	if ttl > 0 {
@@ -277,15 +274,15 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	} else if replaces {
 		f.err = r.store.Remove(f.key, when) // the old value is known to be stale
 	}
-	if !stored && f.err == nil && r.purpose == refresh {
-		if when, needed := g.Withdrawn(*when); needed {
-			f.err = r.store.Remove(f.key, &when)
-		}
+	if stored && g.leases != nil {
+		a.held.Store(false)
+	} else if !stored && (ttl <= 0 || f.err != nil) {
+		g.env.Counters.Add(engine.LoadsDropped, 1)
 	}
 }
 
 // finish ends the attempts that have delivered nothing. Only its first call counts.
-func (r *run[K, V]) finish(err error, panicked any, called bool) {
+func (r *run[K, V]) finish(err error, panicked any) {
 	g := r.group
 	if g.env.Mode.IsOwned() {
 		r.owner.Lock()
@@ -301,24 +298,33 @@ func (r *run[K, V]) finish(err error, panicked any, called bool) {
 		}
 	}
 	r.mu.Unlock()
-	if late {
+	if late { // but the loader's goroutine may have taken leases since
+		for _, a := range r.attempts {
+			a.release()
+		}
 		return
 	}
 	defer func() { // even if the clock panics
 		if r.purpose == reload {
 			g.reloads.Add(-1)
 		}
-		for _, a := range r.attempts {
-			if a.end(err) {
-				a.flight.land(a)
-			}
-		}
+		endAll(r.attempts, err)
 		r.cancel()
 	}()
-	if err != nil && called {
+	if err != nil && r.loading.Load() {
 		g.env.Counters.Add(engine.LoadErrors, 1)
 		if f := r.attempts[0].flight; r.purpose == reload && !f.isOutdated() {
 			g.delayAfterFailure(r.store.WholeHash(f.key))
+		}
+	}
+}
+
+// endAll ends those of the attempts that have delivered nothing.
+func endAll[K comparable, V any](attempts []*attempt[K, V], err error) {
+	for _, a := range attempts {
+		a.release()
+		if a.end(err) {
+			a.flight.land(a)
 		}
 	}
 }

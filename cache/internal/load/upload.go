@@ -41,18 +41,11 @@ func (g *Group[K, V]) BeginUpload(key string, hash uint64) (*Upload, error) {
 	u.mu.Lock()
 	u.key, u.serial = append(u.short[:0], key...), u.When.Serial
 	u.mu.Unlock()
-	if g.leases != nil {
-		lease, placed := g.leases.Acquire(whole, true)
-		u.When.Lease, u.When.Unplaced = lease, !placed
-	}
 	return u, nil
 }
 
 // EndUpload ends an upload, however it went.
 func (g *Group[K, V]) EndUpload(u *Upload) {
-	if g.leases != nil {
-		g.leases.Release(u.When.Lease)
-	}
 	u.mu.Lock()
 	u.key, u.serial = nil, 0
 	u.mu.Unlock()

@@ -59,6 +59,12 @@ func (a *audit) checkIndex() {
 			return true
 		}, func(bool) {})
 		a.index.Walk(i, func(e *index.Entry) bool {
+			if at := e.Slot.Location(); e.Shape.IsLease() {
+				a.require(!a.records[at] && a.index.Find(a.data.OwnerAt(at).Hash) == i, "the lease at %d is out of place", at)
+				a.require(!a.roster.Loads(a.data.LeaseAt(at).Holder.Load()), "%q has a lease", a.data.NameAt(at, e.Shape))
+				a.records[at] = true
+				return true
+			}
 			u.Entries, u.Bytes = u.Entries+1, u.Bytes+int64(e.PayloadBytes())
 			a.require(e.Deadline >= earliest, "an entry expires at %d, before %d", e.Deadline, earliest)
 			a.checkEntry(i, e)
@@ -109,7 +115,7 @@ func (a *audit) checkSpace() {
 	for i := range a.lanes {
 		ln := &a.lanes[i]
 		a.require(ln.lock.Load() == 0 && ln.cell == 0 && len(ln.targets.All()) == 0, "lane %d is held, or has a cell or a step", i)
-		entries, garbage = entries+ln.unreportedEntries-ln.entries.Load(), garbage+ln.unreportedDead
+		entries, garbage = entries+ln.unreportedEntries-ln.entries.Load()-ln.leases.Load(), garbage+ln.unreportedDead
 		tails = append(tails, ln.tails)
 	}
 	a.space.Audit(a.require, tails)

@@ -159,6 +159,10 @@ func (c *change) tryStore(w *writer) (bool, error) {
 	if c.when != nil && !w.allows(c.when, c.key, found, &old) {
 		return false, nil
 	}
+	if !found {
+		old.Slot = 0
+	}
+	w.planRevocation(c.key, c.hash, old.Slot, c.when)
 	var err error
 	if found {
 		if c.when != nil && c.when.KeepsDeadline {
@@ -197,13 +201,7 @@ func (c *change) insert(w *writer, m index.Mask) error {
 		return errInDebt
 	}
 	if place == nil {
-		place = w.bucket.Vacancy(l.space.Balance().Now())
-	}
-	if place == nil {
-		place = w.listVacancy(c.owner(l).Order)
-	}
-	if place == nil {
-		place = w.evictNeighbour()
+		place, _ = w.vacancy(c.owner(l).Order)
 	}
 	at, ok := c.lay(w, c.queue&1)
 	if !ok {

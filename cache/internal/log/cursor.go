@@ -147,6 +147,8 @@ func (c *cursor) passRecord(w *writer, s record.Shape, v verdict) outcome {
 	var p record.Walk
 	if !c.findOwner(w, s, &e, &p) {
 		return gone
+	} else if s.IsLease() {
+		return c.passLease(w, &e, v)
 	}
 	if v != drop && v != export && (s.IsFragment() || e.Chain != 0) && !w.expired(e.Deadline) {
 		if c.move(w, &e, &p, v, e.Slot.Hits()) {
@@ -224,7 +226,7 @@ func (c *cursor) findOwner(w *writer, s record.Shape, e *index.Entry, p *record.
 		owner.Order = l.data.OwnerAt(c.at).Order
 	}
 	return l.index.Search(owner, e, func() bool {
-		if !s.IsFragment() || e.Shape.IsShort() {
+		if !s.IsFragment() || !e.Shape.IsHead() {
 			return e.Slot.Location() == c.at
 		}
 		for *p = l.data.FirstPiece(e.Slot.Location()); l.data.NextPiece(p, e.InLog); {

@@ -11,6 +11,7 @@
 //	reclaimer  makes room: decides what to compact and what to evict
 //	resizer    grows and shrinks the index
 //	cursor     empties one segment, for the reclaimer or a migration
+//	Leases     says which keys the members of a shared cache are loading
 //	migration  moves a sealed engine's entries to its successor
 //	recovery   repairs what a killed member has left
 //	memory     gives the pages back, once nothing uses them

@@ -54,7 +54,7 @@ func (w *writer) allows(p *engine.Precondition, key string, found bool, e *index
 	if !allowed && found && p.Retries {
 		w.dropIfDamaged(key, e)
 	}
-	return allowed && (p.Lease == 0 || p.Unplaced || Leases{w.log}.Stands(p.Lease))
+	return allowed && (p.Lease == 0 || Leases{w.log}.Stands(key, p.Lease)) //guard:lease-stands
 }
 
 // outdate keeps out the loads that a write or a removal has made stale, once it has taken
@@ -67,16 +67,26 @@ func (w *writer) outdate(key string, hash uint64, p *engine.Precondition) {
 			w.unpin()
 			l.env.Loads.Outdate(key, hash)
 		}
-		if l.roster.Leases.Used() {
-			Leases{l}.revoke(key, hash)
-		}
 	case p.Serial != 0:
 		w.unpin()
 		l.env.Loads.OutdateBefore(key, hash, p.Serial)
-		if p.Lease != 0 { //guard:revoke-after-store
-			w.log.roster.Leases.RevokeEarlier(p.Lease)
-		}
 	}
+	if w.lane.revocation.active != 0 { //guard:revoke-after-store
+		var k leaseKey
+		k.set(w.log, key, hash)
+		w.revoke(&k)
+	}
+}
+
+// delete removes a key's entry e, if it was found, and keeps out its loads.
+func (w *writer) delete(key string, hash uint64, found bool, e *index.Entry, cause engine.Cause, p *engine.Precondition) {
+	if found {
+		w.planRevocation(key, hash, e.Slot, p)
+		w.remove(e, cause)
+	} else {
+		w.planRevocation(key, hash, 0, p)
+	}
+	w.outdate(key, hash, p)
 }
 
 // noteRemoval counts an entry that is about to leave, and copies it for OnRemove.
@@ -134,16 +144,20 @@ func (w *writer) remove(e *index.Entry, cause engine.Cause) {
 // unlink takes an entry out of the index, and leaves a ghost or an empty slot.
 func (w *writer) unlink(e *index.Entry, cause engine.Cause, ghost index.Slot) {
 	w.noteRemoval(e, cause)
+	w.clearSlot(e, ghost, cause == engine.Evicted)
+	w.lane.count(-1, -int64(e.PayloadBytes()))
+}
+
+func (w *writer) clearSlot(e *index.Entry, ghost index.Slot, evicted bool) {
 	if e.Cell != 0 {
 		w.lane.cell = e.Cell
 		e.Place.Publish(w.log.env.Mode, 0)
 		w.pruneList()
-	} else if cause == engine.Evicted { // which may take effect as late as it likes
+	} else if evicted { // which may take effect as late as it likes
 		e.Place.Set(ghost)
 	} else {
 		e.Place.Publish(w.log.env.Mode, 0)
 	}
-	w.lane.count(-1, -int64(e.PayloadBytes()))
 }
 
 // markGarbage gives up the memory of an entry that its slot no longer leads to.
@@ -211,18 +225,36 @@ func (w *writer) listVacancy(order uint32) *index.Place {
 	return x.Cell(c)
 }
 
-// evictNeighbour makes a vacancy in a full bucket when the cells have run out. The hand's
+// vacancy returns an empty slot in the writer's bucket or its list, for the caller to fill before it
+// clears the lane's cell. If the cells have run out, it evicts from that bucket. The hand's
 // victims are seldom in lists, so it could take any number of them to free a cell.
-func (w *writer) evictNeighbour() *index.Place {
+func (w *writer) vacancy(order uint32) (place *index.Place, evicted bool) {
+	place = w.bucket.Vacancy(w.log.space.Balance().Now())
+	if place == nil {
+		place = w.listVacancy(order)
+	}
+	if place != nil {
+		return place, false
+	}
 	var e index.Entry
 	if w.log.index.Coldest(w.bucket, &e) {
-		cause := engine.Evicted.Unless(w.expired(e.Deadline))
-		if cause == engine.Evicted {
-			w.log.env.Counters.Add(engine.IndexEvictions, 1)
-		}
-		w.remove(&e, cause)
+		w.evictForIndex(&e)
+	} else {
+		e.Place.Set(0)
 	}
-	return e.Place
+	return e.Place, true
+}
+
+func (w *writer) evictForIndex(e *index.Entry) {
+	if e.Shape.IsLease() {
+		w.dropKey(w.log.data.OwnerAt(e.Slot.Location()), engine.Evicted)
+		return
+	}
+	cause := engine.Evicted.Unless(w.expired(e.Deadline))
+	if cause == engine.Evicted {
+		w.log.env.Counters.Add(engine.IndexEvictions, 1)
+	}
+	w.remove(e, cause)
 }
 
 // pruneList frees the lane's cell, unless it holds an entry, and then a root that

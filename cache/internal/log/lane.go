@@ -51,9 +51,14 @@ type lane struct {
 	spareCells  space.Spares
 	survey      survey // of the compactor's segment
 	// For recovery: during a step of a resize, the holder may have the latches of all these.
-	source  index.Address
-	targets index.Targets
-	_       [80]byte
+	source     index.Address
+	targets    index.Targets
+	revocation revocation
+
+	// leases and leaseBytes count as entries and bytes do.
+	leases, leaseBytes atomics.Int64
+	leaseSerial        uint32
+	_                  [28]byte
 }
 
 // compactor is the cursor of a lane that is not a queue's.
@@ -76,6 +81,13 @@ func (ln *lane) count(entries, bytes int64) {
 	atomics.Owned.Add(&ln.entries, entries)
 	atomics.Owned.Add(&ln.bytes, bytes)
 	ln.unreportedEntries += entries
+}
+
+// countLease is count for leases, which are entries only to the index.
+func (ln *lane) countLease(leases, bytes int64) {
+	atomics.Owned.Add(&ln.leases, leases)
+	atomics.Owned.Add(&ln.leaseBytes, bytes)
+	ln.unreportedEntries += leases
 }
 
 // reportEntries brings the engine's count up to date with the lane's, if that has run

@@ -2,72 +2,189 @@ package log
 
 import (
 	"runtime"
+	"time"
 
-	"github.com/offheap/offheap/cache/internal/keyhash"
-	"github.com/offheap/offheap/cache/internal/roster"
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/record"
 )
 
-// Leases are those of a Log's roster, as load.Leases and a purge need them.
+// Leases are those of a shared Log, as load.Leases describes them.
 type Leases struct{ log *Log }
 
-// Leases may be called on a nil Log, for RevokeAll.
 func (l *Log) Leases() Leases { return Leases{l} }
 
-// Acquire takes a lease, unless its set is full.
-func (s Leases) Acquire(wholeHash uint64, ordered bool) (lease uint64, placed bool) {
-	defer runtime.KeepAlive(s.log)
-	r := &s.log.roster
-	lease = r.Leases.New(keyhash.OrderOf(wholeHash), ordered)
-	for !r.Leases.Place(lease) {
-		if !r.Suspects() || !(recovery{s.log}).reapDeadMembers() {
-			return lease, false
+// Acquire takes a lease, unless what is wanted allows it to wait for another's.
+func (s Leases) Acquire(key string, want engine.Want, patience time.Duration) (g engine.Grant, err error) {
+	l := s.log
+	l.roster.NoteLease()
+	w := writer{log: l}
+	defer w.finish()
+	a := application{change: change{hash: l.Hash(key)}, want: want, patience: patience}
+	a.key.set(l, key, a.hash)
+	for {
+		if !w.lock(a.hash, open) {
+			return engine.Grant{}, l.whyClosed()
+		}
+		var holder uint64
+		g, holder, err = a.try(&w)
+		if err == nil {
+			w.unlock()
+			if holder == 0 || l.roster.StillLoads(holder) {
+				return g, nil
+			}
+			continue
+		}
+		err = a.prepareRetry(&w, err)
+		if err != nil && err != errSealed {
+			return engine.Grant{}, err
 		}
 	}
-	return lease, true
 }
 
-// Release ends a lease, unless it has gone with the member.
-func (s Leases) Release(lease uint64) {
-	if !s.log.memory.hasLeft() {
-		s.log.roster.Leases.Release(lease)
+// An application is one call of Acquire.
+type application struct {
+	change   // which carries what a retry must remember
+	key      leaseKey
+	want     engine.Want
+	patience time.Duration
+}
+
+// A crowd is the other leases that a key has.
+type crowd struct {
+	serial uint32        // the latest
+	latest *record.Lease // of the other members' loads, the one that was last tried
+	orphan *record.Lease // one of a dead member's
+}
+
+// try is Acquire under the latch. If it says to wait, it also returns for whom.
+func (a *application) try(w *writer) (_ engine.Grant, holder uint64, _ error) {
+	l := w.log
+	w.readClock()
+	now, others := time.Duration(w.time()), a.survey(l)
+	patience := engine.NewPatience(now)
+	if a.want == engine.ToGiveUp {
+		return engine.Grant{}, 0, nil
+	} else if others.latest != nil && a.want < engine.ToFillNow {
+		patience = others.latest.Patience
+		due := patience.Due()
+		if a.want == engine.ToFillYet {
+			due = patience.DueYet()
+		}
+		if now < due && patience.Last < now+time.Second { //guard:await-lease
+			return engine.Grant{Awaited: engine.Lease(others.latest.Word.Load()).ID(), Wait: due - now}, others.latest.Holder.Load(), nil
+		}
+		patience.Tried(now)
+	}
+	lease, err := a.place(w, &others, patience)
+	if err == nil && others.latest != nil && a.want < engine.ToFillNow {
+		others.latest.Patience = patience // which outlasts this attempt
+	}
+	return engine.Grant{Lease: lease}, 0, err
+}
+
+// survey also tells the other members' loads of the caller's patience.
+func (a *application) survey(l *Log) (c crowd) {
+	var e index.Entry
+	for r := range a.key.all(l, &e) {
+		if serial := engine.Lease(r.Word.Load()).Serial(); c.serial == 0 || serial != 0 && int32(serial-c.serial) > 0 {
+			c.serial = serial
+		}
+		switch holder := r.Holder.Load(); {
+		case !e.Shape.IsAwaited() || holder == l.roster.Token(): // the handle's own loads wait for each other by themselves
+		case !l.roster.Loads(holder):
+			c.orphan = r
+		default:
+			r.Patience.Lower(a.patience)
+			if c.latest == nil || r.Patience.Last > c.latest.Patience.Last {
+				c.latest = r
+			}
+		}
+	}
+	return c
+}
+
+// place writes the lease. It takes over a dead member's, with its ID, so that others go on waiting.
+func (a *application) place(w *writer, others *crowd, patience engine.Patience) (engine.Lease, error) {
+	l, ln, serial := w.log, w.lane, uint32(0)
+	if a.want >= engine.ToRefresh {
+		serial = max(1, others.serial+1)
+	}
+	fill := func(r *record.Lease, id uint32) engine.Lease {
+		r.Patience = patience
+		r.Word.Store(uint64(engine.NewLease(id, serial)))
+		r.Holder.Store(l.roster.Token())
+		return engine.NewLease(id, serial)
+	}
+	if r := others.orphan; r != nil && a.want != engine.ToUpload { //guard:inherit-lease
+		return fill(r, engine.Lease(r.Word.Load()).ID()|1<<31), nil
+	}
+	if a.inDebt(w) {
+		return 0, errInDebt
+	}
+	size, t := record.Location(record.LeaseBytes(a.key.n)), &ln.tails[l.firstQueue&1]
+	if size > t.Room() && !w.rotateSegment(l.firstQueue, l.reserve) {
+		return 0, errNoRoom
+	}
+	place, evicted := w.vacancy(a.key.owner.Order)
+	if evicted { // perhaps one of the others
+		return 0, errAgain
+	}
+	at := t.Next()
+	ln.leaseSerial++
+	lease := fill(l.data.PutLease(at, a.key.owner, a.key.name(), a.want != engine.ToUpload), 1<<31|ln.leaseSerial<<7|uint32(w.id-1))
+	t.Advance(at + size)
+	ln.addDebt(l, size)
+	place.Publish(l.env.Mode, index.LiveSlot(a.key.owner.Hash, at, 0))
+	ln.cell = 0
+	ln.countLease(1, int64(size))
+	return lease, nil
+}
+
+// Release ends a lease, unless it has been revoked.
+func (s Leases) Release(key string, lease engine.Lease) {
+	var k leaseKey
+	var e index.Entry
+	w, hash := writer{log: s.log}, s.log.Hash(key)
+	k.set(s.log, key, hash)
+	if k.findOwn(s.log, lease, &e) && w.lock(hash, open) {
+		if k.findOwn(s.log, lease, &e) {
+			w.removeLease(&e)
+		}
+		w.unlock()
 	}
 	runtime.KeepAlive(s.log)
 }
 
-// Stands reports whether a lease has been neither revoked, withdrawn nor released.
-func (s Leases) Stands(lease uint64) bool {
-	return s.log.roster.Leases.Stands(lease) && s.log.state.Load() == open
+// Stands reports whether a lease has been neither revoked nor released. It is lock-free.
+func (s Leases) Stands(key string, lease engine.Lease) bool {
+	var k leaseKey
+	var e index.Entry
+	k.set(s.log, key, s.log.Hash(key))
+	return k.findOwn(s.log, lease, &e) && s.log.state.Load() == open
 }
 
-// Withdrawn returns what stands in place of a lease that RevokeAll has taken, until its
-// key is written.
-func (Leases) Withdrawn(lease uint64) uint64 { return roster.Withdrawn(lease) }
-
-func (s Leases) revoke(key string, hash uint64) {
-	s.log.roster.Leases.Revoke(s.log.env.Hasher.Order(view(key), hash))
-}
-
-// Watch stands in for a lease that could not be placed. Its result changes with every write
-// of a key, and with every purge, but also with those of the key's neighbours.
-func (s Leases) Watch(hash uint64) uint64 {
+// Fate says what has become of the lease of another member.
+func (s Leases) Fate(key string, id uint32) engine.Fate {
+	var k leaseKey
+	var e index.Entry
+	var holder uint64
+	k.set(s.log, key, s.log.Hash(key))
+	found := k.find(s.log, &e, func(r *record.Lease) bool {
+		holder = r.Holder.Load()
+		return engine.Lease(r.Word.Load()).ID() == id
+	})
 	defer runtime.KeepAlive(s.log)
-	return uint64(s.log.index.For(hash).Latch.Load()) + s.log.space.History().Purges.Load()<<16
-}
-
-// RevokeAll keeps out the loads that other members have under way, whose keys this
-// one cannot know. If own is set, it keeps out this member's too.
-func (s Leases) RevokeAll(own bool) {
-	l := s.log
-	if l == nil || !l.Shared() {
-		return
-	}
-	l.space.History().Purges.Add(1) // for Watch
-	l.roster.Leases.Withdraw(own)
-	// A load may have checked its lease just before. It has a lane until it is stored.
-	w := writer{log: l}
-	for i := range l.lanes {
-		for l.state.Load() == open && l.lanes[i].lock.Load() != 0 { //guard:await-stores
-			w.pause()
+	if found && s.log.state.Load() == open {
+		if s.log.roster.StillLoads(holder) {
+			return engine.Going
 		}
+		return engine.Orphaned
 	}
+	var v Value
+	s.log.Read(nil, key, Nothing, engine.Look, &v)
+	if v.Left > 0 {
+		return engine.Stored
+	}
+	return engine.Ended
 }

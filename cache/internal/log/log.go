@@ -2,6 +2,7 @@ package log
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"runtime"
 	_ "sync/atomic" // lets the seam's operations inline
@@ -61,6 +62,8 @@ type Log struct {
 	sealed          chan struct{} // closed when the state leaves open
 	successor       engine.Link[Log]
 	migration       *migration
+	deposed         atomics.Bool              // that is why it has retired
+	countedBefore   [engine.NumCounters]int64 // by the members that had its row
 }
 
 // The states of a Log; see engine.Replaceable.
@@ -115,8 +118,8 @@ func attach(c Config, p record.Plan, a *arena.Arena, r roster.Roster) (*Log, err
 	if r.Shared() {
 		others, l.patience = peers{l}, sharedPatience()
 	}
-	l.copies.Init(roster.Copies, p.Share(record.CopiesShare), others, l.sealed)
-	l.uploads.Init(roster.Uploads, p.Share(record.UploadsShare), others, l.sealed)
+	l.copies.Init(roster.Copies, p.Share(record.CopiesShare), others, r.Flow(), l.sealed)
+	l.uploads.Init(roster.Uploads, p.Share(record.UploadsShare), others, r.Flow(), l.sealed)
 	l.memory.init(l, a)
 
 	var errs [4]error
@@ -165,22 +168,36 @@ func (l *Log) Fresh() (*Log, error) {
 }
 
 // advance gives the Log its successor, if there is one, and then a later state.
-func (l *Log) advance(state uint32, successor *Log) {
+func (l *Log) advance(state uint32, successor *Log) (was uint32) {
 	l.env.Announce()
 	if successor != nil {
 		l.successor.Store(successor)
 	}
-	if l.state.Swap(state) == open {
+	was = l.state.Swap(state)
+	if was == open {
 		close(l.sealed)
 	}
+	return was
 }
 
 // Retire makes reads miss, waits for this handle's writers, and gives back the
 // pages, except those of chains that are in use. They stay readable, so readers need not
 // announce themselves: they look at the state when they are done.
 func (l *Log) Retire(successor *Log) error {
-	l.advance(retired, successor)
+	if l.advance(retired, successor) == retired { // it was deposed
+		return nil
+	}
 	return l.memory.retire()
+}
+
+var errDeposed = fmt.Errorf("%w: a process that shares the file's pages but not its locks has taken it over", engine.ErrClosed)
+
+// whyClosed returns the error of a write that has found no open engine.
+func (l *Log) whyClosed() error {
+	if l.deposed.Load() {
+		return errDeposed
+	}
+	return engine.ErrClosed
 }
 
 // A Usage is what an engine and its successors hold. It is exact at rest.
@@ -213,4 +230,10 @@ func (l *Log) usage() Usage {
 func (l *Log) Sum(counter int) int64 {
 	defer runtime.KeepAlive(l)
 	return l.roster.Sum(counter)
+}
+
+// OwnSum is Sum for this handle alone.
+func (l *Log) OwnSum(counter int) int64 {
+	defer runtime.KeepAlive(l)
+	return l.env.Counters.Sum(counter) - l.countedBefore[counter]
 }

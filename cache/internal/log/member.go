@@ -23,7 +23,7 @@ type Mapping struct {
 	Empty, Alone bool
 	// Leave gives up the Locks. It is called once, when the Log has retired and its
 	// references have ended.
-	Leave func() error
+	Leave func(deposed bool) error
 }
 
 // Wipe makes the bytes of a roster and a Log as good as zeros. It leaves out the
@@ -47,6 +47,9 @@ func Join(c Config, m Mapping, complete func(*Log, *Config)) (*Log, error) {
 		return nil, err
 	}
 	l.memory.leave = m.Leave
+	for i := range l.countedBefore {
+		l.countedBefore[i] = counters.Sum(i)
+	}
 	if !atomics.Explored {
 		l.laneOffset = r.Number() * runtime.GOMAXPROCS(0)
 	}
@@ -85,6 +88,12 @@ func Fill(c Config, p record.Plan, a *arena.Arena, entries func(restore func(str
 
 // Shared reports whether the Log came from Join.
 func (l *Log) Shared() bool { return l.roster.Shared() }
+
+// Members returns how many handles are open on the Log.
+func (l *Log) Members() int {
+	defer runtime.KeepAlive(l)
+	return l.roster.Count()
+}
 
 // peers shares a Log's quotas with the other members, under the queues' lock.
 type peers struct{ log *Log }

@@ -19,7 +19,7 @@ type memory struct {
 	arena                  *arena.Arena
 	dataOffset, headersEnd arena.Offset
 	ahead                  engine.Prefaulter
-	leave                  func() error // nil for a private cache; see Mapping
+	leave                  func(deposed bool) error // nil for a private cache; see Mapping
 
 	references []atomics.Int32 // by first chunk; they change under the queues' lock
 	// users counts all references, and the Log itself until it retires.
@@ -88,10 +88,9 @@ func (m *memory) unref(c record.Chain) {
 
 // retire ends the Log's own use.
 func (m *memory) retire() error {
-	l := m.log
 	m.awaitLanes()
 	m.ahead.Wait()
-	l.roster.Leases.RevokeMembers(func(member int) bool { return member == l.roster.Number() }) // their loaders may never return
+	m.log.roster.Retire()
 	var err error
 	if m.leave == nil && m.users.Load() > 1 {
 		err = m.releaseUnreferenced()
@@ -114,7 +113,7 @@ func (m *memory) endUse() (err error) {
 	if m.users.Add(-1) == 0 {
 		if m.leave != nil {
 			m.awaitLanes()
-			err = m.leave()
+			err = m.leave(m.log.roster.Deposed())
 		}
 		err = errors.Join(err, m.arena.Release(0, m.arena.Size()))
 	}

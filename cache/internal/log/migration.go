@@ -97,7 +97,7 @@ func (w *writer) follow(key string, hash uint64) error {
 	}
 	next := w.log.Successor()
 	if next == nil {
-		return engine.ErrClosed
+		return w.log.whyClosed()
 	}
 	w.log = next
 	return nil

@@ -14,7 +14,7 @@ import (
 // find looks for a key's entry, expired or not. It is lock-free.
 func (l *Log) find(key []byte, hash uint64, e *index.Entry) bool {
 	return l.index.Search(record.Owner{Hash: hash, Order: l.env.Hasher.Order(key, hash)}, e, func() bool {
-		equal := e.KeyBytes == len(key)
+		equal := e.KeyBytes == len(key) && !e.Shape.IsLease()
 		return equal && l.visit(e, 0, len(key), func(part []byte, offset int) {
 			equal = equal && string(part) == string(key[offset:][:len(part)])
 		}) && equal

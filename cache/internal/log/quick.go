@@ -72,6 +72,7 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	}
 	switch {
 	case l.state.Load() != open:
+	case l.roster.Shared() && (l.roster.Deposed() || l.mayHaveLeases(b, q.key, q.hash)): //guard:quick-leases
 	case place == nil:
 		stored = l.index.Route(q.hash) == route && q.insert(l, ln, b) //guard:insert-route
 	case !q.restoring:
@@ -82,15 +83,10 @@ func (q *quickSet) try(l *Log) (stored bool) {
 		return false
 	}
 	l.env.Counters.AddPinned(q.processor, engine.Sets, 1)
-	if !q.restoring {
-		if l.env.Loads.Busy(q.hash) { //guard:quick-outdate
-			stripe.Unpin()
-			l.env.Loads.Outdate(q.key, q.hash)
-			stripe.Pin()
-		}
-		if l.roster.Leases.Used() {
-			Leases{l}.revoke(q.key, q.hash)
-		}
+	if !q.restoring && l.env.Loads.Busy(q.hash) { //guard:quick-outdate
+		stripe.Unpin()
+		l.env.Loads.Outdate(q.key, q.hash)
+		stripe.Pin()
 	}
 	b.Latch.Unlock()
 	atomics.StoreRelease(&ln.lock, 0)

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/space"
 	"github.com/offheap/offheap/internal/atomics"
 )
@@ -42,7 +43,7 @@ func (r recovery) reapDeadMembers() bool {
 	return r.log.roster.ReapDead(func(member int) bool { return r.forget(member, false) }) || rescued
 }
 
-// forget ends the references, reservations and leases of a member whose lock the caller has.
+// forget ends the references and reservations of a member whose lock the caller has.
 // If the mapping has no other member, it ends everyone's, and rebuilds the queues in
 // case of damage. It reports false if the Log has retired.
 func (r recovery) forget(member int, alone bool) bool {
@@ -56,7 +57,6 @@ func (r recovery) forget(member int, alone bool) bool {
 	}
 	defer w.unlock()
 	isDead := func(other int) bool { return alone || other == member }
-	l.roster.Leases.RevokeMembers(isDead)
 	q := w.lockQueues()
 	defer q.Unlock()
 	l.roster.CancelReservations(isDead)
@@ -164,11 +164,12 @@ func (r recovery) repair(w *writer) {
 	b := l.index.At(ln.bucket)
 	if r.names(uint64(b.Latch.Load().Holder()), w) {
 		b.Latch.Invalidate()
-		r.finishRewrite(w)   //guard:finish-rewrite
-		w.pruneList()        //guard:prune-list
-		r.dropStrayChains(w) //guard:stray-chains
+		r.finishRewrite(w)    //guard:finish-rewrite
+		w.pruneList()         //guard:prune-list
+		r.dropStrayChains(w)  //guard:stray-chains
+		r.finishRevocation(w) //guard:finish-revocation
 	}
-	ln.cell = 0
+	ln.cell, ln.revocation.active = 0, 0
 	if len(ln.targets.All()) > 0 {
 		for a := range w.stepLatches {
 			l.index.At(a).Latch.Invalidate()
@@ -214,7 +215,7 @@ func (r recovery) rebuild(q space.Queues, sorter space.Sorter) {
 func (r recovery) sumLanes() (reportedEntries, unreportedDead int64) {
 	for i := range r.log.lanes {
 		ln := &r.log.lanes[i]
-		reportedEntries += ln.entries.Load() - ln.unreportedEntries
+		reportedEntries += ln.entries.Load() + ln.leases.Load() - ln.unreportedEntries
 		unreportedDead += ln.unreportedDead
 	}
 	return reportedEntries, unreportedDead
@@ -233,6 +234,21 @@ func (r recovery) finishRewrite(w *writer) {
 	if l.index.Find(hash) == w.lane.bucket && l.find(key, hash, &e) && e.Slot.Location() == scratch {
 		l.data.Copy(w.lane.rewritten, scratch, s.ShortBytes()) //guard:copy-home
 		e.Place.Publish(l.env.Mode, e.Slot.MovedTo(w.lane.rewritten))
+	}
+}
+
+// finishRevocation revokes what the lane's write would have, if that has taken effect.
+func (r recovery) finishRevocation(w *writer) {
+	var e index.Entry
+	planned := &w.lane.revocation
+	if planned.active == 0 || r.log.index.Find(planned.hash) != w.lane.bucket {
+		return
+	}
+	if !w.findOwned(record.Owner{Hash: planned.hash, Order: planned.order}, &e) {
+		e.Slot = 0
+	}
+	if !e.Slot.Same(planned.before) || e.Slot == 0 { //guard:write-took-effect
+		w.revoke(nil)
 	}
 }
 

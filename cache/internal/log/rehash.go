@@ -1,7 +1,6 @@
 package log
 
 import (
-	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/internal/work"
@@ -47,7 +46,11 @@ func (r resizer) moveBucket(step *index.Step) bool {
 		latched = latched && (a == step.Source || r.tryLatchAt(a, latchSpins)) //guard:target-latch
 	}
 	if latched {
-		r.copyEntries(step)
+		homeless := r.copyEntries(step)
+		if homeless.Place != nil {
+			r.undoStep(step, &homeless)
+			return true
+		}
 		x.Pass(step) //guard:pass-then-drop
 		r.dropStrays(step.Source)
 	}
@@ -55,7 +58,8 @@ func (r resizer) moveBucket(step *index.Step) bool {
 	return latched
 }
 
-func (r resizer) copyEntries(step *index.Step) {
+// copyEntries stops at an entry for which there is no cell, and returns it.
+func (r resizer) copyEntries(step *index.Step) (homeless index.Entry) {
 	l, x := r.log, &r.log.index
 	for place, cell := range x.Places(step.Source) {
 		s := place.Load()
@@ -77,15 +81,25 @@ func (r resizer) copyEntries(step *index.Step) {
 		if vacancy != nil {
 			vacancy.Set(s)
 			r.lane.cell = 0
-			continue
-		}
-		var e index.Entry // for which there is no cell
-		r.lane.bucket = step.Source
-		if x.Load(x.At(step.Source), place, cell, &e) {
-			l.env.Counters.Add(engine.IndexEvictions, 1)
-			r.remove(&e, engine.Evicted)
+		} else if x.Load(x.At(step.Source), place, cell, &homeless) {
+			return homeless
 		}
 	}
+	return index.Entry{}
+}
+
+// undoStep evicts an entry, so that the next try gets further.
+func (r resizer) undoStep(step *index.Step, homeless *index.Entry) {
+	for a := range r.stepLatches {
+		if a != step.Source {
+			r.dropStrays(a)
+			r.log.index.At(a).Latch.Unlock()
+		}
+	}
+	r.lane.targets.Set(index.Targets{})
+	r.lane.bucket, r.bucket = step.Source, r.log.index.At(step.Source)
+	r.evictForIndex(homeless)
+	r.unlatch()
 }
 
 // dropStrays is for a bucket that the writer has latched. Its ghosts go too, since they have
@@ -112,7 +126,8 @@ func (w *writer) stepLatches(yield func(index.Address) bool) {
 	holds := func(a index.Address) bool { return recovery{w.log}.names(uint64(x.At(a).Latch.Load().Holder()), w) }
 	source := x.Bound(w.lane.source)
 	for _, a := range w.lane.targets.All() {
-		if a = x.Bound(a); a != source && holds(a) && !yield(a) {
+		a = x.Bound(a)
+		if a != source && holds(a) && !yield(a) {
 			return
 		}
 	}

@@ -117,6 +117,7 @@ func newHistogram(l *Log, p *record.Plan) *histogram {
 		return true
 	}
 	for a := range l.index.All {
+		l.index.PrefetchRecords(a + 4)
 		l.index.Walk(a, visit, &e, func(bool) {})
 	}
 	return &h

@@ -6,6 +6,7 @@ import (
 
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/space"
 )
 
@@ -14,6 +15,9 @@ type Item struct {
 	Key      []byte
 	Value    []byte // nil unless it was asked for, and the entry is short
 	Deadline expiry.Deadline
+
+	isLease bool         // and so it has no key
+	owner   record.Owner // of the lease
 }
 
 // Any wants every key.
@@ -39,28 +43,30 @@ func (l *Log) Items() iter.Seq[*Item] {
 
 // A scan is one pass through the index.
 type scan struct {
-	wanted     func(key []byte, deadline expiry.Deadline) bool
-	withValues bool
-	items      []Item      // of one range of hashes
-	bytes      []byte      // of those items
-	found      index.Entry // what collect is looking at
+	wanted      func(key []byte, deadline expiry.Deadline) bool
+	wantedLease func(name []byte) bool // nil for none
+	withValues  bool
+	items       []Item // of one range of hashes
+	bytes       []byte // of those items
+	stretch     index.Stretch
+	found       index.Entry // what collect is looking at
 }
 
-// blockBuckets is how many a scan visits in the order of their hashes. It goes through the blocks
-// in strides. Otherwise keys that were stored in its order would all meet in a few buckets of a
-// smaller index, as when a snapshot is loaded after a Reset.
-const blockBuckets = 32
-
+// run goes through the buckets in strides. In the order of their hashes, keys that were stored as they
+// came would all meet in a few buckets of a smaller index, as when a snapshot is loaded after a Reset.
 func (s *scan) run(l *Log, yield func(*Item) bool) {
+	const lead = 4
 	if l == nil {
 		return
 	}
 	buckets := l.index.Buckets(l.index.Shape().From())
-	blocks := (buckets + blockBuckets - 1) / blockBuckets
-	stride := strideFor(blocks)
-	for n := range blocks {
-		first := n * stride % blocks * blockBuckets
-		r := index.Range{First: index.Part(first, buckets).First, Last: index.Part(min(first+blockBuckets, buckets)-1, buckets).Last}
+	stride := strideFor(buckets)
+	apart := index.Part(stride%buckets, buckets).First // their hashes
+	for n, i := uint64(0), uint64(0); n < buckets; n, i = n+1, (i+stride)%buckets {
+		r := index.Part(i, buckets)
+		middle := r.First + (r.Last-r.First)/2
+		l.index.For(middle + 2*lead*apart).Prefetch()
+		l.index.PrefetchRecords(l.index.Find(middle + lead*apart))
 		for more := true; more; {
 			for l != nil && l.state.Load() == retired {
 				l = l.Successor()
@@ -120,9 +126,14 @@ func (s *scan) yieldRange(l *Log, r index.Range, yield func(*Item) bool) bool {
 func (s *scan) collect(l *Log, r index.Range) {
 	before := len(s.items)
 	for more := true; more; {
-		stretch, items, bytes := l.index.Stretch(r), len(s.items), len(s.bytes)
-		s.collectBucket(l, &stretch)
-		if l.index.Stands(&stretch) { //guard:scan-route
+		stretch, items, bytes := &s.stretch, len(s.items), len(s.bytes)
+		*stretch = l.index.Stretch(r)
+		// A value is stored before its lease ends, so one that has gone by then has left its entry.
+		if s.wantedLease != nil && l.roster.Leased() { //guard:leases-first
+			s.walk(l, stretch, s.addLease)
+		}
+		s.walk(l, stretch, s.addEntry)
+		if l.index.Stands(stretch) { //guard:scan-route
 			r.First, more = stretch.Last+1, stretch.Last != r.Last
 		} else {
 			s.items, s.bytes = s.items[:items], s.bytes[:bytes]
@@ -134,33 +145,53 @@ func (s *scan) collect(l *Log, r index.Range) {
 	}
 }
 
-func (s *scan) collectBucket(l *Log, in *index.Stretch) {
+// walk calls add for each entry of a bucket, and undoes what must be.
+func (s *scan) walk(l *Log, in *index.Stretch, add func(*Log, *index.Stretch, *index.Entry) bool) {
 	standing, standingBytes := len(s.items), len(s.bytes)
-	l.index.Walk(in.Bucket, func(e *index.Entry) bool {
-		whole, n := s.withValues && e.Shape.IsShort(), e.KeyBytes
-		if whole {
-			n += e.ValueBytes
-		}
-		longer, ok := l.appendPayload(s.bytes, e, 0, n)
-		payload := longer[len(s.bytes):]
-		s.bytes = longer
-		if !ok {
-			return false
-		}
-		item := Item{Key: payload[:e.KeyBytes], Deadline: e.Deadline}
-		if whole {
-			item.Value = payload[e.KeyBytes:]
-		}
-		if (in.Exact || in.Has(l.env.Hasher.Hash(item.Key))) && s.wanted(item.Key, e.Deadline) { //guard:scan-range
-			s.items = append(s.items, item)
-		} else {
-			s.bytes = longer[:len(longer)-n]
-		}
-		return true
-	}, &s.found, func(stands bool) {
+	l.index.Walk(in.Bucket, func(e *index.Entry) bool { return add(l, in, e) }, &s.found, func(stands bool) {
 		if stands {
 			standing, standingBytes = len(s.items), len(s.bytes)
 		}
 		s.items, s.bytes = s.items[:standing], s.bytes[:standingBytes]
 	})
+}
+
+func (s *scan) addEntry(l *Log, in *index.Stretch, e *index.Entry) bool {
+	if e.Shape.IsLease() {
+		return true
+	}
+	whole, n := s.withValues && e.Shape.IsShort(), e.KeyBytes
+	if whole {
+		n += e.ValueBytes
+	}
+	longer, ok := l.appendPayload(s.bytes, e, 0, n)
+	payload := longer[len(s.bytes):]
+	s.bytes = longer
+	if !ok {
+		return false
+	}
+	item := Item{Key: payload[:e.KeyBytes], Deadline: e.Deadline}
+	if whole {
+		item.Value = payload[e.KeyBytes:]
+	}
+	if (in.Exact || in.Has(l.env.Hasher.Hash(item.Key))) && s.wanted(item.Key, e.Deadline) { //guard:scan-range
+		s.items = append(s.items, item)
+	} else {
+		s.bytes = longer[:len(longer)-n]
+	}
+	return true
+}
+
+func (s *scan) addLease(l *Log, _ *index.Stretch, e *index.Entry) bool {
+	at := e.Slot.Location()
+	if !e.Shape.IsLease() {
+		return true
+	}
+	owner, wanted := l.data.OwnerAt(at), s.wantedLease(l.data.NameAt(at, e.Shape))
+	if !e.Current() {
+		return false
+	} else if wanted {
+		s.items = append(s.items, Item{isLease: true, owner: owner})
+	}
+	return true
 }

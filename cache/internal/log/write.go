@@ -78,27 +78,12 @@ func (l *Log) Delete(key string, when *engine.Precondition) (allowed bool, cause
 	if allowed && found {
 		// A precondition that requires a live entry has seen that it is.
 		cause = engine.Deleted.Unless(!when.Seen.Live && !w.isLive(&e))
-		w.remove(&e, cause)
 	}
 	if allowed {
-		w.outdate(key, hash, when)
+		w.delete(key, hash, found, &e, cause, when)
 	}
 	w.unlock()
 	return allowed, cause, nil
-}
-
-// Discard removes a key, and tells nobody.
-func (l *Log) Discard(key string) {
-	var e index.Entry
-	w := writer{log: l}
-	found, err := w.lockKey(key, l.Hash(key), &e)
-	if err != nil {
-		return
-	}
-	if found {
-		w.remove(&e, engine.None)
-	}
-	w.unlock()
 }
 
 // Touch gives a live entry a new deadline, and reports whether there was one. If seen is

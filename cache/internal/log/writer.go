@@ -24,9 +24,10 @@ type writer struct {
 	now     expiry.Deadline
 	removed []removal
 
-	allowance int  // see reclaimer
-	rehashed  int  // what it has spent on resizing the index
-	surveyed  bool // it has done a slice of a survey
+	allowance  int   // see reclaimer
+	rehashed   int   // what it has spent on resizing the index
+	leaseBytes int64 // of all lanes, once it has needed to know
+	surveyed   bool  // it has done a slice of a survey
 	// A holder that Go descheduled would keep the others waiting for as long as the run queue is.
 	// So it is pinned to its processor, until it has let go or must do something that can block.
 	pinned bool
@@ -60,6 +61,11 @@ type removal struct {
 func (w *writer) lockLane() bool {
 	l, first := w.log, 0
 	l.env.Announce()
+	if l.roster.Deposed() && !l.memory.hasLeft() { //guard:deposed
+		l.deposed.Store(true)
+		_ = l.Retire(nil) // the write has a better error to return
+		return false
+	}
 	if len(l.lanes) > 1 {
 		first = stripe.Pin() + l.laneOffset
 		stripe.Unpin()
@@ -147,6 +153,7 @@ func (w *writer) tryLatchAt(a index.Address, spins int) bool {
 }
 
 func (w *writer) unlatch() {
+	w.lane.revocation.active = 0
 	w.bucket.Latch.Unlock()
 	w.bucket = nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/snapshot"
+	"github.com/offheap/offheap/platform"
 )
 
 // A conversion gives a file of layout 1 today's layout, under the door lock. It stays the same
@@ -66,6 +67,10 @@ func (c conversion) begin(old *layout1.Header, size int64) error {
 	case old.State == layout1.Building:
 	case old.State == layout1.InUse && old.Boot != boot:
 		hd.Discarded = 1
+		if !platform.LocksAreHostWide {
+			c.header = hd
+			return errUntrusted
+		}
 	default:
 		if old.State == layout1.InUse {
 			hd.ClosedAt, hd.ClosedWall = int64(c.system.Uptime())-old.Origin, time.Now().UnixNano()
@@ -134,9 +139,9 @@ func (c conversion) finish() (err error) {
 	if err := c.file.Flush(all[:hd.Plan.MappedBytes]); err != nil {
 		return err
 	}
-	hd.State, hd.Source = clean, 0
+	hd.Source = 0
 	c.header = hd
-	return hd.write(c.os)
+	return c.markClean()
 }
 
 // fill reports whether all the entries have fitted. It leaves out those that are damaged.

@@ -17,6 +17,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/cache/internal/snapshot"
+	"github.com/offheap/offheap/platform"
 )
 
 const (
@@ -39,7 +40,7 @@ type state uint32
 
 const (
 	building   state = iota + 1 // not at all
-	inUse                       // during the boot in the header
+	inUse                       // in the boot and under the identity that the header has
 	clean                       // it is all on the disk
 	converting                  // only the copy of an older layout, at Source
 )
@@ -62,6 +63,9 @@ type header struct {
 	// when it became clean.
 	ClosedAt, ClosedWall int64
 	Source               int64 // an offset; see conversion
+	// Identity is that of the file, as whoever last found it with no member saw it.
+	Identity platform.Identity
+	Sum      uint64 // of a clean file's bytes after its roster
 
 	Settings Settings
 	Secrets  keyhash.Secrets
@@ -78,13 +82,14 @@ func wordBits() int32 {
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
+func (h *header) bytes() []byte {
+	b, _ := binary.Append(nil, binary.LittleEndian, h) // which fails only for a type of no fixed size
+	return binary.LittleEndian.AppendUint32(b, checksum(b))
+}
+
 // write returns once the header is on the disk.
 func (h *header) write(f *os.File) error {
-	b, err := binary.Append(nil, binary.LittleEndian, h)
-	if err != nil {
-		return err
-	}
-	if _, err := f.WriteAt(binary.LittleEndian.AppendUint32(b, checksum(b)), 0); err != nil {
+	if _, err := f.WriteAt(h.bytes(), 0); err != nil {
 		return err
 	}
 	return f.Sync()

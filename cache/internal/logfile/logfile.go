@@ -5,11 +5,13 @@
 package logfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/offheap/offheap/arena"
@@ -18,6 +20,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/record"
+	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -41,16 +44,34 @@ type Options struct {
 
 // A handle is an open file.
 type handle struct {
-	system platform.SharingSystem
-	os     *os.File
-	file   platform.File
-	arena  *arena.Arena
-	header header
+	system   platform.SharingSystem
+	os       *os.File
+	file     platform.File
+	arena    *arena.Arena
+	all      []byte // of its mapping
+	occupant *atomics.Uint64
+	header   header
 }
 
-// Open joins the cache in a file. It also reports whether that has had its entries
-// discarded. After an error, the file is as it was.
-func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
+// Found is what a file has.
+type Found struct {
+	Settings  Settings
+	Discarded bool // its entries were dropped, as untrusted
+}
+
+// Open joins the cache in a file. After an error, the file is as it was, unless it could not be trusted.
+func Open(path string, o Options) (l *log.Log, found Found, err error) {
+	const tries = 8 // others may be replacing the file too
+	for range tries {
+		l, found, err = open(path, o)
+		if !errors.Is(err, errUntrusted) {
+			break
+		}
+	}
+	return l, found, err
+}
+
+func open(path string, o Options) (l *log.Log, _ Found, err error) {
 	h := &handle{system: o.System}
 	created, err := h.enter(path, o)
 	var info fs.FileInfo
@@ -64,12 +85,15 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 		runtime.AddCleanup(l, (*handle).drop, h)
 		err = h.file.Unlock(doorLock)
 		if err == nil {
-			return l, h.header.Discarded != 0, nil
+			return l, Found{h.header.Settings, h.header.Discarded != 0}, nil
 		}
-		return nil, false, errors.Join(err, l.Retire(nil))
+		return nil, Found{}, errors.Join(err, l.Retire(nil))
 	}
 	if h.os == nil {
-		return nil, false, err
+		return nil, Found{}, err
+	}
+	if err == errUntrusted {
+		err, info = cmp.Or(h.replace(path, o), err), nil
 	}
 	if h.arena != nil {
 		err = errors.Join(err, h.arena.Close())
@@ -77,7 +101,7 @@ func Open(path string, o Options) (l *log.Log, discarded bool, err error) {
 	if info != nil && info.Size() == 0 {
 		err = errors.Join(err, h.os.Truncate(0))
 	}
-	return nil, false, errors.Join(err, h.abandon(created))
+	return nil, Found{}, errors.Join(err, h.abandon(created))
 }
 
 // abandon closes the file. If the handle created it, and it is still empty and in its
@@ -122,6 +146,9 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 	for {
 		if h.os, created, err = openOrCreate(path, o); err != nil {
 			return false, err
+		}
+		if err := platform.CheckLocal(h.os); err != nil {
+			return created, err
 		}
 		if h.file, err = h.system.Share(h.os); err != nil {
 			return created, err
@@ -257,8 +284,10 @@ func (h *handle) join(size int64, o Options) (*log.Log, error) {
 		if err := h.revive(size); err != nil {
 			return nil, err
 		}
+	} else if slices.Max(h.superseded()) != 0 { // under another name
+		return nil, errUntrusted
 	}
-	if _, err := h.arena.Alloc(headerBytes, 1); err != nil {
+	if _, err := h.arena.Alloc(headerBytes-h.arena.Used(), 1); err != nil {
 		return nil, err
 	}
 	c := hd.configure(o.Config)
@@ -296,41 +325,15 @@ func (h *handle) mapFile(o arena.Options, crowd bool) (err error) {
 		}
 	}
 	h.arena, err = arena.MapFile(h.file, int(size), o)
-	return err
-}
-
-// revive readies a file, of the given size until now, that has no member. Its pages
-// reach a disk in any order, so unless it is clean it is trusted only during the
-// boot that wrote it.
-func (h *handle) revive(size int64) error {
-	hd := &h.header
-	boot, err := h.system.BootID()
+	if err == nil {
+		_, err = h.arena.Alloc(h.arena.Size(), 1)
+	}
 	if err != nil {
 		return err
 	}
-	switch uptime := int64(h.system.Uptime()); {
-	case hd.State == inUse && hd.Boot == boot:
-		return nil
-	case hd.State == inUse:
-		hd.State, hd.Discarded, hd.Origin = building, 1, uptime
-	case hd.State == building:
-		hd.Origin = uptime
-	case hd.Boot == boot:
-		hd.State, hd.Discarded = inUse, 0
-	default:
-		hd.State, hd.Discarded = inUse, 0
-		hd.Origin = uptime - hd.ClosedAt - max(0, time.Now().UnixNano()-hd.ClosedWall)
-	}
-	hd.Boot = boot
-	if err := hd.write(h.os); err != nil || hd.State != building || size == 0 {
-		return err
-	}
-	if _, err := h.arena.Alloc(int(hd.Plan.MappedBytes), 1); err != nil {
-		return err
-	}
-	log.Wipe(h.arena.Bytes(headerBytes, int(hd.Plan.MappedBytes)-headerBytes), hd.Roster, hd.Plan)
+	h.all = h.arena.Bytes(0, h.arena.Size())
 	h.arena.Reset()
-	return nil
+	return h.mapOccupant()
 }
 
 // clock returns the cache's clock. Go's own keeps pace with the system's, so their
@@ -348,34 +351,29 @@ func (h *handle) clock() (best expiry.Clock) {
 	return best
 }
 
-// leave gives up the handle's place. The last member to do so makes the file clean.
-func (h *handle) leave() error {
-	_, err := h.arena.Alloc(h.arena.Size()-h.arena.Used(), 1)
-	all := h.arena.Bytes(0, h.arena.Size())
-	if err == nil {
+// leave gives up the handle's place. The last member to do so makes the file clean, unless
+// it has been deposed, and so may not be the last.
+func (h *handle) leave(deposed bool) error {
+	crowd, err := deposed, error(nil)
+	if !deposed {
 		err = h.lockDoor()
 	}
-	if err == nil {
-		var crowd bool
+	if !deposed && err == nil {
 		crowd, err = h.others(1)
-		if !crowd {
-			err = h.makeClean(all)
-		}
 	}
-	// Late calls may read the mapping until the Log is collected. If it cannot be
+	if !crowd && err == nil {
+		h.occupant.Store(0)
+		err = h.file.Flush(h.all)
+	}
+	// Late calls may use the mapping until the Log is collected. If it cannot be
 	// detached, it keeps the file in being for that long.
-	_ = h.file.Detach(all)
+	_ = h.file.Detach(h.all)
+	if !crowd && err == nil {
+		h.header.ClosedAt, h.header.ClosedWall = int64(h.system.Uptime())-h.header.Origin, time.Now().UnixNano()
+		err = h.markClean()
+	}
 	if err = errors.Join(err, h.file.Close()); err != nil {
 		return fmt.Errorf("cache: closing %s: %w", h.os.Name(), err)
 	}
 	return nil
-}
-
-func (h *handle) makeClean(mapping []byte) error {
-	if err := h.file.Flush(mapping); err != nil {
-		return err
-	}
-	hd := h.header
-	hd.State, hd.ClosedAt, hd.ClosedWall = clean, int64(h.system.Uptime())-hd.Origin, time.Now().UnixNano()
-	return hd.write(h.os)
 }

@@ -14,6 +14,8 @@ import (
 func TestStoredLayout(t *testing.T) {
 	testenv.WantLayout[Plan](t, "MappedBytes@0 MaxEntryBytes@8 Segments@16 SegmentBytes@24 Lanes@32 ShortBytes@40 PieceBytes@48 StartPages@56 MinPages@64 MaxPages@72 PageBuckets@80 CellPages@88 Cells@96 Levels@104 MaxEntries@112 size 120")
 	testenv.WantLayout[piece](t, "shape@0 order@4 hash@8 next@16 size 24")
+	testenv.WantLayout[Lease](t, "shape@0 order@4 hash@8 Word@16 Holder@24 Patience@32 size 48")
+	testenv.WantLayout[engine.Patience](t, "Last@0 first@8 extra@12 size 16")
 	testenv.WantLayout[head](t, "piece@0 deadline@24 version@32 valueBytes@40 keyBytes@48 inLog@52 chain@56 size 64")
 }
 

@@ -20,6 +20,7 @@ type Chain uint64
 //	short     | 00 | dead:1 | timed:1 | valueBytes:14 | keyBytes:14 |
 //	head      | 01 | dead:1 | 0       | bytes, with the header:28   |
 //	fragment  | 10 | dead:1 | 0       | bytes, with the header:28   |
+//	lease     | 11 | dead:1 | unawaited:1 | the same                |
 //
 // The dead bit only spares a cursor its visit to the index.
 type Shape uint32
@@ -28,7 +29,8 @@ const (
 	timed         Shape = 1 << 28
 	dead          Shape = 1 << 29
 	headShape     Shape = 1 << 30
-	fragmentShape Shape = 1 << 31
+	fragmentShape Shape = 2 << 30
+	leaseShape    Shape = 3 << 30
 
 	ShapeBytes       = 4
 	DeadlineBytes    = 8
@@ -64,7 +66,8 @@ func Align(n int) int { return (n + 7) &^ 7 }
 func (s Shape) IsShort() bool     { return s < headShape }
 func (s Shape) IsLiveShort() bool { return s < dead }
 func (s Shape) IsHead() bool      { return s>>30 == 1 }
-func (s Shape) IsFragment() bool  { return s >= fragmentShape }
+func (s Shape) IsFragment() bool  { return s>>30 == 2 }
+func (s Shape) IsLease() bool     { return s >= leaseShape }
 func (s Shape) IsDead() bool      { return s&dead != 0 }
 
 // These are for the shape of a short record.
@@ -151,10 +154,15 @@ func (d *Data) BytesAt(at Location, n int) []byte {
 func (d *Data) Copy(to, from Location, size int) { copy(d.BytesAt(to, size), d.BytesAt(from, size)) }
 
 // Decode reads the header of the entry at a location, and reports whether it could be one.
+// A lease is one with no payload.
 func (d *Data) Decode(at Location, h *Header) bool {
 	s := d.ShapeAt(at)
 	if d.IsShort(s) {
 		h.SetShort(d.At(at), s)
+		return true
+	}
+	if s.IsLease() {
+		*h = Header{Shape: s, Deadline: expiry.Never}
 		return true
 	}
 	r := d.headAt(at)

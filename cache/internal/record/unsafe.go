@@ -19,6 +19,7 @@ const overreadBytes = 2 * LineBytes
 var (
 	_ [PieceHeaderBytes]byte = [unsafe.Sizeof(piece{})]byte{}
 	_ [HeadBytes]byte        = [unsafe.Sizeof(head{})]byte{}
+	_ [LeaseHeaderBytes]byte = [unsafe.Sizeof(Lease{})]byte{}
 )
 
 // A Record is an aligned address in the data that has the largest short record's
@@ -104,6 +105,9 @@ func (r Record) MarkDead(m atomics.Mode, s Shape) {
 
 // headAt may also be used for a fragment, of which only the piece is then meant.
 func (d *Data) headAt(at Location) *head { return (*head)(d.At(at).start) }
+
+// LeaseAt returns the lease at a location.
+func (d *Data) LeaseAt(at Location) *Lease { return (*Lease)(d.At(at).start) }
 
 // Warm loads the lines that hold a record's second 64 bytes, whose misses would
 // otherwise wait for that of its shape. The loads are atomic only so that the

@@ -1,5 +1,5 @@
 // Package roster is what the handles of one shared Cache know of each other: who is a member
-// and alive, which keys they are loading (Leases), and how much room their unfinished writes
+// and alive, and how much room their unfinished writes
 // have reserved (Quota). It looks at no entry and no segment.
 //
 // A private cache has a roster too, of one member that never finds another. So the engine's

@@ -23,7 +23,7 @@ type Quota struct {
 	freed  chan struct{} // wakes that one
 	sealed <-chan struct{}
 
-	received atomics.Int64
+	received *atomics.Int64
 	// stalled is closed, and replaced, by the first in line when it finds that nothing is received.
 	stalled atomics.Pointer[chan struct{}]
 }
@@ -59,10 +59,10 @@ func (nobody) Request(q *Quota, bytes int64) bool {
 	return fits
 }
 
-// Init readies a quota of so many bytes. peers is nil in a private cache. Every wait ends when
+// Init readies a quota of so many bytes. peers is nil in a private cache, and flow is the Roster's. Every wait ends when
 // sealed is closed.
-func (q *Quota) Init(kind Kind, limit int64, peers Peers, sealed <-chan struct{}) {
-	q.kind, q.limit, q.sealed = kind, limit, sealed
+func (q *Quota) Init(kind Kind, limit int64, peers Peers, flow *atomics.Int64, sealed <-chan struct{}) {
+	q.kind, q.limit, q.received, q.sealed = kind, limit, flow, sealed
 	q.peers, q.poll = cmp.Or[Peers](peers, nobody{}), peers != nil
 	q.first, q.freed = make(chan struct{}, 1), make(chan struct{}, 1)
 	stalled := make(chan struct{})

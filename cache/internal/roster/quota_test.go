@@ -10,13 +10,15 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/offheap/offheap/internal/atomics"
 )
 
 func TestAQuotaServesItsWaitersInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var q Quota
 		sealed, served := make(chan struct{}), make(chan string, 9)
-		q.Init(Copies, 10, nil, sealed)
+		q.Init(Copies, 10, nil, new(atomics.Int64), sealed)
 		ctx, cancel := context.WithCancel(t.Context())
 		reserve := func(ctx context.Context, bytes int64, p Patience) {
 			go func() { served <- fmt.Sprint(bytes, " ", q.Reserve(ctx, bytes, p)) }()
@@ -52,7 +54,7 @@ func TestAQuotaServesItsWaitersInTurn(t *testing.T) {
 func TestUploadsWaitOnlyWhileOthersFlow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var q Quota
-		q.Init(Uploads, 1, nil, nil)
+		q.Init(Uploads, 1, nil, new(atomics.Int64), nil)
 		q.Reserve(t.Context(), 1, WaitAlways)
 		go func() {
 			for range 10 {

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"math/rand/v2"
-	_ "sync/atomic" // lets the seam's operations inline
+	"sync/atomic"
+	"time"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache/internal/engine"
@@ -28,12 +28,11 @@ type Locks interface {
 // processor. Those are the first, and most files have no others.
 type Plan struct {
 	Processors, WideMembers int64
-	LeaseSets               int64 // a power of two
 }
 
 // NewPlan returns the plan that suits a budget.
 func NewPlan(maxBytes int64, processors int) Plan {
-	p := Plan{Processors: min(int64(processors), 128), LeaseSets: 1 << (bits.Len64(uint64(min(max(maxBytes>>17, 64), 1024))) - 1)}
+	p := Plan{Processors: min(int64(processors), 128)}
 	p.WideMembers = min(max(maxBytes>>14, 128)/p.Processors, record.MaxMembers)
 	return p
 }
@@ -45,8 +44,11 @@ func (p Plan) counterWords(member int) int {
 
 // Bytes returns what the roster takes.
 func (p Plan) Bytes() int64 {
-	return 8*int64(p.counterWords(record.MaxMembers)) + (record.MaxMembers+2+p.LeaseSets)*record.LineBytes
+	return 8*int64(p.counterWords(record.MaxMembers)) + (record.MaxMembers+2)*record.LineBytes
 }
+
+// SupersededAt returns the offset of 4 bytes that depose every member, if they are not zero.
+func (p Plan) SupersededAt() int64 { return p.Bytes() - 2*record.LineBytes }
 
 // A row is for the member that has the lock of its number.
 type row struct {
@@ -57,25 +59,27 @@ type row struct {
 	//	departed -> 0      the same, once all that the member had is undone
 	token        atomics.Uint64
 	reservations [2]reservation // by Kind
-	_            uint64
+	// retired is the token of a member that stays only for its Readers and uploads.
+	retired atomics.Uint64
 }
 
 const departed = 1
 
 // common is what belongs to no one member.
 type common struct {
-	// leased is raised for good by the first lease, so that until then writers look at no set.
-	leased  atomics.Bool
-	_       [record.LineBytes - 4]byte
-	serials [record.LineBytes/4 - 1]atomics.Uint32 // of leases; a key's order chooses one
+	// Every write reads these. superseded is set by one who has put another file in this one's place.
+	superseded atomics.Bool
+	leased     atomics.Bool
+	_          [record.LineBytes - 8]byte
+
+	received atomics.Int64 // see Flow
 	// taken counts the segments that have been taken since anyone last looked for dead members.
 	taken atomics.Uint32
+	_     [record.LineBytes - 12]byte
 }
 
 // A Roster is one member's view.
 type Roster struct {
-	Leases Leases
-
 	token    uint64
 	number   int
 	locks    Locks
@@ -85,12 +89,14 @@ type Roster struct {
 	// reapEvery is how many segments may be taken before a member looks for dead ones.
 	reapEvery uint64
 	refusals  *atomics.Int64
+	// seenAlive is when each member was last found to be, in the time since joined.
+	seenAlive *[record.MaxMembers]atomic.Int64
+	joined    time.Time
 }
 
 // Alone returns the roster of a private cache, which has the given counters.
 func Alone(counters stripe.Counters) Roster {
-	c := new(common)
-	return Roster{Leases: Leases{common: c}, token: 1, common: c, counters: counters, reapEvery: math.MaxUint64, refusals: new(atomics.Int64)}
+	return Roster{token: 1, common: new(common), counters: counters, reapEvery: math.MaxUint64, refusals: new(atomics.Int64)}
 }
 
 // ErrCrowded reports that a mapping has MaxMembers already.
@@ -104,16 +110,15 @@ func Attach(a *arena.Arena, p Plan, locks Locks, reapEvery uint64) (Roster, stri
 		return Roster{}, stripe.Counters{}, err
 	}
 	r := Roster{token: newToken(number), number: number, locks: locks, reapEvery: reapEvery, refusals: new(atomics.Int64)}
-	var errs [4]error
+	r.seenAlive, r.joined = new([record.MaxMembers]atomic.Int64), time.Now()
+	var errs [3]error
 	var words []atomics.Int64
 	r.rows, errs[0] = arena.MakeSlice[row](a, record.MaxMembers)
 	words, errs[1] = arena.MakeSlice[atomics.Int64](a, p.counterWords(record.MaxMembers))
 	r.common, errs[2] = arena.Make[common](a)
-	r.Leases.sets, errs[3] = arena.MakeSlice[leaseSet](a, int(p.LeaseSets))
 	if err := errors.Join(errs[:]...); err != nil {
 		return Roster{}, stripe.Counters{}, err
 	}
-	r.Leases.common, r.Leases.member = r.common, number
 	r.counters = stripe.NewCounters(words, engine.NumCounters, atomics.Shared)
 	return r, stripe.NewCounters(words[p.counterWords(number):p.counterWords(number+1)], engine.NumCounters, atomics.Shared), nil
 }
@@ -168,6 +173,61 @@ func (r *Roster) Alive(token uint64) bool {
 	return token != departed && r.rows[number].token.Load() == token &&
 		!r.ifDead(number, func(row *row) { row.token.CompareAndSwap(token, departed) })
 }
+
+// Deposed reports whether the member must stop, since the file has been replaced, or another has taken
+// it for dead. Both are the doing of a process that shares the pages but cannot see the locks.
+func (r *Roster) Deposed() bool {
+	return r.Shared() && (r.rows[r.number].token.Load() != r.token || r.common.superseded.Load())
+}
+
+// Leased reports whether there has ever been a lease. NoteLease comes before each.
+func (r *Roster) Leased() bool { return r.common.leased.Load() }
+
+func (r *Roster) NoteLease() {
+	if !r.Leased() {
+		r.common.leased.Store(true)
+	}
+}
+
+// Retire tells the others that this member's loads will store nothing.
+func (r *Roster) Retire() {
+	if r.Shared() {
+		r.rows[r.number].retired.Store(r.token) //guard:retire-leases
+	}
+}
+
+// Loads reports whether the member that had a token has not retired, and is not known to be dead.
+func (r *Roster) Loads(token uint64) bool {
+	row := &r.rows[token%record.MaxMembers]
+	return token > departed && row.token.Load() == token && row.retired.Load() != token
+}
+
+// StillLoads is Loads that also asks the OS, unless it has in the last few milliseconds.
+func (r *Roster) StillLoads(token uint64) bool {
+	const trusted = 4 * time.Millisecond
+	seen, now := &r.seenAlive[token%record.MaxMembers], time.Since(r.joined)+trusted
+	if !r.Loads(token) {
+		return false
+	} else if now-time.Duration(seen.Load()) < trusted && !atomics.Explored {
+		return true
+	}
+	seen.Store(int64(now))
+	return r.Alive(token) //guard:loader-alive
+}
+
+// Count returns how many members are alive.
+func (r *Roster) Count() int {
+	n := 1
+	for i := range r.rows {
+		if token := r.rows[i].token.Load(); token != 0 && i != r.number && r.Alive(token) {
+			n++
+		}
+	}
+	return n
+}
+
+// Flow returns the count of the bytes that all members' uploads have received.
+func (r *Roster) Flow() *atomics.Int64 { return &r.common.received }
 
 // ReapDead calls forget for each dead member, while nobody can join in its row, and frees the row
 // if that succeeds. It reports whether any did.

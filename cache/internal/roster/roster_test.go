@@ -14,11 +14,11 @@ import (
 )
 
 func TestStoredLayout(t *testing.T) {
-	testenv.WantLayout[Plan](t, "Processors@0 WideMembers@8 LeaseSets@16 size 24")
-	testenv.WantLayout[row](t, "token@0 reservations@8 size 64")
+	testenv.WantLayout[Plan](t, "Processors@0 WideMembers@8 size 16")
+	testenv.WantLayout[row](t, "token@0 reservations@8 retired@56 size 64")
 	testenv.WantLayout[reservation](t, "used@0 wanted@8 ticket@16 check@20 size 24")
-	testenv.WantLayout[common](t, "leased@0 serials@64 taken@124 size 128")
-	if got := fmt.Sprint(record.MaxMembers, len(leaseSet{}), Plan{Processors: 2, WideMembers: 1}.counterWords(2), Copies, Uploads); got != "128 8 64 0 1" {
+	testenv.WantLayout[common](t, "superseded@0 leased@4 received@64 taken@72 size 128")
+	if got := fmt.Sprint(record.MaxMembers, Plan{Processors: 2, WideMembers: 1}.counterWords(2), Copies, Uploads); got != "128 64 0 1" {
 		t.Errorf("the stored constants are %s", got)
 	}
 }
@@ -37,7 +37,7 @@ func (h *host) Unlock(n int) error {
 	return nil
 }
 
-var tiny = Plan{Processors: 2, WideMembers: 1, LeaseSets: 1}
+var tiny = Plan{Processors: 2, WideMembers: 1}
 
 // newMembers returns n members of one roster.
 func newMembers(t *testing.T, n int) (*host, []*Roster) {
@@ -63,7 +63,7 @@ func newMembers(t *testing.T, n int) (*host, []*Roster) {
 func (h *host) join(other *Roster) *Roster {
 	r := *other
 	r.number, _ = takeAnyLock(h)
-	r.token, r.Leases.member = newToken(r.number), r.number
+	r.token = newToken(r.number)
 	r.Enter()
 	return &r
 }
@@ -103,55 +103,22 @@ func TestOnlyASharedRosterAsksForReaping(t *testing.T) {
 	_, m := newMembers(t, 1)
 	alone := Alone(engine.NewCounters(atomics.Shared))
 	for i := range 4 {
-		if m[0].CountSegment() != (i >= 2) || m[0].Suspects() != (i == 0) || alone.CountSegment() || alone.Suspects() || alone.Leases.Used() {
+		if m[0].CountSegment() != (i >= 2) || m[0].Suspects() != (i == 0) || alone.CountSegment() || alone.Suspects() || alone.Leased() || alone.Deposed() {
 			t.Errorf("call %d", i)
 		}
 	}
 }
 
-func TestWhatEndsALease(t *testing.T) {
-	for name, c := range map[string]struct {
-		event func(own *Leases, second uint64)
-		want  string // of a miss's, and two ordered leases of one key, and another key's
-	}{
-		"nothing":         {func(*Leases, uint64) {}, "ssss"},
-		"a write":         {func(own *Leases, _ uint64) { own.Revoke(7) }, "---s"},
-		"a load's write":  {func(own *Leases, second uint64) { own.RevokeEarlier(second) }, "--ss"},
-		"a release":       {func(own *Leases, second uint64) { own.Release(second) }, "ss-s"},
-		"a purge":         {func(own *Leases, _ uint64) { own.Withdraw(false) }, "wwss"},
-		"a reset":         {func(own *Leases, _ uint64) { own.Withdraw(true) }, "wwww"},
-		"purge and write": {func(own *Leases, _ uint64) { own.Withdraw(true); own.Revoke(7) }, "---w"},
-		"a death":         {func(own *Leases, _ uint64) { own.RevokeMembers(func(m int) bool { return m == 1 }) }, "--ss"},
-	} {
-		_, m := newMembers(t, 2)
-		own, other := &m[0].Leases, &m[1].Leases
-		own.common.serials[7].Store(1<<23 - 2) // so that they wrap
-		first, second := other.New(7, true), own.New(7, true)
-		leases := []uint64{other.New(7, false), first, second, own.New(8, true)}
-		for _, lease := range leases {
-			own.Place(lease)
-		}
-		c.event(own, second)
-		got := []byte("----")
-		for i, lease := range leases {
-			if own.Stands(lease) {
-				got[i] = 's'
-			} else if own.Stands(Withdrawn(lease)) {
-				got[i] = 'w'
-			}
-		}
-		if string(got) != c.want {
-			t.Errorf("after %s: %s, want %s", name, got, c.want)
-		}
+func TestWhoseLoadsCount(t *testing.T) {
+	h, m := newMembers(t, 4)
+	m[1].Retire()
+	h.locks[2] = false
+	got := fmt.Sprint(m[0].Loads(m[1].Token()), m[0].Loads(m[2].Token()), m[0].StillLoads(m[2].Token()), m[0].Loads(m[2].Token()), m[0].StillLoads(m[3].Token()))
+	if got != "false true false false true" || m[0].Count() != 3 {
+		t.Errorf("of a retired member, a dead one three times and a live one: %s; %d are alive", got, m[0].Count())
 	}
-}
-
-func TestAFullSetTakesNoLease(t *testing.T) {
-	_, m := newMembers(t, 1)
-	for i := range len(leaseSet{}) + 1 {
-		if l := &m[0].Leases; l.Place(l.New(uint32(i), true)) != (i < len(leaseSet{})) {
-			t.Errorf("lease %d", i)
-		}
+	if !m[2].Deposed() || m[3].Deposed() {
+		t.Error("want only the one that was taken for dead to be deposed")
 	}
 }
 
@@ -159,7 +126,7 @@ func TestMembersShareAQuotaInTurn(t *testing.T) {
 	_, m := newMembers(t, 3)
 	var quotas [3]Quota
 	for i := range quotas {
-		quotas[i].Init(Uploads, 10, nil, nil)
+		quotas[i].Init(Uploads, 10, nil, new(atomics.Int64), nil)
 	}
 	var serial uint64 = math.MaxUint32 - 1 // so that the tickets wrap
 	want := func(member int, bytes int64, granted bool) {

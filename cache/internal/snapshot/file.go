@@ -33,7 +33,7 @@ func WriteFile(path string, write func(io.Writer) error) error {
 		os.Remove(f.Name())
 	}()
 	if old != nil {
-		if err := f.Chmod(old.Mode().Perm()); err != nil {
+		if err := platform.CopyAccess(f, old); err != nil {
 			return err
 		}
 	}
