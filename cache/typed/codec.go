@@ -2,7 +2,9 @@ package typed
 
 import (
 	"encoding"
-	"encoding/json"
+	"fmt"
+
+	"github.com/offheap/offheap/cache/typed/internal/wire"
 )
 
 // A Codec turns values into bytes and back. Neither function may keep the bytes
@@ -24,18 +26,25 @@ func String() Codec[string] {
 	}
 }
 
-// JSON returns the codec that uses encoding/json.
-func JSON[V any]() Codec[V] {
-	return Codec[V]{
-		Append: func(dst []byte, value V) ([]byte, error) {
-			data, err := json.Marshal(&value) // by pointer, to find the methods that Unmarshal does
-			return append(dst, data...), err
-		},
-		Decode: func(data []byte) (value V, err error) {
-			err = json.Unmarshal(data, &value)
-			return value, err
-		},
+// Struct returns a binary codec for V, or an error that names the field that it cannot keep.
+//
+// It keeps numbers, bools, strings, arrays, slices, maps, pointers and structs, with their
+// unexported fields, and tells nil from empty. A [time.Time] keeps its instant and its offset.
+// A type with binary marshalling of its own uses that. What two pointers share is read back as two
+// copies. Interfaces, functions, channels and the types of package sync are refused. A cycle,
+// nesting more than 10,000 deep, and an encoding of over 1 GiB are errors from the write.
+//
+// Bytes that were written for a type with other field names, order or kinds never decode. The
+// names of types do not count. Up to four such versions can share a key: a load stores its value
+// beside the others', within their deadline, and every other write replaces them all.
+//
+// Struct is slow, and its codec is safe for concurrent use, so call it once.
+func Struct[V any]() (Codec[V], error) {
+	c, err := wire.New[V]()
+	if err != nil {
+		return Codec[V]{}, fmt.Errorf("typed: Struct cannot keep %w", err)
 	}
+	return Codec[V]{Append: c.Append, Decode: c.Decode}, nil
 }
 
 // Binary returns the codec that uses a type's AppendBinary and UnmarshalBinary

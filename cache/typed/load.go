@@ -2,130 +2,158 @@ package typed
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"sync/atomic"
+	"strings"
 	"time"
 
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cache/typed/internal/fill"
+	"github.com/offheap/offheap/cache/typed/internal/wire"
 )
 
 // GetOrLoad returns the key's value, and on a miss calls load for it, as
-// [cache.Cache.GetOrLoad] does. Bytes that do not decode, as after a change of
-// schema, are deleted and the key is loaded afresh.
-func (c *Cache[V]) GetOrLoad(ctx context.Context, key string, load func(ctx context.Context, key string) (V, time.Duration, error)) (value V, err error) {
-	buf, loadBytes := borrow(), c.encoding(load)
-	defer giveBack(buf)
-	for retried := false; ; retried = true {
-		if *buf, err = c.base().GetOrLoad(ctx, (*buf)[:0], key, loadBytes); err != nil {
-			return value, err
+// [cache.Cache.GetOrLoad] does. What [Struct] has stored for another schema counts as a miss,
+// and stays beside the loaded value. Other bytes that do not decode are deleted, and the key is
+// loaded afresh.
+//
+// A loaded value that cannot be encoded is returned without being stored, and counts in
+// Stats.LoadErrors. Nor can it be copied, so if V can refer to other memory, each other caller
+// that shared the load then makes one of its own.
+func (c *Keyed[K, V]) GetOrLoad(ctx context.Context, key K, load func(ctx context.Context, key K) (V, time.Duration, error)) (value V, err error) {
+	s := borrow()
+	defer s.giveBack()
+	var left time.Duration
+	var ok bool
+	stored := c.stored(s, &key)
+	s.value, left, ok = c.base().GetTTL(s.value, stored)
+	if ok, err = c.decodeTo(&value, ok, s.value); ok {
+		if c.filler.IsDue(left) {
+			c.reload(ctx, s, stored, left, load)
 		}
-		value, err = c.decode(*buf)
-		if err == nil || retried || !c.discard(key, *buf) {
-			return value, err
-		}
+		return value, nil
 	}
+	var discarded bool
+	if err != nil && !c.mayLoadOver(&discarded, stored, s.value, err) {
+		return value, err
+	}
+	return c.loadMissing(ctx, strings.Clone(stored), discarded, load)
 }
 
-// Refresh calls load now, and waits until its value is stored, as
-// [cache.Cache.Refresh] does. A value that cannot be encoded removes the old one.
-func (c *Cache[V]) Refresh(ctx context.Context, key string, load func(ctx context.Context, key string) (V, time.Duration, error)) error {
-	var loaded atomic.Bool
-	err := c.base().Refresh(ctx, key, c.encoding(func(ctx context.Context, key string) (V, time.Duration, error) {
-		value, ttl, err := load(ctx, key)
-		loaded.Store(err == nil)
-		return value, ttl, err
-	}))
-	if err != nil && loaded.Load() {
-		c.base().Delete(key)
+// mayLoadOver reports whether a load could replace bytes that did not decode. Unless they are
+// another schema's it deletes them, but only once: after that the codec is at fault.
+func (c *Keyed[K, V]) mayLoadOver(discarded *bool, stored string, data []byte, why error) bool {
+	if errors.Is(why, wire.ErrOtherSchema) {
+		return true
 	}
-	return err
-}
-
-func (c *Cache[V]) encoding(load func(context.Context, string) (V, time.Duration, error)) func(context.Context, string) ([]byte, time.Duration, error) {
-	return func(ctx context.Context, key string) ([]byte, time.Duration, error) {
-		value, ttl, err := load(ctx, key)
-		if err != nil {
-			return nil, 0, err
-		}
-		data, err := c.encode(nil, value)
-		return data, ttl, err
-	}
-}
-
-// discard deletes the key if it still has the bytes that did not decode, and
-// reports whether a load could mend it.
-func (c *Cache[V]) discard(key string, bad []byte) bool {
-	if c.codec.Decode == nil {
+	if *discarded || why == errNoCodec {
 		return false
 	}
-	// The only error is ErrClosed, which the load will return too.
-	c.bytes.Update(nil, key, cache.Forever, func(now []byte, found bool) ([]byte, cache.Action) {
-		if found && bytes.Equal(now, bad) {
+	*discarded = true
+	c.discard(stored, data)
+	return true
+}
+
+// discard deletes a key if it still has the same bytes.
+func (c *Keyed[K, V]) discard(stored string, data []byte) {
+	// The only error is ErrClosed, which a load will return too.
+	c.base().Update(nil, stored, cache.Forever, func(now []byte, found bool) ([]byte, cache.Action) {
+		if found && bytes.Equal(now, data) {
 			return nil, cache.Remove
 		}
 		return nil, cache.Keep
 	})
-	return true
 }
 
-// GetOrLoadBatch is like GetBatch, but calls load for the keys that are missing,
-// as [cache.Cache.GetOrLoadBatch] does. found[i] is false for a key that it does
-// not report. Keys whose bytes do not decode are deleted, and go in a second call.
-// A value that cannot be encoded counts as the loader's error.
-func (c *Cache[V]) GetOrLoadBatch(ctx context.Context, keys []string, values []V, found []bool,
-	load func(ctx context.Context, missing []string, found func(key string, value V, ttl time.Duration)) error,
-) error {
-	checkBatch(len(keys), len(values), len(found))
-	buf, loadBytes := borrow(), c.encodingBatch(load)
-	defer giveBack(buf)
-	places := make([]int, len(keys))
-	for i := range places {
-		places[i] = i
-	}
-	var errs []error
-	for retried := false; len(keys) > 0; retried = true {
-		var loadErr error
-		data := make([][]byte, len(keys))
-		*buf, loadErr = c.base().GetOrLoadBatch(ctx, (*buf)[:0], keys, data, loadBytes)
-		var again []string
-		for i, key := range keys {
-			var err error
-			at := places[i]
-			switch values[at], found[at], err = c.decodeIf(data[i] != nil, data[i]); {
-			case err == nil:
-			case !retried && loadErr == nil && c.discard(key, data[i]):
-				places[len(again)], again = at, append(again, key)
-			default:
-				errs = append(errs, errOfKey(key, err))
+// loadMissing loads a key, which it keeps.
+func (c *Keyed[K, V]) loadMissing(ctx context.Context, stored string, discarded bool, load func(context.Context, K) (V, time.Duration, error)) (value V, err error) {
+	own := new(unencoded[V])
+	loadBytes := c.encoding(own, load)
+	for range fill.Rounds {
+		data, err := c.filler.Load(ctx, stored, loadBytes)
+		if isUnencoded(err) {
+			if value, ok := own.take(err, stored); ok {
+				return value, nil
 			}
+			break
 		}
-		if loadErr != nil {
-			return loadErr
+		if err != nil {
+			return value, err
 		}
-		keys = again
+		if value, err = c.decode(data); err == nil || !c.mayLoadOver(&discarded, stored, data, err) {
+			return value, err
+		}
 	}
-	return errors.Join(errs...)
-}
-
-func (c *Cache[V]) encodingBatch(load func(context.Context, []string, func(string, V, time.Duration)) error) func(context.Context, []string, func(string, []byte, time.Duration)) error {
-	return func(ctx context.Context, missing []string, found func(string, []byte, time.Duration)) error {
-		var first atomic.Pointer[error]
-		err := load(ctx, missing, func(key string, value V, ttl time.Duration) {
-			buf := borrow()
-			defer giveBack(buf)
-			data, err := c.encodeWith(buf, value)
-			if err != nil {
-				named := errOfKey(key, err)
-				first.CompareAndSwap(nil, &named)
-				return
-			}
-			found(key, data, ttl)
-		})
-		if encodeErr := first.Load(); encodeErr != nil {
-			return cmp.Or(err, *encodeErr)
-		}
+	var loaded V // which a loader that has outlasted the call may yet set
+	err = c.filler.Alone(ctx, func(ctx context.Context) (err error) {
+		key, _ := c.keyOf(stored)
+		loaded, _, err = load(ctx, key)
 		return err
+	})
+	if err != nil {
+		return value, err
 	}
+	return loaded, nil
+}
+
+// reload is for a hit whose bytes, in s, are about to expire.
+func (c *Keyed[K, V]) reload(ctx context.Context, s *scratch, stored string, left time.Duration, load func(context.Context, K) (V, time.Duration, error)) {
+	s.keys = append(s.keys[:0], stored...) // so that the caller's key need not be on the heap
+	if !c.filler.WantsReload(cache.Key(s.keys), left) {
+		return
+	}
+	old := bytes.Clone(s.value)
+	c.filler.Reload(ctx, string(s.keys), left, c.replacing(load, func(stored string) { c.discard(stored, old) }))
+}
+
+// Refresh calls load now, and waits until its value is stored, as [cache.Cache.Refresh]
+// does. A value that cannot be encoded is an error, and removes the old one.
+func (c *Keyed[K, V]) Refresh(ctx context.Context, key K, load func(ctx context.Context, key K) (V, time.Duration, error)) error {
+	s := borrow()
+	defer s.giveBack()
+	err := c.base().Refresh(ctx, c.stored(s, &key), c.replacing(load, func(stored string) { c.bytes.Delete(stored) }))
+	if isUnencoded(err) {
+		return errors.Unwrap(err)
+	}
+	return err
+}
+
+// replacing is encoding for a load that makes the key's old value stale. It calls remove if the
+// new one cannot be encoded.
+func (c *Keyed[K, V]) replacing(load func(context.Context, K) (V, time.Duration, error), remove func(stored string)) fill.Func {
+	own := new(unencoded[V])
+	loadBytes := c.encoding(own, load)
+	return func(ctx context.Context, stored string) ([]byte, time.Duration, error) {
+		data, ttl, err := loadBytes(ctx, stored)
+		if err == error(own) {
+			remove(stored)
+		}
+		return data, ttl, err
+	}
+}
+
+// encoding returns load as a loader of bytes. It puts a value that cannot be encoded in own,
+// which is then its error.
+func (c *Keyed[K, V]) encoding(own *unencoded[V], load func(context.Context, K) (V, time.Duration, error)) fill.Func {
+	return func(ctx context.Context, stored string) ([]byte, time.Duration, error) {
+		key, _ := c.keyOf(stored)
+		value, ttl, err := load(ctx, key)
+		if err != nil {
+			return nil, 0, err
+		}
+		data, err := c.encodeLoaded(own, stored, value)
+		return data, ttl, err
+	}
+}
+
+// encodeLoaded returns bytes that may be kept. Its error is own if the fault is the value's.
+func (c *Keyed[K, V]) encodeLoaded(own *unencoded[V], stored string, value V) ([]byte, error) {
+	s := borrow()
+	defer s.giveBack()
+	data, err := c.encode(s, &value)
+	if err == nil || err == errNoCodec {
+		return bytes.Clone(data), err
+	}
+	own.put(stored, value, err)
+	return nil, own
 }
