@@ -124,6 +124,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 		add(measure.Memory, measure.Job{Size: s.entries})
 		sized(measure.Dense, measure.DensityBytes)
 	}
+	add(measure.Service, measure.Job{Size: s.structs, PerSecond: s.rate})
 	add(measure.PartFull, measure.Job{Size: max(100, s.entries/4)})
 	if callgrind.Available() {
 		add(measure.Counted, measure.Job{Size: s.smallEntries})

@@ -24,7 +24,7 @@ import (
 type settings struct {
 	cases, contenders           list
 	entries, smallEntries       int
-	budgetMiB                   int
+	structs, budgetMiB          int
 	keyBytes, valueBytes        int
 	threads, inserters, finders int
 	maxKeys, maxLines           int
@@ -38,7 +38,7 @@ type settings struct {
 func defaultSettings() settings {
 	return settings{
 		cases: list{"*"}, contenders: list{usual},
-		entries: 1_000_000, smallEntries: 20_000, budgetMiB: 256, keyBytes: 24, valueBytes: 100,
+		entries: 1_000_000, smallEntries: 20_000, structs: 5_000_000, budgetMiB: 256, keyBytes: 24, valueBytes: 100,
 		threads: 2, inserters: 1, finders: 1, rate: 400_000,
 		maxKeys: 1_000_000, maxLines: 100_000,
 		rings: list{"100x160", "1000x160", "2048x10000"},
@@ -49,7 +49,7 @@ func defaultSettings() settings {
 func quickSettings() settings {
 	s := defaultSettings()
 	s.entries, s.maxKeys, s.maxLines, s.rings = 200_000, 100_000, 10_000, s.rings[:2]
-	s.budgetMiB, s.repeats, s.duration = 128, 1, 50*time.Millisecond
+	s.structs, s.budgetMiB, s.repeats, s.duration = 200_000, 128, 1, 50*time.Millisecond
 	return s
 }
 
@@ -59,6 +59,7 @@ func (s *settings) bind(f *flag.FlagSet) {
 	f.Var(&s.contenders, "contenders", "comma-separated `names` or patterns, such as otter or 'offheap*'; usual is ours, the peers, and what the targets need")
 	f.IntVar(&s.entries, "entries", s.entries, "entries that each cache has room for")
 	f.IntVar(&s.smallEntries, "small-entries", s.smallEntries, "the same, in the small cases")
+	f.IntVar(&s.structs, "structs", s.structs, "the same, in struct/service")
 	f.IntVar(&s.budgetMiB, "budget-mib", s.budgetMiB, "size of a cache in the cases that vary the size of its entries")
 	f.IntVar(&s.keyBytes, "key-bytes", s.keyBytes, "size of a byte cache's keys")
 	f.IntVar(&s.valueBytes, "value-bytes", s.valueBytes, "size of a byte cache's values")
@@ -179,6 +180,7 @@ func (s settings) check() error {
 	}{
 		{"entries", s.entries, 100, maxEntries},
 		{"small-entries", s.smallEntries, 100, maxEntries},
+		{"structs", s.structs, 100, maxEntries},
 		{"budget-mib", s.budgetMiB, 4, 16 << 10},
 		{"key-bytes", s.keyBytes, measure.MinKeyBytes, 4096},
 		{"value-bytes", s.valueBytes, 16, 32 << 10},

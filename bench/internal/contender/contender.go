@@ -32,7 +32,7 @@ type Ring interface {
 	Get(key string) string
 }
 
-// A Table or Cache also implements whichever of these apply to it, and
+// A Table, Cache or Catalog also implements whichever of these apply to it, and
 // io.Closer if it holds anything that the collector does not free.
 type (
 	// A Settler applies writes in the background. Settle waits for them.
@@ -105,6 +105,8 @@ type Contender struct {
 	Table func(Spec) (Table, error)
 	Cache func(Spec) (Cache, error)
 	Ring  func(nodes []string, pointsPerNode int) (Ring, error)
+
+	Catalog func(Spec, Source) (Catalog, error)
 }
 
 // Ours reports whether c is this library.

@@ -1,6 +1,7 @@
 package contender
 
 import (
+	"context"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -8,7 +9,8 @@ import (
 
 // Otter is sized in entries and preallocated, with no statistics, and no expiry
 // unless a case needs it. Every write then gets LongTTL, so only other TTLs take
-// a second call.
+// a second call. A Catalog keeps its structs in the nodes, which spares a read one
+// cache miss and the collector one object, and hands out what they refer to uncopied.
 func init() {
 	register(Contender{
 		Name: "otter",
@@ -20,6 +22,12 @@ func init() {
 		Cache: func(s Spec) (Cache, error) {
 			c, err := newOtter[string, string](s)
 			return &otterCache{c}, err
+		},
+		Catalog: func(s Spec, source Source) (Catalog, error) {
+			s.Expiry = true
+			c, err := newOtter[ProductKey, Product](s)
+			load := func(_ context.Context, k ProductKey) (Product, error) { return source(k), nil }
+			return &otterCatalog{c, otter.LoaderFunc[ProductKey, Product](load)}, err
 		},
 	})
 }
@@ -62,4 +70,17 @@ func (c *otterCache) SetTTL(k string, v []byte, ttl time.Duration) {
 	if ttl != LongTTL {
 		c.c.SetExpiresAfter(k, ttl)
 	}
+}
+
+type otterCatalog struct {
+	c      *otter.Cache[ProductKey, Product]
+	loader otter.Loader[ProductKey, Product]
+}
+
+func (c *otterCatalog) Get(k ProductKey) (Product, bool) { return c.c.GetIfPresent(k) }
+func (c *otterCatalog) Set(k ProductKey, p Product)      { c.c.Set(k, p) }
+func (c *otterCatalog) Settle()                          { c.c.CleanUp() }
+
+func (c *otterCatalog) GetOrLoad(ctx context.Context, k ProductKey) (Product, error) {
+	return c.c.Get(ctx, k, c.loader)
 }

@@ -26,6 +26,7 @@ const (
 	Dense                 // the same; the size is an entry's bytes, and the input its budget
 	PartFull              // a cache with room to spare, untimed
 	Counted               // a small cache, whose calls are counted in instructions
+	Service               // a full cache of structs, behind a loader
 	Rings                 // the size counts nodes
 )
 
@@ -59,14 +60,15 @@ type Case struct {
 type shape string
 
 const (
-	cacheShape shape = "cache"
-	tableShape shape = "table"
-	ringShape  shape = "ring"
+	cacheShape   shape = "cache"
+	tableShape   shape = "table"
+	ringShape    shape = "ring"
+	catalogShape shape = "struct"
 )
 
 // Admits reports whether c takes part in the case.
 func (k Case) Admits(c contender.Contender) bool {
-	has := map[shape]bool{cacheShape: c.Cache != nil, tableShape: c.Table != nil, ringShape: c.Ring != nil}
+	has := map[shape]bool{cacheShape: c.Cache != nil, tableShape: c.Table != nil, ringShape: c.Ring != nil, catalogShape: c.Catalog != nil}
 	return has[k.shape] && k.admits(c)
 }
 
@@ -107,6 +109,7 @@ func countable(c contender.Contender) bool { return stores(c) && c.Role != conte
 // cases in which a target or a point of reference needs it.
 var guests = map[string][]string{
 	"offheap-single":  {"solo-*", "instructions"},
+	"offheap-json":    {"struct/instructions"},
 	"offheap-prefix":  {"miss-long"},
 	"offheap-popular": {"latency-hot"},
 	"offheap-ttl":     {"instructions", "table/get-*"},
@@ -205,6 +208,8 @@ func otherCases() []Case {
 		newCase(tableShape, "trace", Trace, Hit, boundedWriters, one, replayWords, "Hit ratio on traces, at a capacity in entries"),
 		atRSS("fastcache"),
 		atRSS("freecache"),
+		newCase(catalogShape, "service", Service, Rate, bounded, many, serveStructs, "Requests that read structs through a loader, and leave garbage"),
+		newCase(catalogShape, "instructions", Counted, HitInstructions, countable, one, instructions, "Instructions a call, with structs as keys and values"),
 		newCase(ringShape, "get", Rings, Rate, bounded, many, ringGet, "Ring lookups of 40-byte keys"),
 	}
 }

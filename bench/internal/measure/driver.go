@@ -67,6 +67,9 @@ func rightValue(value []byte, size int, id uint32) bool {
 }
 
 func (s *session) newDriver() driver {
+	if s.shape == catalogShape {
+		return &catalogDriver{catalog: s.catalog}
+	}
 	if s.shape == tableShape {
 		d := &tableDriver{table: s.table}
 		d.batcher, _ = s.table.(contender.TableBatcher)

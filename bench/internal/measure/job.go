@@ -83,7 +83,7 @@ var Metrics = slices.Concat(Response.Metrics(), Set.Metrics(), Get.Metrics(), []
 
 // Run does the job with c.
 func Run(j Job, c contender.Contender) (samples []Sample, err error) {
-	s := &session{Job: j, contender: c}
+	s := &session{Job: j, contender: c, source: newProduct}
 	defer func() { err = errors.Join(err, s.close()) }()
 	for _, k := range cases {
 		if !slices.Contains(j.Cases, k.Name) {
@@ -111,11 +111,13 @@ type session struct {
 	row       Row // of the case that is running
 	samples   []Sample
 
-	// The store is nil until a case opens it. It is also table or cache.
-	store any
-	table contender.Table
-	cache contender.Cache
-	spec  contender.Spec
+	// The store is nil until a case opens it. It is also table, cache or catalog.
+	store   any
+	table   contender.Table
+	cache   contender.Cache
+	catalog contender.Catalog
+	source  contender.Source // of a catalog
+	spec    contender.Spec
 
 	keys    int    // the store was filled with the keys below this number
 	fresh   uint32 // no key from this number on has been used
@@ -133,10 +135,14 @@ func (s *session) open(spec contender.Spec) (err error) {
 	}
 	s.spec, s.fresh, s.baseRSS = spec, 0, settledRSS()
 	var store any
-	if s.shape == tableShape {
+	switch s.shape {
+	case tableShape:
 		s.table, err = s.contender.Table(spec)
 		store = s.table
-	} else {
+	case catalogShape:
+		s.catalog, err = s.contender.Catalog(spec, s.source)
+		store = s.catalog
+	default:
 		s.cache, err = s.contender.Cache(spec)
 		store = s.cache
 	}
@@ -148,7 +154,7 @@ func (s *session) open(spec contender.Spec) (err error) {
 
 func (s *session) close() error {
 	c, ok := s.store.(io.Closer)
-	s.store, s.table, s.cache = nil, nil, nil
+	s.store, s.table, s.cache, s.catalog = nil, nil, nil, nil
 	if ok {
 		return c.Close()
 	}

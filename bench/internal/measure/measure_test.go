@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"context"
 	"errors"
 	"math"
 	"runtime"
@@ -88,7 +89,7 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 						low = 100
 					case k.Group == Budget:
 						low, high = 50, 50 // each key is asked for twice, and all fit
-					case strings.HasSuffix(name, "-uniform"):
+					case strings.HasSuffix(name, "-uniform") || k.shape == catalogShape:
 						low = 85 // a cache that is 90% full has lost little
 					}
 					if hit, ok := value(samples, name, Hit); !ok || hit < low || hit > high {
@@ -107,7 +108,8 @@ type (
 		contender.Cache
 		damage func([]byte) []byte
 	}
-	liarRing struct{}
+	liarRing    struct{}
+	liarCatalog struct{ contender.Catalog }
 )
 
 func (l liarTable) Get(k contender.Key) (uint64, bool) {
@@ -139,6 +141,18 @@ func (l liarCache) GetBatch(_ []byte, keys []string, values [][]byte) []byte {
 	return nil
 }
 
+func (l liarCatalog) Get(k contender.ProductKey) (contender.Product, bool) {
+	p, ok := l.Catalog.Get(k)
+	p.ID++
+	return p, ok
+}
+
+func (l liarCatalog) GetOrLoad(ctx context.Context, k contender.ProductKey) (contender.Product, error) {
+	p, err := l.Catalog.GetOrLoad(ctx, k)
+	p.Tags = p.Tags[1:]
+	return p, err
+}
+
 func (liarRing) Get(string) string { return "nobody" }
 
 func TestWrongValuesAreCaught(t *testing.T) {
@@ -158,6 +172,11 @@ func TestWrongValuesAreCaught(t *testing.T) {
 				return liarCache{cache, damage}, err
 			},
 			Ring: func([]string, int) (contender.Ring, error) { return liarRing{}, nil },
+			Catalog: func(s contender.Spec, source contender.Source) (contender.Catalog, error) {
+				otter, _ := contender.Named("otter")
+				catalog, err := otter.Catalog(s, source)
+				return liarCatalog{catalog}, err
+			},
 		}
 		for _, k := range cases {
 			if k.Group == LongKeys || k.Name == "table/churned-miss" || !runsHere(k) || k.shape != cacheShape && name != "first byte" {

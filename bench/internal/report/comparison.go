@@ -22,6 +22,9 @@ func comparison(s summary) []table {
 			libraryTable(s, title+" and each peer: memory and the collector", prefix, memoryColumns),
 			libraryTable(s, title+" and each peer: instructions a call", prefix, instructionColumns))
 	}
+	tables = append(tables,
+		libraryTable(s, "Structs: a service", "struct/", serviceColumns),
+		libraryTable(s, "Structs: instructions a call", "struct/", instructionColumns))
 	tables = append(tables, densityTable("Cache and each peer: entries held for each MiB of RSS", s["cache/density"], shown), hitTable(s), ringTable(s))
 	return slices.DeleteFunc(tables, func(t table) bool { return t.lines == nil })
 }
@@ -69,6 +72,7 @@ var (
 	}
 	memoryColumns = slices.Concat(columnsOf("memory", measure.EntryBytes, measure.RSS),
 		columnsOf("gc", measure.GCTime, measure.GCCycles, measure.FullGC), columnsOf("kept", measure.Kept))
+	serviceColumns     = columnsOf("service", measure.Rate, measure.Response.At(99.9), measure.RSS, measure.GCTime, measure.Hit)
 	instructionColumns = columnsOf("instructions", measure.CountedMetrics...)
 )
 

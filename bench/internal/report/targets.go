@@ -21,6 +21,7 @@ func targets() []target {
 	return slices.Concat(
 		of("Cache", "cache", cacheTargets(), sharedTargets()),
 		of("Table", "table", tableTargets(), shapeTargets(), sharedTargets()),
+		of("Struct", "struct", structTargets()),
 		[]target{{title: "Ring lookup, 1,000 nodes", name: "ring/get", rival: "groupcache", reach: 5, size: 1000, input: "160-point"}},
 	)
 }
@@ -121,6 +122,11 @@ func tableTargets() []target {
 			{title: "SingleOwner Set", name: "solo-evict", ours: "offheap-single", rival: "freelru-single", reach: 1, aim: 1.5},
 		},
 	)
+}
+
+func structTargets() []target {
+	get, set := [2]float64{2000, 1300}, [2]float64{1800, 1300}
+	return slices.DeleteFunc(instructions(get, get, set, set), func(t target) bool { return t.metric == measure.MissInstructions })
 }
 
 // shapeTargets keep Tables of other entries no slower than they were, and no
