@@ -40,11 +40,11 @@ func String() Codec[string] {
 //
 // Struct is slow, and its codec is safe for concurrent use, so call it once.
 func Struct[V any]() (Codec[V], error) {
-	c, err := wire.New[V]()
+	encode, decode, err := wire.New[V]()
 	if err != nil {
 		return Codec[V]{}, fmt.Errorf("typed: Struct cannot keep %w", err)
 	}
-	return Codec[V]{Append: c.Append, Decode: c.Decode}, nil
+	return Codec[V]{Append: encode, Decode: decode}, nil
 }
 
 // Binary returns the codec that uses a type's AppendBinary and UnmarshalBinary

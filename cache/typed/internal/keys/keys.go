@@ -26,13 +26,16 @@ type layout struct {
 
 // A part is a number, a bool or a string, or an array of bytes.
 type part struct {
-	kind         reflect.Kind // Int, Uint, Float64, Bool, String or Array, for any size
+	// kind is Float64 for any float, Int for an int of 32 bits, whose sign is extended, Uint for
+	// every other integer, or else Bool, String or Array.
+	kind         reflect.Kind
 	offset, size uintptr
+	stored       uintptr // its bytes in a stored key, unless it is a string
 }
 
 const (
 	hashBytes = 4
-	// maxBytes is the limit on a Cache's key. No part takes less than an eighth of its memory.
+	// maxBytes is the limit on a Cache's key. No part takes less than an eighth of its memory, as a string can.
 	maxBytes = 1<<16 - 1
 )
 
@@ -110,25 +113,29 @@ func (l *layout) add(t reflect.Type, offset uintptr) {
 			l.add(t.Elem(), offset+i*t.Elem().Size())
 		}
 	case kind == reflect.Complex64, kind == reflect.Complex128:
-		l.parts = append(l.parts, part{reflect.Float64, offset, size / 2}, part{reflect.Float64, offset + size/2, size / 2})
-	case kind == reflect.Float32:
-		l.parts = append(l.parts, part{reflect.Float64, offset, size})
-	case reflect.Int <= kind && kind <= reflect.Int64:
-		l.parts = append(l.parts, part{reflect.Int, offset, size})
-	case reflect.Uint <= kind && kind <= reflect.Uintptr:
-		l.parts = append(l.parts, part{reflect.Uint, offset, size})
+		half := size / 2
+		l.parts = append(l.parts, part{reflect.Float64, offset, half, half}, part{reflect.Float64, offset + half, half, half})
+	case kind == reflect.Float32, kind == reflect.Float64:
+		l.parts = append(l.parts, part{reflect.Float64, offset, size, size})
+	case kind == reflect.Int && size == 4:
+		l.parts = append(l.parts, part{reflect.Int, offset, size, 8})
+	case kind == reflect.Uint, kind == reflect.Uintptr:
+		l.parts = append(l.parts, part{reflect.Uint, offset, size, 8})
+	case reflect.Int <= kind && kind <= reflect.Uint64:
+		l.parts = append(l.parts, part{reflect.Uint, offset, size, size})
 	default:
-		l.parts = append(l.parts, part{kind, offset, size})
+		l.parts = append(l.parts, part{kind, offset, size, size})
 	}
 }
 
 // Append appends the stored form of a key.
 func (c *Codec[K]) Append(dst []byte, key *K) []byte { return c.append(dst, placeOf(key)) }
 
-// Decode returns the key that has a stored form, if it is one of this codec's.
+// Decode returns the key that has a stored form, if it is one of this codec's. Its strings
+// may point into stored.
 func (c *Codec[K]) Decode(stored string) (key K, ok bool) {
 	rest, ok := strings.CutPrefix(stored, c.prefix)
-	if !ok || !c.decode([]byte(rest), placeOf(&key)) {
+	if !ok || !c.decode(rest, placeOf(&key)) {
 		return key, false
 	}
 	// Bytes that Append would not have written may have been read as a key that has others.

@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"bytes"
 	"encoding/binary"
 	"reflect"
 	"strings"
@@ -12,23 +11,21 @@ const stringEnd, escapedZero = "\x00\x00", "\x00\xff"
 
 func (l *layout) append(b []byte, key place) []byte {
 	b = append(b, l.prefix...)
-	for _, p := range l.parts {
+	for i := range l.parts {
+		p := &l.parts[i]
 		switch at := key.plus(p.offset); p.kind {
 		case reflect.String:
 			b = append(appendEscaped(b, *at.string()), stringEnd...)
-		case reflect.Array, reflect.Bool:
+		case reflect.Array:
 			b = append(b, at.bytes(p.size)...)
-		case reflect.Int:
-			unused := 64 - 8*p.size
-			b = binary.AppendVarint(b, int64(at.load(p.size)<<unused)>>unused)
-		case reflect.Uint:
-			b = binary.AppendUvarint(b, at.load(p.size))
-		case reflect.Float64:
+		default:
 			bits := at.load(p.size)
-			if bits == 1<<(8*p.size-1) { // -0 equals 0
+			if p.kind == reflect.Int {
+				bits = uint64(int32(bits))
+			} else if p.kind == reflect.Float64 && bits == 1<<(8*p.size-1) { // -0 equals 0
 				bits = 0
 			}
-			b = binary.AppendUvarint(b, bits)
+			b = binary.LittleEndian.AppendUint64(b, bits)[:len(b)+int(p.stored)]
 		}
 	}
 	return b
@@ -44,32 +41,29 @@ func appendEscaped(b []byte, text string) []byte {
 	}
 }
 
-// decode reads a key's parts, and reports whether b had enough for them. It checks no more than that.
-func (l *layout) decode(b []byte, key place) bool {
+// decode reads a key's parts, and reports whether text had enough for them. It checks no more than that.
+func (l *layout) decode(text string, key place) bool {
 	for _, p := range l.parts {
-		n := 0
 		switch at := key.plus(p.offset); {
 		case p.kind == reflect.String:
-			if text, _, ok := bytes.Cut(b, []byte(stringEnd)); ok {
-				*at.string(), n = strings.ReplaceAll(string(text), escapedZero, "\x00"), len(text)+len(stringEnd)
+			escaped, rest, ok := strings.Cut(text, stringEnd)
+			if !ok {
+				return false
 			}
-		case p.kind == reflect.Array:
-			n = copy(at.bytes(p.size), b)
-		case p.kind == reflect.Int:
-			var v int64
-			v, n = binary.Varint(b)
-			at.store(p.size, uint64(v))
-		default:
-			var v uint64
-			if v, n = binary.Uvarint(b); p.kind == reflect.Bool {
-				v = min(v, 1)
-			}
-			at.store(p.size, v)
-		}
-		if n <= 0 {
+			*at.string(), text = strings.ReplaceAll(escaped, escapedZero, "\x00"), rest
+		case len(text) < int(p.stored):
 			return false
+		case p.kind == reflect.Array:
+			text = text[copy(at.bytes(p.size), text):]
+		default:
+			var word [8]byte
+			text = text[copy(word[:p.stored], text):]
+			bits := binary.LittleEndian.Uint64(word[:])
+			if p.kind == reflect.Bool {
+				bits = min(bits, 1)
+			}
+			at.store(p.size, bits)
 		}
-		b = b[n:]
 	}
 	return true
 }

@@ -53,6 +53,34 @@ func Fields(t reflect.Type) (fields []reflect.StructField) {
 	return fields
 }
 
+// WidestNumber returns the most bytes that any number in t is stored in, counting each half of a
+// complex one. It is negative if t has anything but numbers, and zero if it has nothing.
+func WidestNumber(t reflect.Type) (widest int) {
+	switch kind := t.Kind(); {
+	case FormOf(t) != ByKind, kind == reflect.Bool:
+	case kind == reflect.Int, kind == reflect.Uint, kind == reflect.Uintptr:
+		return 8
+	case kind <= reflect.Float64:
+		return int(t.Size())
+	case kind <= reflect.Complex128:
+		return int(t.Size() / 2)
+	case kind == reflect.Array && t.Len() == 0:
+		return 0
+	case kind == reflect.Array:
+		return WidestNumber(t.Elem())
+	case kind == reflect.Struct:
+		for _, f := range Fields(t) {
+			own := WidestNumber(f.Type)
+			if own < 0 {
+				return own
+			}
+			widest = max(widest, own)
+		}
+		return widest
+	}
+	return -1
+}
+
 // A method is one of those of binary marshalling.
 type method struct {
 	only reflect.Type // the interface that has only this method

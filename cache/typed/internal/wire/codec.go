@@ -4,45 +4,48 @@ import (
 	"encoding/binary"
 	"math"
 	"reflect"
-	"sync"
-
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/offheap/offheap/cache/typed/internal/schema"
 )
 
-// A plan is all of a Codec that does not depend on its type parameter.
-type plan struct {
-	root   *program
-	schema uint64
-}
-
-func newPlan(t reflect.Type) (plan, error) {
-	root, err := compile(t)
+// New returns the two functions of a codec, or an error that names the field that it cannot
+// keep. They are safe for concurrent use, and a decoded value shares no memory with data.
+//
+// Both work on a V that is on their stack. It stays there only while no step lets a place
+// escape, which TestAllocations checks.
+func New[V any]() (encode func(dst []byte, value V) ([]byte, error), decode func(data []byte) (V, error), err error) {
+	p, err := compile(reflect.TypeFor[V]())
 	if err != nil {
-		return plan{}, err
+		return nil, nil, err
 	}
-	return plan{root, xxhash.Sum64String(schema.Describe(t))}, nil
+	encode = func(dst []byte, value V) ([]byte, error) { return p.append(dst, placeOf(&value)) }
+	decode = func(data []byte) (value V, err error) {
+		if err = p.decode(data, placeOf(&value)); err != nil {
+			value = *new(V)
+		}
+		return value, err
+	}
+	return encode, decode, nil
 }
 
 // append appends the frame of a value.
 func (p *plan) append(dst []byte, at place) ([]byte, error) {
-	b := append(binary.LittleEndian.AppendUint64(append(dst, version), p.schema), 0, 0)
-	body := len(b) - 1
-	e := encoder{start: body}
-	if b = e.value(b, p.root, at); len(b)-body > maxBytes {
+	b := append(binary.LittleEndian.AppendUint64(dst, p.tag), 0, 0, 0, 0, 0)
+	e := encoder{start: len(b) - 1}
+	b = e.value(b, p.root, at)
+	frame := b[len(dst):]
+	if len(frame) > maxBytes {
 		e.fail(errTooLong)
 	}
 	if e.err != nil {
 		return dst, e.err
 	}
-	b[body] = byte(min(e.strings, math.MaxUint8))
-	return putLength(b, body), nil
+	frame[headerBytes] = byte(min(e.strings, math.MaxUint8))
+	binary.LittleEndian.PutUint32(frame[tagBytes:], uint32(len(frame)-headerBytes))
+	return b, nil
 }
 
 // decode reads a value into memory that is zero.
 func (p *plan) decode(data []byte, at place) error {
-	body, err := findBody(data, p.schema)
+	body, err := findBody(data, p.tag)
 	if err != nil {
 		return err
 	}
@@ -50,47 +53,12 @@ func (p *plan) decode(data []byte, at place) error {
 		return errShort
 	}
 	var d decoder
-	d.data, d.next, d.unclaimed, d.room.expected = body, 1, uint64(len(body)), int(body[0])
-	if d.value(p.root, at) && d.left() != 0 {
-		return errLong
+	d.bodyBytes, d.unclaimed = len(body), uint64(len(body))
+	if p.pointsIntoBody {
+		body, d.strings = copyBody(body, int(body[0]))
+	}
+	if len(d.value(body[1:], p.root, at)) != 0 {
+		d.fail(errLong)
 	}
 	return d.err
-}
-
-// A Codec stores Vs. It is safe for concurrent use.
-type Codec[V any] struct {
-	plan plan
-	// spares are zero Vs on the heap. Reflection and a type's own methods are given addresses
-	// in a value, so one on the stack would be allocated each time.
-	spares sync.Pool
-}
-
-// New returns a codec, or an error that names the field that it cannot keep.
-func New[V any]() (*Codec[V], error) {
-	p, err := newPlan(reflect.TypeFor[V]())
-	if err != nil {
-		return nil, err
-	}
-	return &Codec[V]{plan: p, spares: sync.Pool{New: func() any { return new(V) }}}, nil
-}
-
-// Append appends the encoding of value to dst.
-func (c *Codec[V]) Append(dst []byte, value V) ([]byte, error) {
-	spare := c.spares.Get().(*V)
-	*spare = value
-	dst, err := c.plan.append(dst, placeOf(spare))
-	*spare = *new(V)
-	c.spares.Put(spare)
-	return dst, err
-}
-
-// Decode returns the value that data encodes, which shares no memory with it.
-func (c *Codec[V]) Decode(data []byte) (value V, err error) {
-	spare := c.spares.Get().(*V)
-	if err = c.plan.decode(data, placeOf(spare)); err == nil {
-		value = *spare
-	}
-	*spare = *new(V)
-	c.spares.Put(spare)
-	return value, err
 }

@@ -15,276 +15,315 @@ import (
 var (
 	errShort    = errors.New("the bytes end before the value does")
 	errLong     = errors.New("there are bytes after the value")
-	errFlag     = errors.New("a byte that should be 0 or 1 is not")
+	errFlag     = errors.New("a byte that should be 0 or 1 is missing, or is neither")
 	errTime     = errors.New("a time is out of range")
 	errOverflow = errors.New("a number is too large for this machine's int")
-	errDeep     = fmt.Errorf("the value is nested more than %d deep", MaxDepth)
+	errDeep     = fmt.Errorf("the value is nested more than %d deep", maxDepth)
 	errTwice    = errors.New("a map has a key twice")
 )
 
-// A decoder reads one value into memory that is zero. Its methods report whether
-// they could, and if not leave the reason in err.
+// A decoder reads one value into memory that is zero. Each method takes the rest of the body,
+// and returns what it leaves. After an error that is nothing, so the next step fails too.
 type decoder struct {
-	err  error
-	data []byte
-	next int // in data
-	// unclaimed is how much of data is not needed by the elements that have been allocated. Each
+	err       error
+	bodyBytes int
+	// unclaimed is how much of the body is not needed by the elements that have been allocated. Each
 	// takes its least length from it, so no nesting of false counts can claim a byte twice.
 	unclaimed uint64
 	depth     int
-	room      room
+	strings   []string // allocated with the body, and not yet given to a slice
 }
 
-func (d *decoder) fail(err error) bool {
-	d.err = err
-	return false
-}
-
-func (d *decoder) left() int { return len(d.data) - d.next }
-
-func (d *decoder) take(n int) (b []byte, ok bool) {
-	if n > d.left() {
-		return nil, d.fail(errShort)
+func (d *decoder) fail(err error) []byte {
+	if d.err == nil {
+		d.err = err
 	}
-	d.next += n
-	return d.data[d.next-n : d.next], true
+	return nil
 }
 
-// count reads a varint that fits an int.
-func (d *decoder) count() (int, bool) {
-	if i := d.next; uint(i) < uint(len(d.data)) && d.data[i] < 0x80 {
-		d.next++
-		return int(d.data[i]), true
-	}
-	return d.longCount()
-}
-
-func (d *decoder) longCount() (int, bool) {
-	n, size := binary.Uvarint(d.data[d.next:])
-	if size <= 0 || n > math.MaxInt {
-		return 0, d.fail(errShort)
-	}
-	d.next += size
-	return int(n), true
-}
-
-func (d *decoder) value(p *program, base place) bool {
-	for i := range p.steps {
-		s, ok := &p.steps[i], false
+// value has the usual cases in line, since a call costs as much as any of them.
+func (d *decoder) value(b []byte, p *program, base place) []byte {
+	for s := p.first; s != nil; s = s.next {
 		switch at := base.plus(s.offset); s.action {
-		case doCopy, doSwap:
-			var b []byte
-			if b, ok = d.take(s.n); len(b) == 8 {
-				*at.eight() = [8]byte(b)
-			} else {
-				copy(at.bytes(s.n), b)
+		case doWord:
+			if len(b) < 8 {
+				return d.fail(errShort)
 			}
-			if s.action == doSwap {
-				slices.Reverse(at.bytes(s.n))
-			}
-		case doInt, doUint:
-			ok = d.narrow(s, at)
+			*at.eight(), b = [8]byte(b), b[8:]
 		case doBool:
-			*at.bool(), ok = d.flag()
+			if len(b) == 0 || b[0] > 1 {
+				return d.fail(errFlag)
+			}
+			*at.bool(), b = b[0] == 1, b[1:]
 		case doString:
-			ok = d.string(at.string())
+			if n, ok := shortLength(b); ok {
+				*at.string(), b = stringOf(b[1:1+n]), b[1+n:]
+			} else {
+				b = d.string(b, at.string())
+			}
 		case doTime:
-			ok = d.time(at.time())
-		case doStrings, doSlice:
-			ok = d.slice(s, at)
+			if len(b) < timeBytes {
+				return d.fail(errShort)
+			}
+			if nanos := binary.LittleEndian.Uint32(b[8:]); nanos < 1e9 {
+				*at.time(), b = time.Unix(int64(binary.LittleEndian.Uint64(b)), int64(nanos)).UTC(), b[timeBytes:]
+			} else {
+				b = d.zonedTime(b, at.time())
+			}
+		case doStrings:
+			b = d.stringSlice(b, at)
+		case doSlice:
+			b = d.slice(b, s, at)
+		case doCopy, doSwap, doPadding:
+			b = d.fixed(b, s, at)
+		case doInt, doUint:
+			b = d.narrow(b, s, at)
 		case doArray:
-			ok = d.elements(s.elem, at, s.n)
+			b = d.elements(b, s.elem, at, s.n)
 		case doPointer:
-			ok = d.pointer(s, at)
+			b = d.pointer(b, s, at)
 		case doMap:
-			ok = d.mapAt(s, at)
+			b = d.mapAt(b, s, at)
 		case doAppend, doMarshal:
-			ok = d.unmarshal(s, at)
-		case doPadding:
-			_, ok = d.take(1)
-		}
-		if !ok {
-			return false
+			b = d.unmarshal(b, s, at)
 		}
 	}
-	return true
+	return b
+}
+
+func (d *decoder) fixed(b []byte, s *step, at place) []byte {
+	if len(b) < s.n {
+		return d.fail(errShort)
+	}
+	if s.action != doPadding {
+		copy(at.bytes(s.n), b)
+	}
+	if s.action == doSwap {
+		slices.Reverse(at.bytes(s.n))
+	}
+	return b[s.n:]
 }
 
 // narrow reads 64 bits into 32.
-func (d *decoder) narrow(s *step, at place) bool {
-	b, ok := d.take(8)
-	if !ok {
-		return false
+func (d *decoder) narrow(b []byte, s *step, at place) []byte {
+	if len(b) < 8 {
+		return d.fail(errShort)
 	}
 	n := binary.LittleEndian.Uint64(b)
 	if s.action == doInt && n != uint64(int32(n)) || s.action == doUint && n > math.MaxUint32 {
 		return d.fail(errOverflow)
 	}
 	*at.uint32() = uint32(n)
-	return true
+	return b[8:]
 }
 
-func (d *decoder) flag() (set, ok bool) {
-	b, ok := d.take(1)
-	if !ok {
-		return false, false
+// count reads a varint that fits an int. After an error it is zero.
+func (d *decoder) count(b []byte) (int, []byte) {
+	n, size := binary.Uvarint(b)
+	if size <= 0 || n > math.MaxInt {
+		return 0, d.fail(errShort)
 	}
-	return b[0] == 1, b[0] <= 1 || d.fail(errFlag)
+	return int(n), b[size:]
 }
 
-// counted returns a copy of the bytes that follow their length.
-func (d *decoder) counted() ([]byte, bool) {
-	n, ok := d.count()
-	if n == 0 {
-		return nil, ok
+// shortLength reports whether b begins with a length of one byte, and has that many more.
+func shortLength(b []byte) (n int, ok bool) {
+	if len(b) == 0 {
+		return 0, false
 	}
-	b, ok := d.take(n)
-	if !ok {
-		return nil, false
-	}
-	return d.room.keep(b, d.left()), true
+	return int(b[0]), b[0] < 0x80 && int(b[0]) < len(b)
 }
 
-func (d *decoder) string(to *string) bool {
-	b, ok := d.counted()
-	*to = stringOf(b)
-	return ok
+// counted returns the bytes that follow their length, with no room to append.
+func (d *decoder) counted(b []byte) (counted, rest []byte) {
+	n, b := d.count(b)
+	if n > len(b) {
+		return nil, d.fail(errShort)
+	}
+	return b[:n:n], b[n:]
 }
 
-func (d *decoder) time(to *time.Time) bool {
-	b, ok := d.take(timeBytes)
-	if !ok {
-		return false
-	}
-	seconds, word := int64(binary.LittleEndian.Uint64(b)), binary.LittleEndian.Uint32(b[8:])
-	nanos := int64(word &^ hasOffset)
-	if nanos >= 1e9 {
+func (d *decoder) string(b []byte, to *string) []byte {
+	text, b := d.counted(b)
+	*to = stringOf(text)
+	return b
+}
+
+// zonedTime reads a time that is not in UTC. b has at least timeBytes.
+func (d *decoder) zonedTime(b []byte, to *time.Time) []byte {
+	nanos := binary.LittleEndian.Uint32(b[8:]) ^ hasOffset
+	offset, size := binary.Varint(b[timeBytes:])
+	if nanos >= 1e9 || size <= 0 || offset != int64(int(offset)) {
 		return d.fail(errTime)
 	}
-	if word&hasOffset == 0 {
-		*to = time.Unix(seconds, nanos).UTC()
-		return true
+	t := time.Unix(int64(binary.LittleEndian.Uint64(b)), int64(nanos))
+	if _, local := t.Zone(); local != int(offset) {
+		t = t.In(time.FixedZone("", int(offset)))
 	}
-	offset, size := binary.Varint(d.data[d.next:])
-	if size <= 0 || offset != int64(int(offset)) {
-		return d.fail(errTime)
-	}
-	d.next += size
-	*to = time.Unix(seconds, nanos)
-	if _, local := to.Zone(); local != int(offset) {
-		*to = to.In(time.FixedZone("", int(offset)))
-	}
-	return true
+	*to = t
+	return b[timeBytes+size:]
 }
 
-// claim comes before the allocation of n elements, one level down, of at least so many bytes each.
+// claim comes before the allocation of n elements of at least so many bytes each.
 func (d *decoder) claim(n int, least uint64) bool {
-	if d.depth == MaxDepth {
-		return d.fail(errDeep)
-	}
 	over, bytes := bits.Mul64(uint64(n), least)
 	if over != 0 || bytes > d.unclaimed {
-		return d.fail(errShort)
+		d.fail(errShort)
+		return false
 	}
 	d.unclaimed -= bytes
 	return true
 }
 
-func (d *decoder) slice(s *step, at place) bool {
-	n, ok := d.count()
-	if n == 0 {
-		return ok
+// length reads the count of a slice. If that has no elements to read, it sets the slice too.
+func (d *decoder) length(b []byte, at place) (n int, rest []byte) {
+	if len(b) > 0 && b[0] < 0x80 {
+		n, b = int(b[0]), b[1:]
+	} else {
+		n, b = d.count(b)
 	}
-	switch n--; {
-	case n > 0 && !d.claim(n, s.elem.least):
-		return false
-	case n == 0 || s.elem.least == 0:
+	if n == 1 {
+		*at.slice() = emptySlice(0)
+	}
+	return n - 1, b
+}
+
+func (d *decoder) stringSlice(b []byte, at place) []byte {
+	n, b := d.length(b, at)
+	if n <= 0 {
+		return b
+	}
+	var made []string
+	if n <= len(d.strings) {
+		made, d.strings = d.strings[:n], d.strings[n:]
+	} else if d.claim(n, 1) {
+		made = make([]string, n)
+	} else {
+		return nil
+	}
+	*at.slice() = sliceOf(made, n)
+	for i := range made {
+		if n, ok := shortLength(b); ok {
+			made[i], b = stringOf(b[1:1+n]), b[1+n:]
+		} else {
+			b = d.string(b, &made[i])
+		}
+	}
+	return b
+}
+
+func (d *decoder) slice(b []byte, s *step, at place) []byte {
+	n, b := d.length(b, at)
+	if n <= 0 {
+		return b
+	}
+	elem := s.elem
+	padding := elem.paddingAt(d.bodyBytes - len(b))
+	if padding > len(b) || !d.claim(n, elem.least) {
+		return d.fail(errShort)
+	}
+	b = b[padding:]
+	switch size := n * int(elem.least); {
+	case size > len(b):
+		return d.fail(errShort)
+	case size == 0:
 		*at.slice() = emptySlice(n)
-		return true
-	case s.action == doStrings:
-		made := d.room.makeStrings(n, d.left())
-		*at.slice() = sliceOf(made, n)
-		for i := range made {
-			if !d.string(&made[i]) {
-				return false
-			}
-		}
-		return true
-	case s.elem.flat:
-		b, ok := d.take(n * int(s.elem.size))
-		if ok {
-			*at.slice() = sliceOf(d.room.keepAligned(b, d.left(), s.elem.align), n)
-		}
-		return ok
+		return b
+	case elem.flat && isAligned(b, elem.align):
+		*at.slice() = sliceOf(b, n)
+		return b[size:]
 	}
 	at.as(s.typ).Elem().Grow(n)
 	made := at.slice()
 	made.len, made.cap = n, n
-	return d.follow(s.elem, made.first, n)
+	return d.follow(b, elem, made.first, n)
 }
 
-func (d *decoder) pointer(s *step, at place) bool {
-	set, ok := d.flag()
-	if !set {
-		return ok
+func (d *decoder) pointer(b []byte, s *step, at place) []byte {
+	switch {
+	case len(b) == 0 || b[0] > 1:
+		return d.fail(errFlag)
+	case b[0] == 0:
+		return b[1:]
+	case !d.claim(1, s.elem.least):
+		return nil
 	}
-	if !d.claim(1, s.elem.least) {
-		return false
-	}
-	*at.pointer() = placeBehind(reflect.New(s.elem.typ))
-	return d.follow(s.elem, *at.pointer(), 1)
+	to := placeBehind(reflect.New(s.elem.typ))
+	*at.pointer() = to
+	return d.follow(b[1:], s.elem, to, 1)
 }
 
 // follow reads the elements behind a pointer or a slice.
-func (d *decoder) follow(p *program, first place, n int) bool {
-	d.depth++
-	ok := d.elements(p, first, n)
+func (d *decoder) follow(b []byte, p *program, first place, n int) []byte {
+	d.enter()
+	b = d.elements(b, p, first, n)
 	d.depth--
-	return ok
+	return b
 }
 
-func (d *decoder) elements(p *program, first place, n int) bool {
-	for i := range n {
-		if !d.value(p, first.plus(uintptr(i)*p.size)) {
-			return false
-		}
+func (d *decoder) enter() {
+	if d.depth++; d.depth > maxDepth {
+		d.fail(errDeep)
 	}
-	return true
 }
 
-func (d *decoder) mapAt(s *step, at place) bool {
-	n, ok := d.count()
+func (d *decoder) elements(b []byte, p *program, first place, n int) []byte {
+	for i := 0; i < n && d.err == nil; i++ {
+		b = d.value(b, p, first.plus(uintptr(i)*p.size))
+	}
+	return d.unlessFailed(b)
+}
+
+func (d *decoder) unlessFailed(b []byte) []byte {
+	if d.err != nil {
+		return nil
+	}
+	return b
+}
+
+func (d *decoder) mapAt(b []byte, s *step, at place) []byte {
+	n, b := d.count(b)
 	if n == 0 {
-		return ok
+		return b
 	}
 	if n--; n > 1 && s.key.least == 0 {
 		return d.fail(errTwice)
 	}
-	if n > 0 && !d.claim(n, s.key.least+s.elem.least) {
-		return false
+	if !d.claim(n, s.key.least+s.elem.least) {
+		return nil
 	}
-	m, entry := reflect.MakeMapWithSize(s.typ, n), s.entries.Get().(*mapEntry)
+	m := reflect.MakeMapWithSize(s.typ, n)
 	*at.pointer() = placeBehind(m) // a map is one pointer
-	d.depth++
-	for i := 0; i < n && ok; i++ {
-		if ok = d.value(s.key, placeIn(entry.key)) && d.value(s.elem, placeIn(entry.elem)); ok {
-			m.SetMapIndex(entry.key, entry.elem)
-		}
-		entry.clear()
+	if n == 0 {
+		return b
+	}
+	spare := s.borrow()
+	d.enter()
+	for i := 0; i < n && d.err == nil; i++ {
+		b = d.value(d.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
+		m.SetMapIndex(spare.key, spare.elem)
+		spare.clear()
 	}
 	d.depth--
-	s.entries.Put(entry)
-	return ok && (m.Len() == n || d.fail(errTwice))
+	s.giveBack(spare)
+	if m.Len() != n {
+		d.fail(errTwice)
+	}
+	return d.unlessFailed(b)
 }
 
-// unmarshal gives the method a copy, so that one which keeps its argument does no harm.
-func (d *decoder) unmarshal(s *step, at place) bool {
-	b, ok := d.counted()
-	if !ok {
-		return false
+// unmarshal gives the method a part of the value's own copy, so one that keeps it does no harm.
+func (d *decoder) unmarshal(b []byte, s *step, at place) []byte {
+	data, b := d.counted(b)
+	if d.err != nil {
+		return nil
 	}
-	if err := at.as(s.typ).Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(b); err != nil {
+	spare := s.borrow()
+	err := spare.whole.Index(0).Addr().Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
+	reflect.Copy(at.as(spare.whole.Type()).Elem(), spare.whole)
+	s.giveBack(spare)
+	if err != nil {
 		return d.fail(fmt.Errorf("a %v: %w", s.typ, err))
 	}
-	return true
+	return b
 }

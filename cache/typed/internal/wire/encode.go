@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxDepth bounds the pointers, slices and maps that lie one behind another, and so the stack.
-	MaxDepth = 10_000
+	// maxDepth bounds the pointers, slices and maps that lie one behind another, and so the stack.
+	maxDepth = 10_000
 	// maxBytes stops a value whose parts are shared many times over, and would fill the memory.
 	maxBytes = 1 << 30
 
@@ -22,7 +22,7 @@ const (
 // An encoder appends one value. After an error, what it appends means nothing.
 type encoder struct {
 	err     error
-	start   int // of the value, in the buffer
+	start   int // of the body, in the buffer
 	strings int // in slices of strings
 	depth   int
 	// landmark is the visit on the way here whose depth was the last power of two. A
@@ -37,16 +37,14 @@ type visit struct {
 	n    int
 }
 
+// value has the usual cases in line, since a call costs as much as any of them.
 func (e *encoder) value(b []byte, p *program, base place) []byte {
-	for i := range p.steps {
-		s := &p.steps[i]
+	for s := p.first; s != nil; s = s.next {
 		switch at := base.plus(s.offset); s.action {
+		case doWord:
+			b = binary.LittleEndian.AppendUint64(b, binary.LittleEndian.Uint64(at.eight()[:]))
 		case doCopy:
-			if s.n == 8 {
-				b = binary.LittleEndian.AppendUint64(b, binary.LittleEndian.Uint64(at.eight()[:]))
-			} else {
-				b = append(b, at.bytes(s.n)...)
-			}
+			b = append(b, at.bytes(s.n)...)
 		case doSwap:
 			b = append(b, at.bytes(s.n)...)
 			slices.Reverse(b[len(b)-s.n:])
@@ -59,8 +57,16 @@ func (e *encoder) value(b []byte, p *program, base place) []byte {
 		case doString:
 			b = appendString(b, *at.string())
 		case doTime:
-			b = e.time(b, at.time())
-		case doStrings, doSlice:
+			t := at.time()
+			b = binary.LittleEndian.AppendUint64(b, uint64(t.Unix()))
+			if t.Location() == time.UTC {
+				b = binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond()))
+			} else {
+				b = appendZoned(b, t)
+			}
+		case doStrings:
+			b = e.stringSlice(b, at.slice())
+		case doSlice:
 			b = e.slice(b, s, at.slice())
 		case doArray:
 			b = e.elements(b, s.elem, at, s.n)
@@ -91,55 +97,55 @@ func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
-func (e *encoder) time(b []byte, t *time.Time) []byte {
-	b = binary.LittleEndian.AppendUint64(b, uint64(t.Unix()))
-	if t.Location() == time.UTC {
-		return binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond()))
-	}
+// appendZoned appends what follows the seconds of a time that is not in UTC.
+func appendZoned(b []byte, t *time.Time) []byte {
 	_, offset := t.Zone()
 	return binary.AppendVarint(binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond())|hasOffset), int64(offset))
 }
 
-func (e *encoder) slice(b []byte, s *step, v *slice) []byte {
+func appendLength(b []byte, v *slice) []byte {
 	if v.first.isNil() {
 		return append(b, 0)
 	}
-	b = binary.AppendUvarint(b, uint64(v.len)+1)
-	switch {
-	case v.len == 0 || !e.mayDescend(b, s):
-	case s.action == doStrings:
-		e.strings += v.len
-		for _, text := range v.first.strings(v.len) {
-			b = appendString(b, text)
+	return binary.AppendUvarint(b, uint64(v.len)+1)
+}
+
+func (e *encoder) stringSlice(b []byte, v *slice) []byte {
+	b = appendLength(b, v)
+	e.strings += v.len
+	for _, text := range v.first.strings(v.len) {
+		if b = appendString(b, text); !e.goesOn(b) {
+			break
 		}
-	case s.elem.flat:
-		b = append(b, v.first.bytes(v.len*int(s.elem.size))...)
-	default:
-		b = e.follow(b, visit{s, v.first, v.len})
 	}
 	return b
 }
 
+func (e *encoder) slice(b []byte, s *step, v *slice) []byte {
+	if b = appendLength(b, v); v.len == 0 {
+		return b
+	}
+	for range s.elem.paddingAt(len(b) - e.start) {
+		b = append(b, 0)
+	}
+	if s.elem.flat {
+		return append(b, v.first.bytes(v.len*int(s.elem.size))...)
+	}
+	return e.follow(b, visit{s, v.first, v.len})
+}
+
 func (e *encoder) elements(b []byte, p *program, first place, n int) []byte {
-	for i := 0; i < n && e.err == nil; i++ {
+	for i := 0; i < n && e.goesOn(b); i++ {
 		b = e.value(b, p, first.plus(uintptr(i)*p.size))
 	}
 	return b
 }
 
-func (e *encoder) mayDescend(b []byte, s *step) bool {
-	if e.depth == MaxDepth || len(b)-e.start > maxBytes {
-		e.overLimit(s)
-	}
-	return e.err == nil
-}
-
-func (e *encoder) overLimit(s *step) {
-	if e.depth == MaxDepth {
-		e.fail(fmt.Errorf("the value has a cycle or is nested more than %d deep, at a %v", MaxDepth, s.typ))
-	} else {
+func (e *encoder) goesOn(b []byte) bool {
+	if len(b)-e.start > maxBytes {
 		e.fail(errTooLong)
 	}
+	return e.err == nil
 }
 
 var errTooLong = fmt.Errorf("the value takes more than %d bytes", maxBytes)
@@ -152,16 +158,20 @@ func (e *encoder) fail(err error) {
 
 // follow appends the elements behind a pointer or a slice.
 func (e *encoder) follow(b []byte, v visit) []byte {
-	outer := e.enter(b, v)
+	outer := e.enter(v)
 	b = e.elements(b, v.step.elem, v.to, v.n)
 	e.leave(outer)
 	return b
 }
 
 // enter goes one level down, or fails. Either way, its result is for leave.
-func (e *encoder) enter(b []byte, v visit) (outer visit) {
-	if e.mayDescend(b, v.step) && v == e.landmark {
-		e.fail(fmt.Errorf("the value has a cycle, through a %v", v.step.typ))
+func (e *encoder) enter(v visit) (outer visit) {
+	switch {
+	case e.err != nil:
+	case v == e.landmark:
+		e.err = fmt.Errorf("the value has a cycle, through a %v", v.step.typ)
+	case e.depth == maxDepth:
+		e.err = fmt.Errorf("the value has a cycle or is nested more than %d deep, at a %v", maxDepth, v.step.typ)
 	}
 	outer = e.landmark
 	if e.depth++; e.depth&(e.depth-1) == 0 {
@@ -173,31 +183,34 @@ func (e *encoder) enter(b []byte, v visit) (outer visit) {
 func (e *encoder) leave(outer visit) { e.depth, e.landmark = e.depth-1, outer }
 
 func (e *encoder) mapAt(b []byte, s *step, at place) []byte {
-	m := at.as(s.typ).Elem()
-	if m.IsNil() {
+	to := *at.pointer() // a map is one pointer
+	if to.isNil() {
 		return append(b, 0)
 	}
+	spare := s.borrow()
+	defer s.giveBack(spare)
+	*placeIn(spare.whole).pointer() = to
+	m := spare.whole.Index(0)
 	if b = binary.AppendUvarint(b, uint64(m.Len())+1); m.Len() == 0 {
 		return b
 	}
-	outer, entry := e.enter(b, visit{s, placeBehind(m), 0}), s.entries.Get().(*mapEntry)
+	defer spare.clear()
+	defer e.leave(e.enter(visit{s, to, 0}))
 	var it reflect.MapIter
-	for it.Reset(m); e.err == nil && it.Next(); {
-		entry.key.SetIterKey(&it)
-		entry.elem.SetIterValue(&it)
-		b = e.value(e.value(b, s.key, placeIn(entry.key)), s.elem, placeIn(entry.elem))
+	for it.Reset(m); e.goesOn(b) && it.Next(); {
+		spare.key.SetIterKey(&it)
+		spare.elem.SetIterValue(&it)
+		b = e.value(e.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
 	}
-	entry.clear()
-	s.entries.Put(entry)
-	e.leave(outer)
 	return b
 }
 
 func (e *encoder) marshal(b []byte, s *step, at place) []byte {
 	var data []byte
 	var err error
-	b = append(b, 0)
-	if v := at.as(s.typ).Interface(); s.action == doAppend {
+	spare := s.borrow()
+	reflect.Copy(spare.whole, at.as(spare.whole.Type()).Elem())
+	if v := spare.whole.Index(0).Addr().Interface(); s.action == doAppend {
 		data, err = v.(encoding.BinaryAppender).AppendBinary(b[len(b):])
 	} else {
 		data, err = v.(encoding.BinaryMarshaler).MarshalBinary()
@@ -205,20 +218,17 @@ func (e *encoder) marshal(b []byte, s *step, at place) []byte {
 	if err != nil {
 		e.fail(fmt.Errorf("a %v: %w", s.typ, err))
 	}
-	return putLength(append(b, data...), len(b))
+	b = appendCounted(b, data)
+	s.giveBack(spare) // only now, since data may lie in it
+	return b
 }
 
-// putLength puts the length of b[from:] before it, where one byte has been left for that.
-func putLength(b []byte, from int) []byte {
-	n := len(b) - from
-	if n < 0x80 {
-		b[from-1] = byte(n)
-		return b
-	}
+// appendCounted appends the length of data and then data, which may lie in b's spare capacity.
+func appendCounted(b, data []byte) []byte {
 	var buf [binary.MaxVarintLen64]byte
-	length := binary.AppendUvarint(buf[:0], uint64(n))
-	b = append(b, length[1:]...)
-	copy(b[from-1+len(length):], b[from:from+n])
-	copy(b[from-1:], length)
-	return b
+	length := binary.AppendUvarint(buf[:0], uint64(len(data)))
+	longer := slices.Grow(b, len(length)+len(data))[:len(b)+len(length)+len(data)]
+	copy(longer[len(b)+len(length):], data)
+	copy(longer[len(b):], length)
+	return longer
 }

@@ -7,15 +7,20 @@ import (
 
 // A stored value is one or more frames, each for a different schema, newest first.
 //
-//	| version:1 | hash of the schema:8 | length of the body: varint | body |
+//	0         1                    8                    12
+//	| version | hash of the schema | length of the body | body |
+//	|<------------ tag ----------->|
 //
 // Later versions of the body keep this header, so that they can lie beside this one.
 const (
 	version     = 0xB1 // which begins no UTF-8, and so no JSON
 	lastVersion = 0xBF
-	tagBytes    = 9 // the version and the hash
+	tagBytes    = 8
+	headerBytes = tagBytes + 4
 	maxFrames   = 4
 )
+
+func tagOf(schemaHash uint64) uint64 { return schemaHash<<8 | version }
 
 var (
 	// ErrOtherSchema is for bytes that are whole frames, none of them the reader's.
@@ -24,47 +29,42 @@ var (
 	errNotFrames = errors.New("the bytes were not stored by Struct")
 )
 
-// cutFrame returns the length of data's first frame, and where its body begins. Both are
-// zero if there is none.
-func cutFrame(data []byte) (body, end int) {
-	if len(data) <= tagBytes || data[0] < version || data[0] > lastVersion {
-		return 0, 0
+// frameBytes returns the length of data's first frame, or zero if it has none.
+func frameBytes(data []byte) int {
+	if len(data) < headerBytes || data[0]-version > lastVersion-version {
+		return 0
 	}
-	n, size := uint64(data[tagBytes]), 1
-	if n >= 0x80 {
-		n, size = binary.Uvarint(data[tagBytes:])
+	if n := binary.LittleEndian.Uint32(data[tagBytes:]); uint(n) <= uint(len(data)-headerBytes) {
+		return headerBytes + int(n)
 	}
-	if body = tagBytes + size; size <= 0 || n > uint64(len(data)-body) {
-		return 0, 0
-	}
-	return body, body + int(n)
+	return 0
 }
 
-// findBody returns the body for a schema.
-func findBody(data []byte, schema uint64) (found []byte, err error) {
-	for err = ErrOtherSchema; ; {
-		body, end := cutFrame(data)
-		if end == 0 {
+// findBody returns the body of the first frame that has a tag.
+func findBody(data []byte, tag uint64) ([]byte, error) {
+	for {
+		end := frameBytes(data)
+		switch {
+		case end == 0:
 			return nil, errNotFrames
+		case binary.LittleEndian.Uint64(data) == tag:
+			return data[headerBytes:end], nil
+		case end == len(data):
+			return nil, ErrOtherSchema
 		}
-		if err != nil && data[0] == version && binary.LittleEndian.Uint64(data[1:]) == schema {
-			found, err = data[body:end], nil
-		}
-		if data = data[end:]; len(data) == 0 {
-			return found, err
-		}
+		data = data[end:]
 	}
 }
 
 // Beside returns the frame that has been loaded, followed by as many of the stored ones as are
 // allowed and fit in limit bytes. If a user's codec has wrapped the frames, it returns only loaded.
 func Beside(loaded, stored []byte, limit int) []byte {
-	if _, end := cutFrame(loaded); end != len(loaded) || end == 0 {
+	if end := frameBytes(loaded); end != len(loaded) || end == 0 {
 		return loaded
 	}
 	kept := 0
 	for range maxFrames - 1 {
-		_, end := cutFrame(stored[kept:])
+		end := frameBytes(stored[kept:])
 		if len(loaded)+kept+end > limit {
 			break
 		}

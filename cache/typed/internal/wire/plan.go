@@ -6,34 +6,52 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/offheap/offheap/cache/typed/internal/schema"
 )
+
+// A plan is all that a codec knows of its type.
+type plan struct {
+	root *program
+	tag  uint64
+	// pointsIntoBody says that a decoded value may, so it needs a copy of its own.
+	pointsIntoBody bool
+}
 
 // A program stores the values of one type. Those of nested structs are part of it.
 type program struct {
 	typ         reflect.Type
 	size, align uintptr
-	steps       []step
+	first, last *step
 	// least is the length of the shortest encoding. It is zero only if size is too.
 	least uint64
 	// flat says that the type's memory is its encoding, so any bytes are a value.
 	flat bool
+	// widest is the most bytes that any of its numbers is stored in, if it has nothing but
+	// numbers, and otherwise 1. Unlike align and flat, it is the same on every machine.
+	widest int
 }
+
+// paddingAt returns how many bytes come before the elements of a slice, at an offset in the body.
+func (p *program) paddingAt(offset int) int { return -offset & (p.widest - 1) }
 
 // A step stores the part of a value that lies at an offset.
 type step struct {
+	next      *step
 	action    action
 	offset    uintptr
-	n         int // bytes for doCopy and doSwap, and elements for doArray
+	n         int // bytes for doCopy, doSwap and doPadding, and elements for doArray
 	typ       reflect.Type
 	key, elem *program
-	entries   *sync.Pool // of *mapEntry, for doMap
+	spares    *sync.Pool // for doMap, doAppend and doMarshal
 }
 
 type action uint8
 
 const (
 	doCopy action = iota // numbers whose memory is their encoding
+	doWord               // eight bytes of those
 	doSwap               // a number on a big-endian machine
 	doInt                // an int of 32 bits, which is stored in 64
 	doUint               // likewise a uint or a uintptr
@@ -55,9 +73,10 @@ var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 // A compiler makes the programs for a type. What lies behind a pointer, slice or map is
 // put off until the type that leads to it is done, since it may contain that type.
 type compiler struct {
-	root     reflect.Type
-	programs map[reflect.Type]*program
-	putOff   []pending
+	root           reflect.Type
+	programs       map[reflect.Type]*program
+	putOff         []pending
+	pointsIntoBody bool
 }
 
 type pending struct {
@@ -65,7 +84,7 @@ type pending struct {
 	path    string
 }
 
-func compile(t reflect.Type) (*program, error) {
+func compile(t reflect.Type) (*plan, error) {
 	c := compiler{root: t, programs: map[reflect.Type]*program{}}
 	root := c.later(t, "")
 	for i := 0; i < len(c.putOff); i++ {
@@ -73,7 +92,7 @@ func compile(t reflect.Type) (*program, error) {
 			return nil, err
 		}
 	}
-	return root, nil
+	return &plan{root, tagOf(xxhash.Sum64String(schema.Describe(t))), c.pointsIntoBody}, nil
 }
 
 // later returns the program for t, which may have no steps yet.
@@ -88,7 +107,16 @@ func (c *compiler) later(t reflect.Type, path string) *program {
 func (c *compiler) fill(p *program, path string) error {
 	p.size, p.align = p.typ.Size(), uintptr(p.typ.Align())
 	err := c.add(p, p.typ, 0, path)
-	p.flat = p.least == uint64(p.size) && (p.size == 0 || len(p.steps) == 1 && p.steps[0].action == doCopy)
+	p.flat = p.least == uint64(p.size) && (p.size == 0 || p.first == p.last && p.first.action == doCopy)
+	p.widest = max(1, schema.WidestNumber(p.typ))
+	for s := p.first; s != nil; s = s.next {
+		switch {
+		case s.action == doCopy && s.n == 8:
+			s.action = doWord
+		case s.action == doString, s.action == doStrings, s.action == doSlice, s.action == doAppend, s.action == doMarshal:
+			c.pointsIntoBody = true
+		}
+	}
 	return err
 }
 
@@ -100,12 +128,15 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		p.add(s, doTime, timeBytes)
 		return nil
 	case schema.Appended:
+		s.spares = newSpares(t, false)
 		p.add(s, doAppend, 1)
 		return nil
 	case schema.Marshaled:
+		s.spares = newSpares(t, false)
 		p.add(s, doMarshal, 1)
 		return nil
 	case schema.Padding:
+		s.n = 1
 		p.add(s, doPadding, 1)
 		return nil
 	}
@@ -129,7 +160,7 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		}
 	case reflect.Map:
 		s.key, s.elem = c.later(t.Key(), path+"[key]"), c.later(t.Elem(), path+"[k]")
-		s.entries = &sync.Pool{New: func() any { return &mapEntry{reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()} }}
+		s.spares = newSpares(t, true)
 		p.add(s, doMap, 1)
 	case reflect.Array:
 		return c.addArray(p, s, path)
@@ -180,7 +211,12 @@ func whyRefused(t reflect.Type) string {
 
 func (p *program) add(s step, a action, least uint64) {
 	s.action = a
-	p.steps, p.least = append(p.steps, s), p.least+least
+	if p.last == nil {
+		p.first = &s
+	} else {
+		p.last.next = &s
+	}
+	p.last, p.least = &s, p.least+least
 }
 
 func (p *program) addNumber(s step) {
@@ -205,19 +241,10 @@ func (p *program) addBytes(offset, size uintptr) {
 	if size == 0 {
 		return
 	}
-	if i := len(p.steps) - 1; i >= 0 && p.steps[i].action == doCopy && p.steps[i].offset+uintptr(p.steps[i].n) == offset {
-		p.steps[i].n += int(size)
+	if last := p.last; last != nil && last.action == doCopy && last.offset+uintptr(last.n) == offset {
+		last.n += int(size)
 		p.least += uint64(size)
 		return
 	}
 	p.add(step{offset: offset, n: int(size)}, doCopy, uint64(size))
-}
-
-// A mapEntry is where a map's key and element lie while a program runs over them. Both are
-// zero while it is in its pool.
-type mapEntry struct{ key, elem reflect.Value }
-
-func (m *mapEntry) clear() {
-	m.key.SetZero()
-	m.elem.SetZero()
 }

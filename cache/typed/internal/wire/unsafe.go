@@ -59,16 +59,16 @@ var nothing [0]uint64
 // emptySlice returns one that is not nil, and has n elements of no size or else none.
 func emptySlice(n int) slice { return slice{placeOf(&nothing), n, n} }
 
-// stringOf returns b as a string. Nothing else may refer to b's elements.
-func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// stringOf returns b as a string. b is in a value's own copy of its body, each byte of which
+// goes to one string, slice or method, so nothing can change it.
+func stringOf(b []byte) string { return *(*string)(unsafe.Pointer(&b)) }
 
-// paddingFor returns how many of b's bytes come before an aligned one. b is on the heap, where
-// nothing moves.
-func paddingFor(b []byte, align uintptr) int {
-	return int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) & (align - 1))
+// isAligned reports whether b begins at a multiple of align. b is on the heap, where nothing moves.
+func isAligned(b []byte, align uintptr) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))&(align-1) == 0
 }
 
-// A block is one allocation for a value's strings and for the elements of its slices of
+// A block is one allocation for a value's body and for the elements of its slices of
 // strings. S is an array of strings, so the collector sees whatever a caller later stores in
 // those slices, and B is an array of bytes.
 type block[S, B any] struct {
@@ -76,7 +76,7 @@ type block[S, B any] struct {
 	bytes   B
 }
 
-func newBlock[S, B any]() ([]string, []byte) {
+func newBlock[S, B any]() ([]byte, []string) {
 	b := new(block[S, B])
-	return placeOf(&b.strings).strings(int(unsafe.Sizeof(b.strings) / unsafe.Sizeof(""))), placeOf(&b.bytes).bytes(int(unsafe.Sizeof(b.bytes)))
+	return placeOf(&b.bytes).bytes(int(unsafe.Sizeof(b.bytes))), placeOf(&b.strings).strings(int(unsafe.Sizeof(b.strings) / unsafe.Sizeof("")))
 }
