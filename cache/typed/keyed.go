@@ -47,6 +47,12 @@ func NewKeyed[K comparable, V any](c *cache.Cache, namespace string, codec Codec
 var errNoCodec = errors.New("typed: the codec lacks Append or Decode")
 
 func (c *Keyed[K, V]) init(bytes *cache.Cache, codec Codec[V]) {
+	if codec.Append == nil {
+		codec.Append = func([]byte, V) ([]byte, error) { return nil, errNoCodec }
+	}
+	if codec.Decode == nil {
+		codec.Decode = func([]byte) (V, error) { return *new(V), errNoCodec }
+	}
 	c.bytes, c.codec = bytes, codec
 	c.filler = fill.New(c.base(), func(stored []byte) bool {
 		_, err := c.decode(stored)
@@ -90,9 +96,6 @@ func (c *Keyed[K, V]) encode(s *scratch, value *V) ([]byte, error) {
 	if c.bytes == nil {
 		return nil, cache.ErrClosed
 	}
-	if c.codec.Append == nil {
-		return nil, errNoCodec
-	}
 	data, err := c.codec.Append(s.value[:0], *value)
 	if err != nil {
 		return nil, fmt.Errorf("typed: encoding: %w", err)
@@ -113,15 +116,14 @@ func (c *Keyed[K, V]) decodeTo(value *V, found bool, data []byte) (ok bool, err 
 	if !found {
 		return false, nil
 	}
-	if c.codec.Decode == nil {
-		return false, errNoCodec
-	}
 	if *value, err = c.codec.Decode(data); err != nil {
 		*value = *new(V)
-		return false, fmt.Errorf("typed: decoding: %w", err)
+		return false, errDecoding(err)
 	}
 	return true, nil
 }
+
+func errDecoding(err error) error { return fmt.Errorf("typed: decoding: %w", err) }
 
 // errOfKey makes a copy of the key, so that the caller's need not be on the heap.
 func (c *Keyed[K, V]) errOfKey(stored string, err error) error {

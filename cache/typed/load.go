@@ -46,7 +46,7 @@ func (c *Keyed[K, V]) mayLoadOver(discarded *bool, stored string, data []byte, w
 	if errors.Is(why, wire.ErrOtherSchema) {
 		return true
 	}
-	if *discarded || why == errNoCodec {
+	if *discarded || errors.Is(why, errNoCodec) {
 		return false
 	}
 	*discarded = true
@@ -151,7 +151,7 @@ func (c *Keyed[K, V]) encodeLoaded(own *unencoded[V], stored string, value V) ([
 	s := borrow()
 	defer s.giveBack()
 	data, err := c.encode(s, &value)
-	if err == nil || err == errNoCodec {
+	if err == nil || errors.Is(err, errNoCodec) {
 		return bytes.Clone(data), err
 	}
 	own.put(stored, value, err)

@@ -10,10 +10,14 @@ import (
 // decode, such as those of another schema.
 func (c *Keyed[K, V]) Get(key K) (value V, ok bool, err error) {
 	s := borrow()
-	s.value, ok = c.base().Get(s.value, c.stored(s, &key))
-	ok, err = c.decodeTo(&value, ok, s.value)
+	// This is decodeTo in line, which would copy the value twice more.
+	if s.value, ok = c.base().Get(s.value, c.stored(s, &key)); ok {
+		if value, err = c.codec.Decode(s.value); err != nil {
+			return *new(V), false, errDecoding(err)
+		}
+	}
 	s.giveBack()
-	return value, ok, err
+	return
 }
 
 // Peek is like Get, but neither the policy nor the statistics count it.

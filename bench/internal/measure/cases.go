@@ -109,7 +109,6 @@ func countable(c contender.Contender) bool { return stores(c) && c.Role != conte
 // cases in which a target or a point of reference needs it.
 var guests = map[string][]string{
 	"offheap-single":  {"solo-*", "instructions"},
-	"offheap-json":    {"struct/instructions"},
 	"offheap-prefix":  {"miss-long"},
 	"offheap-popular": {"latency-hot"},
 	"offheap-ttl":     {"instructions", "table/get-*"},

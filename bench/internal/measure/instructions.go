@@ -26,7 +26,11 @@ func instructions(s *session) error {
 		callgrind.Count(func() { calls = repeat(calls, step) })
 		s.record(m, float64(calls))
 	}
-	count(HitInstructions, 16*s.Size, s.Size, func() int { return getAll(d, old.next(blockSize)) })
+	reads := s.Size
+	if s.shape == catalogShape { // whose reads may allocate, so they must take in several collections
+		reads *= 8
+	}
+	count(HitInstructions, 16*s.Size, reads, func() int { return getAll(d, old.next(blockSize)) })
 	hits := d.take()
 	s.record(Hit, hits.hitPercent())
 	count(MissInstructions, 0, s.Size, func() int { return getAll(d, fresh.next(blockSize)) })

@@ -53,11 +53,10 @@ func (p *plan) decode(data []byte, at place) error {
 		return errShort
 	}
 	var d decoder
-	d.bodyBytes, d.unclaimed = len(body), uint64(len(body))
-	if p.pointsIntoBody {
-		body, d.strings = copyBody(body, int(body[0]))
+	if d.body = body; p.pointsIntoBody {
+		d.body, d.strings = copyBody(body, int(body[0]))
 	}
-	if len(d.value(body[1:], p.root, at)) != 0 {
+	if d.value(1, p.root, at) != len(body) {
 		d.fail(errLong)
 	}
 	return d.err

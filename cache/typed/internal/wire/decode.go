@@ -22,176 +22,176 @@ var (
 	errTwice    = errors.New("a map has a key twice")
 )
 
-// A decoder reads one value into memory that is zero. Each method takes the rest of the body,
-// and returns what it leaves. After an error that is nothing, so the next step fails too.
+// A decoder reads one value into memory that is zero. Each method takes the offset in the body
+// of what it reads, and returns that of what follows. After an error that is the body's end, so
+// the next step fails too.
 type decoder struct {
-	err       error
-	bodyBytes int
-	// unclaimed is how much of the body is not needed by the elements that have been allocated. Each
-	// takes its least length from it, so no nesting of false counts can claim a byte twice.
-	unclaimed uint64
-	depth     int
-	strings   []string // allocated with the body, and not yet given to a slice
+	err  error
+	body []byte
+	// claimed is how much of the body is needed by the elements that have been allocated. Each
+	// adds its least length, so no nesting of false counts can claim a byte twice.
+	claimed int
+	depth   int
+	strings []string // allocated with the body, and not yet given to a slice
 }
 
-func (d *decoder) fail(err error) []byte {
+func (d *decoder) fail(err error) int {
 	if d.err == nil {
 		d.err = err
 	}
-	return nil
+	return len(d.body)
 }
 
 // value has the usual cases in line, since a call costs as much as any of them.
-func (d *decoder) value(b []byte, p *program, base place) []byte {
+func (d *decoder) value(i int, p *program, base place) int {
 	for s := p.first; s != nil; s = s.next {
-		switch at := base.plus(s.offset); s.action {
+		switch b, at := d.body, base.plus(s.offset); s.action {
 		case doWord:
-			if len(b) < 8 {
+			if len(b)-i < 8 {
 				return d.fail(errShort)
 			}
-			*at.eight(), b = [8]byte(b), b[8:]
+			*at.eight(), i = *placeAt(b, i).eight(), i+8
 		case doBool:
-			if len(b) == 0 || b[0] > 1 {
+			if uint(i) >= uint(len(b)) || b[i] > 1 {
 				return d.fail(errFlag)
 			}
-			*at.bool(), b = b[0] == 1, b[1:]
+			*at.bool(), i = b[i] == 1, i+1
 		case doString:
-			if n, ok := shortLength(b); ok {
-				*at.string(), b = stringOf(b[1:1+n]), b[1+n:]
+			if n := shortLength(b, i); n > 0 && n < len(b)-i {
+				*at.string(), i = stringAt(b, i+1, n), i+1+n
 			} else {
-				b = d.string(b, at.string())
+				i = d.string(i, at.string())
 			}
 		case doTime:
-			if len(b) < timeBytes {
+			if len(b)-i < timeBytes {
 				return d.fail(errShort)
 			}
-			if nanos := binary.LittleEndian.Uint32(b[8:]); nanos < 1e9 {
-				*at.time(), b = time.Unix(int64(binary.LittleEndian.Uint64(b)), int64(nanos)).UTC(), b[timeBytes:]
+			stored := placeAt(b, i).twelve()
+			seconds, nanos := int64(binary.LittleEndian.Uint64(stored[:])), binary.LittleEndian.Uint32(stored[8:])
+			if i += timeBytes; nanos < 1e9 {
+				*at.time() = time.Unix(seconds, int64(nanos)).UTC()
 			} else {
-				b = d.zonedTime(b, at.time())
+				i = d.zonedTime(i, seconds, nanos^hasOffset, at.time())
 			}
 		case doStrings:
-			b = d.stringSlice(b, at)
+			i = d.stringSlice(i, at)
 		case doSlice:
-			b = d.slice(b, s, at)
+			i = d.slice(i, s, at)
 		case doCopy, doSwap, doPadding:
-			b = d.fixed(b, s, at)
+			i = d.fixed(i, s, at)
 		case doInt, doUint:
-			b = d.narrow(b, s, at)
+			i = d.narrow(i, s, at)
 		case doArray:
-			b = d.elements(b, s.elem, at, s.n)
+			i = d.elements(i, s.elem, at, s.n)
 		case doPointer:
-			b = d.pointer(b, s, at)
+			i = d.pointer(i, s, at)
 		case doMap:
-			b = d.mapAt(b, s, at)
+			i = d.mapAt(i, s, at)
 		case doAppend, doMarshal:
-			b = d.unmarshal(b, s, at)
+			i = d.unmarshal(i, s, at)
 		}
 	}
-	return b
+	return i
 }
 
-func (d *decoder) fixed(b []byte, s *step, at place) []byte {
-	if len(b) < s.n {
+func (d *decoder) fixed(i int, s *step, at place) int {
+	if len(d.body)-i < s.n {
 		return d.fail(errShort)
 	}
 	if s.action != doPadding {
-		copy(at.bytes(s.n), b)
+		copy(at.bytes(s.n), d.body[i:])
 	}
 	if s.action == doSwap {
 		slices.Reverse(at.bytes(s.n))
 	}
-	return b[s.n:]
+	return i + s.n
 }
 
 // narrow reads 64 bits into 32.
-func (d *decoder) narrow(b []byte, s *step, at place) []byte {
-	if len(b) < 8 {
+func (d *decoder) narrow(i int, s *step, at place) int {
+	if len(d.body)-i < 8 {
 		return d.fail(errShort)
 	}
-	n := binary.LittleEndian.Uint64(b)
+	n := binary.LittleEndian.Uint64(d.body[i:])
 	if s.action == doInt && n != uint64(int32(n)) || s.action == doUint && n > math.MaxUint32 {
 		return d.fail(errOverflow)
 	}
 	*at.uint32() = uint32(n)
-	return b[8:]
+	return i + 8
+}
+
+// shortLength returns the varint at b[i] if it takes one byte, and otherwise a negative number.
+func shortLength(b []byte, i int) int {
+	if uint(i) < uint(len(b)) {
+		return int(int8(b[i]))
+	}
+	return -1
 }
 
 // count reads a varint that fits an int. After an error it is zero.
-func (d *decoder) count(b []byte) (int, []byte) {
-	n, size := binary.Uvarint(b)
-	if size <= 0 || n > math.MaxInt {
+func (d *decoder) count(i int) (n, next int) {
+	long, size := binary.Uvarint(d.body[i:])
+	if size <= 0 || long > math.MaxInt {
 		return 0, d.fail(errShort)
 	}
-	return int(n), b[size:]
-}
-
-// shortLength reports whether b begins with a length of one byte, and has that many more.
-func shortLength(b []byte) (n int, ok bool) {
-	if len(b) == 0 {
-		return 0, false
-	}
-	return int(b[0]), b[0] < 0x80 && int(b[0]) < len(b)
+	return int(long), i + size
 }
 
 // counted returns the bytes that follow their length, with no room to append.
-func (d *decoder) counted(b []byte) (counted, rest []byte) {
-	n, b := d.count(b)
-	if n > len(b) {
+func (d *decoder) counted(i int) (data []byte, next int) {
+	n, i := d.count(i)
+	if n > len(d.body)-i {
 		return nil, d.fail(errShort)
 	}
-	return b[:n:n], b[n:]
+	return d.body[i : i+n : i+n], i + n
 }
 
-func (d *decoder) string(b []byte, to *string) []byte {
-	text, b := d.counted(b)
-	*to = stringOf(text)
-	return b
+func (d *decoder) string(i int, to *string) int {
+	text, i := d.counted(i)
+	if len(text) > 0 {
+		*to = stringAt(text, 0, len(text))
+	}
+	return i
 }
 
-// zonedTime reads a time that is not in UTC. b has at least timeBytes.
-func (d *decoder) zonedTime(b []byte, to *time.Time) []byte {
-	nanos := binary.LittleEndian.Uint32(b[8:]) ^ hasOffset
-	offset, size := binary.Varint(b[timeBytes:])
+// zonedTime reads the offset of a time that is not in UTC.
+func (d *decoder) zonedTime(i int, seconds int64, nanos uint32, to *time.Time) int {
+	offset, size := binary.Varint(d.body[i:])
 	if nanos >= 1e9 || size <= 0 || offset != int64(int(offset)) {
 		return d.fail(errTime)
 	}
-	t := time.Unix(int64(binary.LittleEndian.Uint64(b)), int64(nanos))
+	t := time.Unix(seconds, int64(nanos))
 	if _, local := t.Zone(); local != int(offset) {
 		t = t.In(time.FixedZone("", int(offset)))
 	}
 	*to = t
-	return b[timeBytes+size:]
+	return i + size
 }
 
 // claim comes before the allocation of n elements of at least so many bytes each.
 func (d *decoder) claim(n int, least uint64) bool {
 	over, bytes := bits.Mul64(uint64(n), least)
-	if over != 0 || bytes > d.unclaimed {
-		d.fail(errShort)
+	if over != 0 || bytes > uint64(len(d.body)-d.claimed) {
 		return false
 	}
-	d.unclaimed -= bytes
+	d.claimed += int(bytes)
 	return true
 }
 
-// length reads the count of a slice. If that has no elements to read, it sets the slice too.
-func (d *decoder) length(b []byte, at place) (n int, rest []byte) {
-	if len(b) > 0 && b[0] < 0x80 {
-		n, b = int(b[0]), b[1:]
-	} else {
-		n, b = d.count(b)
-	}
-	if n == 1 {
+// length reads the count of a slice. If that is nil or empty, it sets the slice too, and n is not positive.
+func (d *decoder) length(i int, at place) (n, next int) {
+	if n, i = d.count(i); n == 1 {
 		*at.slice() = emptySlice(0)
 	}
-	return n - 1, b
+	return n - 1, i
 }
 
-func (d *decoder) stringSlice(b []byte, at place) []byte {
-	n, b := d.length(b, at)
-	if n <= 0 {
-		return b
+func (d *decoder) stringSlice(i int, at place) int {
+	n := shortLength(d.body, i) - 1
+	if n > 0 {
+		i++
+	} else if n, i = d.length(i, at); n <= 0 {
+		return i
 	}
 	var made []string
 	if n <= len(d.strings) {
@@ -199,124 +199,105 @@ func (d *decoder) stringSlice(b []byte, at place) []byte {
 	} else if d.claim(n, 1) {
 		made = make([]string, n)
 	} else {
-		return nil
-	}
-	*at.slice() = sliceOf(made, n)
-	for i := range made {
-		if n, ok := shortLength(b); ok {
-			made[i], b = stringOf(b[1:1+n]), b[1+n:]
-		} else {
-			b = d.string(b, &made[i])
-		}
-	}
-	return b
-}
-
-func (d *decoder) slice(b []byte, s *step, at place) []byte {
-	n, b := d.length(b, at)
-	if n <= 0 {
-		return b
-	}
-	elem := s.elem
-	padding := elem.paddingAt(d.bodyBytes - len(b))
-	if padding > len(b) || !d.claim(n, elem.least) {
 		return d.fail(errShort)
 	}
-	b = b[padding:]
+	*at.slice() = slice{placeOf(&made[0]), n, n}
+	for j := range made {
+		if n := shortLength(d.body, i); n > 0 && n < len(d.body)-i {
+			made[j], i = stringAt(d.body, i+1, n), i+1+n
+		} else {
+			i = d.string(i, &made[j])
+		}
+	}
+	return i
+}
+
+func (d *decoder) slice(i int, s *step, at place) int {
+	n, elem := shortLength(d.body, i)-1, s.elem
+	if n > 0 {
+		i++
+	} else if n, i = d.length(i, at); n <= 0 {
+		return i
+	}
+	i += elem.paddingAt(i)
 	switch size := n * int(elem.least); {
-	case size > len(b):
+	case !d.claim(n, elem.least) || size > len(d.body)-i:
 		return d.fail(errShort)
 	case size == 0:
 		*at.slice() = emptySlice(n)
-		return b
-	case elem.flat && isAligned(b, elem.align):
-		*at.slice() = sliceOf(b, n)
-		return b[size:]
+		return i
+	case elem.flat && placeAt(d.body, i).isAligned(elem.align):
+		*at.slice() = slice{placeAt(d.body, i), n, n}
+		return i + size
 	}
 	at.as(s.typ).Elem().Grow(n)
 	made := at.slice()
 	made.len, made.cap = n, n
-	return d.follow(b, elem, made.first, n)
+	return d.follow(i, elem, made.first, n)
 }
 
-func (d *decoder) pointer(b []byte, s *step, at place) []byte {
-	switch {
-	case len(b) == 0 || b[0] > 1:
+func (d *decoder) pointer(i int, s *step, at place) int {
+	switch flag := shortLength(d.body, i); {
+	case flag == 0:
+		return i + 1
+	case flag != 1:
 		return d.fail(errFlag)
-	case b[0] == 0:
-		return b[1:]
 	case !d.claim(1, s.elem.least):
-		return nil
+		return d.fail(errShort)
 	}
 	to := placeBehind(reflect.New(s.elem.typ))
 	*at.pointer() = to
-	return d.follow(b[1:], s.elem, to, 1)
+	return d.follow(i+1, s.elem, to, 1)
 }
 
 // follow reads the elements behind a pointer or a slice.
-func (d *decoder) follow(b []byte, p *program, first place, n int) []byte {
-	d.enter()
-	b = d.elements(b, p, first, n)
+func (d *decoder) follow(i int, p *program, first place, n int) int {
+	if d.depth == maxDepth {
+		return d.fail(errDeep)
+	}
+	d.depth++
+	i = d.elements(i, p, first, n)
 	d.depth--
-	return b
+	return i
 }
 
-func (d *decoder) enter() {
-	if d.depth++; d.depth > maxDepth {
-		d.fail(errDeep)
+func (d *decoder) elements(i int, p *program, first place, n int) int {
+	for j := 0; j < n && d.err == nil; j++ {
+		i = d.value(i, p, first.plus(uintptr(j)*p.size))
 	}
+	return i
 }
 
-func (d *decoder) elements(b []byte, p *program, first place, n int) []byte {
-	for i := 0; i < n && d.err == nil; i++ {
-		b = d.value(b, p, first.plus(uintptr(i)*p.size))
-	}
-	return d.unlessFailed(b)
-}
-
-func (d *decoder) unlessFailed(b []byte) []byte {
-	if d.err != nil {
-		return nil
-	}
-	return b
-}
-
-func (d *decoder) mapAt(b []byte, s *step, at place) []byte {
-	n, b := d.count(b)
-	if n == 0 {
-		return b
-	}
-	if n--; n > 1 && s.key.least == 0 {
+func (d *decoder) mapAt(i int, s *step, at place) int {
+	n, i := d.count(i)
+	switch n--; {
+	case n < 0:
+		return i
+	case n > 1 && s.key.least == 0:
 		return d.fail(errTwice)
+	case !d.claim(n, s.key.least+s.elem.least):
+		return d.fail(errShort)
 	}
-	if !d.claim(n, s.key.least+s.elem.least) {
-		return nil
-	}
-	m := reflect.MakeMapWithSize(s.typ, n)
+	m, spare := reflect.MakeMapWithSize(s.typ, n), s.borrow()
 	*at.pointer() = placeBehind(m) // a map is one pointer
-	if n == 0 {
-		return b
-	}
-	spare := s.borrow()
-	d.enter()
-	for i := 0; i < n && d.err == nil; i++ {
-		b = d.value(d.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
+	for j := 0; j < n && d.err == nil; j++ {
+		i = d.follow(i, s.key, placeIn(spare.key), 1)
+		i = d.follow(i, s.elem, placeIn(spare.elem), 1)
 		m.SetMapIndex(spare.key, spare.elem)
 		spare.clear()
 	}
-	d.depth--
 	s.giveBack(spare)
 	if m.Len() != n {
-		d.fail(errTwice)
+		return d.fail(errTwice)
 	}
-	return d.unlessFailed(b)
+	return i
 }
 
 // unmarshal gives the method a part of the value's own copy, so one that keeps it does no harm.
-func (d *decoder) unmarshal(b []byte, s *step, at place) []byte {
-	data, b := d.counted(b)
+func (d *decoder) unmarshal(i int, s *step, at place) int {
+	data, i := d.counted(i)
 	if d.err != nil {
-		return nil
+		return i
 	}
 	spare := s.borrow()
 	err := spare.whole.Index(0).Addr().Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
@@ -325,5 +306,5 @@ func (d *decoder) unmarshal(b []byte, s *step, at place) []byte {
 	if err != nil {
 		return d.fail(fmt.Errorf("a %v: %w", s.typ, err))
 	}
-	return b
+	return i
 }

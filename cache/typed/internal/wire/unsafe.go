@@ -31,6 +31,7 @@ func (at place) plus(offset uintptr) place { return place{unsafe.Add(at.p, offse
 func (at place) bytes(n int) []byte     { return unsafe.Slice((*byte)(at.p), n) }
 func (at place) strings(n int) []string { return unsafe.Slice((*string)(at.p), n) }
 func (at place) eight() *[8]byte        { return (*[8]byte)(at.p) }
+func (at place) twelve() *[12]byte      { return (*[12]byte)(at.p) }
 func (at place) bool() *bool            { return (*bool)(at.p) }
 func (at place) int32() *int32          { return (*int32)(at.p) }
 func (at place) uint32() *uint32        { return (*uint32)(at.p) }
@@ -48,24 +49,23 @@ type slice struct {
 	len, cap int
 }
 
-// sliceOf returns a slice of n elements that begins where s does, and has no room for more.
-// The caller sees to it that s holds them, and is aligned for them.
-func sliceOf[T byte | string](s []T, n int) slice {
-	return slice{placeOf(unsafe.SliceData(s)), n, n}
-}
-
 var nothing [0]uint64
 
 // emptySlice returns one that is not nil, and has n elements of no size or else none.
 func emptySlice(n int) slice { return slice{placeOf(&nothing), n, n} }
 
-// stringOf returns b as a string. b is in a value's own copy of its body, each byte of which
-// goes to one string, slice or method, so nothing can change it.
-func stringOf(b []byte) string { return *(*string)(unsafe.Pointer(&b)) }
+// placeAt returns the place of b[i], for a caller that has checked that b has all that it will
+// read there. It opens it only as bytes, unless it is aligned.
+func placeAt(b []byte, i int) place { return placeOf(unsafe.SliceData(b)).plus(uintptr(i)) }
 
-// isAligned reports whether b begins at a multiple of align. b is on the heap, where nothing moves.
-func isAligned(b []byte, align uintptr) bool {
-	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))&(align-1) == 0
+// isAligned is for a place on the heap, where nothing moves.
+func (at place) isAligned(align uintptr) bool { return uintptr(at.p)&(align-1) == 0 }
+
+// stringAt returns b[i:i+n] as a string, for a caller that has checked that b has those bytes,
+// and that n is positive. b is in a value's own copy of its body, each byte of which goes to
+// one string, slice or method, so nothing can change them. A string is laid out as a slice begins.
+func stringAt(b []byte, i, n int) string {
+	return *placeOf(&slice{first: placeAt(b, i), len: n}).string()
 }
 
 // A block is one allocation for a value's body and for the elements of its slices of
