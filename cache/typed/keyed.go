@@ -3,7 +3,6 @@ package typed
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/offheap/offheap/cache"
@@ -69,12 +68,11 @@ func (c *Keyed[K, V]) base() *cache.Cache {
 	return c.bytes
 }
 
-// stored returns the stored form of a key, which is good until s is given back.
+// stored returns the stored form of a key, which is good until s is used for another.
 func (c *Keyed[K, V]) stored(s *scratch, key *K) string {
 	if c.keys != nil {
-		from := len(s.keys)
-		s.keys = c.keys.Append(s.keys, key)
-		return cache.Key(s.keys[from:])
+		s.key = c.keys.Append(s.key[:0], key)
+		return cache.Key(s.key)
 	}
 	if plain, ok := any(key).(*string); ok {
 		return *plain
@@ -100,8 +98,8 @@ func (c *Keyed[K, V]) encode(s *scratch, value *V) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("typed: encoding: %w", err)
 	}
-	if len(data) > cap(s.value) && cap(s.value) < maxKeptBytes { // a copy, since the codec may have returned memory of its own
-		s.value = slices.Grow([]byte(nil), min(len(data), maxKeptBytes))
+	if cap(data) > cap(s.value) && cap(s.value) < maxKeptBytes { // not data, which may be the codec's own memory
+		s.value = make([]byte, 0, min(cap(data), maxKeptBytes))
 	}
 	return data, nil
 }

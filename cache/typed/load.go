@@ -98,12 +98,12 @@ func (c *Keyed[K, V]) loadMissing(ctx context.Context, stored string, discarded 
 
 // reload is for a hit whose bytes, in s, are about to expire.
 func (c *Keyed[K, V]) reload(ctx context.Context, s *scratch, stored string, left time.Duration, load func(context.Context, K) (V, time.Duration, error)) {
-	s.keys = append(s.keys[:0], stored...) // so that the caller's key need not be on the heap
-	if !c.filler.WantsReload(cache.Key(s.keys), left) {
+	s.key = append(s.key[:0], stored...) // so that the caller's key need not be on the heap
+	if !c.filler.WantsReload(cache.Key(s.key), left) {
 		return
 	}
 	old := bytes.Clone(s.value)
-	c.filler.Reload(ctx, string(s.keys), left, c.replacing(load, func(stored string) { c.discard(stored, old) }))
+	c.filler.Reload(ctx, string(s.key), left, c.replacing(load, func(stored string) { c.discard(stored, old) }))
 }
 
 // Refresh calls load now, and waits until its value is stored, as [cache.Cache.Refresh]

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"iter"
 	"time"
+
+	"github.com/offheap/offheap/cache"
 )
 
 // Get returns the key's value. The error is the codec's, for bytes that it cannot
@@ -82,8 +84,14 @@ func (c *Keyed[K, V]) readBatch(keys []K, values []V, found []bool, missed func(
 	stored, data := s.batch(len(keys))
 	defer clear(stored)
 	defer clear(data)
+	s.key = s.key[:0]
 	for i := range keys {
-		stored[i] = c.stored(s, &keys[i])
+		if from := len(s.key); c.keys != nil {
+			s.key = c.keys.Append(s.key, &keys[i])
+			stored[i] = cache.Key(s.key[from:])
+		} else {
+			stored[i] = c.stored(s, &keys[i])
+		}
 	}
 	s.value = c.base().GetBatch(s.value, stored, data)
 	clear(values[:len(keys)])

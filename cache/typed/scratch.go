@@ -4,7 +4,7 @@ import "sync"
 
 // A scratch has the buffers of one call.
 type scratch struct {
-	keys, value []byte
+	key, value []byte
 	// These are for a batch, which leaves them zero.
 	batchKeys   []string
 	batchValues [][]byte
@@ -21,8 +21,8 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func borrow() *scratch { return scratches.Get().(*scratch) }
 
 func (s *scratch) giveBack() {
-	if max(cap(s.keys), cap(s.value)) <= maxKeptBytes {
-		s.keys, s.value = s.keys[:0], s.value[:0]
+	if max(cap(s.key), cap(s.value)) <= maxKeptBytes {
+		s.value = s.value[:0]
 		scratches.Put(s)
 	}
 }

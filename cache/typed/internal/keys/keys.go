@@ -24,15 +24,6 @@ type layout struct {
 	parts  []part
 }
 
-// A part is a number, a bool or a string, or an array of bytes.
-type part struct {
-	// kind is Float64 for any float, Int for an int of 32 bits, whose sign is extended, Uint for
-	// every other integer, or else Bool, String or Array.
-	kind         reflect.Kind
-	offset, size uintptr
-	stored       uintptr // its bytes in a stored key, unless it is a string
-}
-
 const (
 	hashBytes = 4
 	// maxBytes is the limit on a Cache's key. No part takes less than an eighth of its memory, as a string can.
@@ -112,20 +103,25 @@ func (l *layout) add(t reflect.Type, offset uintptr) {
 		for i := range uintptr(t.Len()) {
 			l.add(t.Elem(), offset+i*t.Elem().Size())
 		}
-	case kind == reflect.Complex64, kind == reflect.Complex128:
-		half := size / 2
-		l.parts = append(l.parts, part{reflect.Float64, offset, half, half}, part{reflect.Float64, offset + half, half, half})
-	case kind == reflect.Float32, kind == reflect.Float64:
-		l.parts = append(l.parts, part{reflect.Float64, offset, size, size})
-	case kind == reflect.Int && size == 4:
-		l.parts = append(l.parts, part{reflect.Int, offset, size, 8})
-	case kind == reflect.Uint, kind == reflect.Uintptr:
-		l.parts = append(l.parts, part{reflect.Uint, offset, size, 8})
-	case reflect.Int <= kind && kind <= reflect.Uint64:
-		l.parts = append(l.parts, part{reflect.Uint, offset, size, size})
+	case kind == reflect.Complex64:
+		l.add(reflect.TypeFor[[2]float32](), offset)
+	case kind == reflect.Complex128:
+		l.add(reflect.TypeFor[[2]float64](), offset)
 	default:
-		l.parts = append(l.parts, part{kind, offset, size, size})
+		l.parts = append(l.parts, part{partKind(kind, size), offset, size})
 	}
+}
+
+func partKind(kind reflect.Kind, size uintptr) reflect.Kind {
+	switch {
+	case kind == reflect.Int && size == 4:
+		return reflect.Int
+	case (kind == reflect.Uint || kind == reflect.Uintptr) && size == 4:
+		return reflect.Uint
+	case reflect.Int <= kind && kind <= reflect.Uintptr:
+		return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[size]
+	}
+	return kind
 }
 
 // Append appends the stored form of a key.

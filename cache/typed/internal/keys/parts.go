@@ -6,6 +6,21 @@ import (
 	"strings"
 )
 
+// A part is a number, a bool or a string, or an array of bytes.
+type part struct {
+	// kind is the unsigned one of its size for an integer, except that an int, uint or uintptr of
+	// 32 bits is Int or Uint, and is stored in 64.
+	kind         reflect.Kind
+	offset, size uintptr
+}
+
+func (p part) storedBytes() int {
+	if p.kind == reflect.Int || p.kind == reflect.Uint {
+		return 8
+	}
+	return int(p.size)
+}
+
 // A string ends with a mark and does not begin with its length, so that prefixes stay prefixes.
 const stringEnd, escapedZero = "\x00\x00", "\x00\xff"
 
@@ -14,21 +29,37 @@ func (l *layout) append(b []byte, key place) []byte {
 	for i := range l.parts {
 		p := &l.parts[i]
 		switch at := key.plus(p.offset); p.kind {
+		case reflect.Uint64:
+			b = binary.LittleEndian.AppendUint64(b, at.load(8))
+		case reflect.Uint32:
+			b = binary.LittleEndian.AppendUint32(b, uint32(at.load(4)))
+		case reflect.Uint16:
+			b = binary.LittleEndian.AppendUint16(b, uint16(at.load(2)))
+		case reflect.Uint8, reflect.Bool:
+			b = append(b, uint8(at.load(1)))
+		case reflect.Int:
+			b = binary.LittleEndian.AppendUint64(b, uint64(int32(at.load(4))))
+		case reflect.Uint:
+			b = binary.LittleEndian.AppendUint64(b, at.load(4))
+		case reflect.Float64:
+			b = binary.LittleEndian.AppendUint64(b, withoutMinusZero(at.load(8), 1<<63))
+		case reflect.Float32:
+			b = binary.LittleEndian.AppendUint32(b, uint32(withoutMinusZero(at.load(4), 1<<31)))
 		case reflect.String:
 			b = append(appendEscaped(b, *at.string()), stringEnd...)
 		case reflect.Array:
 			b = append(b, at.bytes(p.size)...)
-		default:
-			bits := at.load(p.size)
-			if p.kind == reflect.Int {
-				bits = uint64(int32(bits))
-			} else if p.kind == reflect.Float64 && bits == 1<<(8*p.size-1) { // -0 equals 0
-				bits = 0
-			}
-			b = binary.LittleEndian.AppendUint64(b, bits)[:len(b)+int(p.stored)]
 		}
 	}
 	return b
+}
+
+// withoutMinusZero gives a float's two zeros the same bits, since they are equal.
+func withoutMinusZero(bits, sign uint64) uint64 {
+	if bits == sign {
+		return 0
+	}
+	return bits
 }
 
 func appendEscaped(b []byte, text string) []byte {
@@ -51,13 +82,13 @@ func (l *layout) decode(text string, key place) bool {
 				return false
 			}
 			*at.string(), text = strings.ReplaceAll(escaped, escapedZero, "\x00"), rest
-		case len(text) < int(p.stored):
+		case len(text) < p.storedBytes():
 			return false
 		case p.kind == reflect.Array:
 			text = text[copy(at.bytes(p.size), text):]
 		default:
 			var word [8]byte
-			text = text[copy(word[:p.stored], text):]
+			text = text[copy(word[:p.storedBytes()], text):]
 			bits := binary.LittleEndian.Uint64(word[:])
 			if p.kind == reflect.Bool {
 				bits = min(bits, 1)

@@ -29,25 +29,24 @@ func New[V any]() (encode func(dst []byte, value V) ([]byte, error), decode func
 // append appends the frame of a value.
 func (p *plan) append(dst []byte, at place) ([]byte, error) {
 	b := append(binary.LittleEndian.AppendUint64(dst, p.tag), 0, 0, 0, 0, 0)
-	e := encoder{start: len(b) - 1}
-	b = e.value(b, p.root, at)
-	frame := b[len(dst):]
-	if len(frame) > maxBytes {
-		e.fail(errTooLong)
-	}
-	if e.err != nil {
+	var e encoder
+	e.start = len(b) - 1
+	if b = e.value(b, p.root, at); !e.goesOn(b) {
 		return dst, e.err
 	}
-	frame[headerBytes] = byte(min(e.strings, math.MaxUint8))
-	binary.LittleEndian.PutUint32(frame[tagBytes:], uint32(len(frame)-headerBytes))
+	binary.LittleEndian.PutUint32(b[e.start-4:e.start], uint32(len(b)-e.start))
+	b[e.start] = byte(min(e.strings, math.MaxUint8))
 	return b, nil
 }
 
 // decode reads a value into memory that is zero.
 func (p *plan) decode(data []byte, at place) error {
-	body, err := findBody(data, p.tag)
-	if err != nil {
-		return err
+	body, ok := onlyBody(data, p.tag)
+	if !ok {
+		var err error
+		if body, err = findBody(data, p.tag); err != nil {
+			return err
+		}
 	}
 	if len(body) == 0 {
 		return errShort

@@ -94,7 +94,15 @@ func appendBool(b []byte, v bool) []byte {
 }
 
 func appendString(b []byte, s string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+	return append(appendCount(b, uint(len(s))), s...)
+}
+
+// appendCount is binary.AppendUvarint with the usual case first.
+func appendCount(b []byte, n uint) []byte {
+	if n < 0x80 {
+		return append(b, byte(n))
+	}
+	return binary.AppendUvarint(b, uint64(n))
 }
 
 // appendZoned appends what follows the seconds of a time that is not in UTC.
@@ -107,14 +115,14 @@ func appendLength(b []byte, v *slice) []byte {
 	if v.first.isNil() {
 		return append(b, 0)
 	}
-	return binary.AppendUvarint(b, uint64(v.len)+1)
+	return appendCount(b, uint(v.len)+1)
 }
 
 func (e *encoder) stringSlice(b []byte, v *slice) []byte {
 	b = appendLength(b, v)
 	e.strings += v.len
 	for _, text := range v.first.strings(v.len) {
-		if b = appendString(b, text); !e.goesOn(b) {
+		if b = appendString(b, text); len(b) > maxBytes && !e.goesOn(b) {
 			break
 		}
 	}
@@ -125,9 +133,7 @@ func (e *encoder) slice(b []byte, s *step, v *slice) []byte {
 	if b = appendLength(b, v); v.len == 0 {
 		return b
 	}
-	for range s.elem.paddingAt(len(b) - e.start) {
-		b = append(b, 0)
-	}
+	b = binary.LittleEndian.AppendUint64(b, 0)[:len(b)+s.elem.paddingAt(len(b)-e.start)]
 	if s.elem.flat {
 		return append(b, v.first.bytes(v.len*int(s.elem.size))...)
 	}

@@ -40,6 +40,15 @@ func frameBytes(data []byte) int {
 	return 0
 }
 
+// onlyBody is findBody for the usual case, that data is one frame. It is small enough to inline.
+func onlyBody(data []byte, tag uint64) ([]byte, bool) {
+	if len(data) <= headerBytes {
+		return nil, false
+	}
+	body := data[headerBytes:]
+	return body, binary.LittleEndian.Uint64(data) == tag && uint(binary.LittleEndian.Uint32(data[tagBytes:])) == uint(len(body))
+}
+
 // findBody returns the body of the first frame that has a tag.
 func findBody(data []byte, tag uint64) ([]byte, error) {
 	for {
