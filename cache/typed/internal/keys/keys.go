@@ -1,5 +1,5 @@
 // Package keys turns the keys of a typed.Keyed into a Cache's, and back.
-// docs/typed-format.md specifies the bytes:
+// docs/struct-format.md specifies the bytes:
 //
 //	| namespace | 0 | hash of the key's type:4 | each number and string of the key |
 package keys
@@ -32,7 +32,14 @@ const (
 
 // New returns a codec, or an error that names what is wrong with the namespace or with K.
 func New[K comparable](namespace string) (*Codec[K], error) {
-	t := reflect.TypeFor[K]()
+	l, err := newLayout(reflect.TypeFor[K](), namespace)
+	if err != nil {
+		return nil, err
+	}
+	return &Codec[K]{*l}, nil
+}
+
+func newLayout(t reflect.Type, namespace string) (*layout, error) {
 	if strings.Contains(namespace, "\x00") {
 		return nil, fmt.Errorf("the namespace %q has a zero byte, which is what ends it", namespace)
 	}
@@ -45,10 +52,10 @@ func New[K comparable](namespace string) (*Codec[K], error) {
 	if t.Size() > 8*maxBytes {
 		return nil, fmt.Errorf("type %v is too large for a key of %d bytes", t, maxBytes)
 	}
-	c := new(Codec[K])
-	c.add(t, 0)
-	c.prefix = string(binary.LittleEndian.AppendUint32([]byte(namespace+"\x00"), uint32(xxhash.Sum64String(describe(t)))))
-	return c, nil
+	l := new(layout)
+	l.add(t, 0)
+	l.prefix = string(binary.LittleEndian.AppendUint32([]byte(namespace+"\x00"), uint32(xxhash.Sum64String(describe(t)))))
+	return l, nil
 }
 
 // IsSelfContained reports whether t has only what a key may have, so that copies of a value
@@ -130,13 +137,8 @@ func (c *Codec[K]) Append(dst []byte, key *K) []byte { return c.append(dst, plac
 // Decode returns the key that has a stored form, if it is one of this codec's. Its strings
 // may point into stored.
 func (c *Codec[K]) Decode(stored string) (key K, ok bool) {
-	rest, ok := strings.CutPrefix(stored, c.prefix)
-	if !ok || !c.decode(rest, placeOf(&key)) {
-		return key, false
-	}
-	// Bytes that Append would not have written may have been read as a key that has others.
-	var buf [128]byte
-	return key, string(c.Append(buf[:0], &key)) == stored
+	ok = c.decode(stored, placeOf(&key))
+	return key, ok
 }
 
 // Namespace returns what begins every stored key of the namespace, whatever its type, and no other's.

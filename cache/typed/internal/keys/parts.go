@@ -72,8 +72,15 @@ func appendEscaped(b []byte, text string) []byte {
 	}
 }
 
-// decode reads a key's parts, and reports whether text had enough for them. It checks no more than that.
-func (l *layout) decode(text string, key place) bool {
+func (l *layout) decode(stored string, key place) bool {
+	text, ok := strings.CutPrefix(stored, l.prefix)
+	// Bytes that append would not have written may have been read as a key that has others.
+	var buf [128]byte
+	return ok && l.decodeParts(text, key) && string(l.append(buf[:0], key)) == stored
+}
+
+// decodeParts reports whether text had enough for the parts. It checks no more than that.
+func (l *layout) decodeParts(text string, key place) bool {
 	for _, p := range l.parts {
 		switch at := key.plus(p.offset); {
 		case p.kind == reflect.String:

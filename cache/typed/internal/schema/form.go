@@ -1,5 +1,5 @@
 // Package schema says how the Struct codec sees a Go type: which parts it stores, in what
-// form, and under what description. docs/typed-format.md specifies all three.
+// form, and under what description. docs/struct-format.md specifies all three.
 package schema
 
 import (

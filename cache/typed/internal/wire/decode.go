@@ -293,17 +293,26 @@ func (d *decoder) mapAt(i int, s *step, at place) int {
 	return i
 }
 
-// unmarshal gives the method a part of the value's own copy, so one that keeps it does no harm.
+// unmarshal calls the method of the value itself, which may point to its own parts, unless that
+// is on the stack.
 func (d *decoder) unmarshal(i int, s *step, at place) int {
+	if d.depth > 0 {
+		return d.unmarshalOnHeap(i, s, at.onHeap())
+	}
+	spare := s.borrow()
+	i = d.unmarshalOnHeap(i, s, placeIn(spare.whole))
+	reflect.Copy(at.as(spare.whole.Type()).Elem(), spare.whole)
+	s.giveBack(spare)
+	return i
+}
+
+// unmarshalOnHeap gives the method a part of the value's own copy, so one that keeps it does no harm.
+func (d *decoder) unmarshalOnHeap(i int, s *step, at place) int {
 	data, i := d.counted(i)
 	if d.err != nil {
 		return i
 	}
-	spare := s.borrow()
-	err := spare.whole.Index(0).Addr().Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
-	reflect.Copy(at.as(spare.whole.Type()).Elem(), spare.whole)
-	s.giveBack(spare)
-	if err != nil {
+	if err := at.as(s.typ).Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(data); err != nil {
 		return d.fail(fmt.Errorf("a %v: %w", s.typ, err))
 	}
 	return i

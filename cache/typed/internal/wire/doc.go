@@ -1,4 +1,4 @@
-// Package wire is the Struct codec. docs/typed-format.md specifies its bytes.
+// Package wire is the Struct codec. docs/struct-format.md specifies its bytes.
 //
 // A type is compiled once into programs, which are lists of steps with offsets (plan.go). An
 // encoder and a decoder run them over places in memory, which only unsafe.go can open. The result

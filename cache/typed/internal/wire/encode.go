@@ -134,7 +134,7 @@ func (e *encoder) slice(b []byte, s *step, v *slice) []byte {
 		return b
 	}
 	b = binary.LittleEndian.AppendUint64(b, 0)[:len(b)+s.elem.paddingAt(len(b)-e.start)]
-	if s.elem.flat {
+	if s.elem.flat && e.depth < maxDepth { // on another machine it may not be flat, and so be a level
 		return append(b, v.first.bytes(v.len*int(s.elem.size))...)
 	}
 	return e.follow(b, visit{s, v.first, v.len})
@@ -194,29 +194,39 @@ func (e *encoder) mapAt(b []byte, s *step, at place) []byte {
 		return append(b, 0)
 	}
 	spare := s.borrow()
-	defer s.giveBack(spare)
 	*placeIn(spare.whole).pointer() = to
 	m := spare.whole.Index(0)
-	if b = binary.AppendUvarint(b, uint64(m.Len())+1); m.Len() == 0 {
-		return b
+	if b = appendCount(b, uint(m.Len())+1); m.Len() > 0 {
+		outer := e.enter(visit{s, to, 0})
+		var it reflect.MapIter
+		for it.Reset(m); e.goesOn(b) && it.Next(); {
+			spare.key.SetIterKey(&it)
+			spare.elem.SetIterValue(&it)
+			b = e.value(e.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
+		}
+		spare.clear()
+		e.leave(outer)
 	}
-	defer spare.clear()
-	defer e.leave(e.enter(visit{s, to, 0}))
-	var it reflect.MapIter
-	for it.Reset(m); e.goesOn(b) && it.Next(); {
-		spare.key.SetIterKey(&it)
-		spare.elem.SetIterValue(&it)
-		b = e.value(e.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
-	}
+	s.giveBack(spare)
 	return b
 }
 
+// marshal calls the method of the value itself, which may have a lock, unless that is on the stack.
 func (e *encoder) marshal(b []byte, s *step, at place) []byte {
-	var data []byte
-	var err error
+	if e.depth > 0 {
+		return e.marshalOnHeap(b, s, at.onHeap())
+	}
 	spare := s.borrow()
 	reflect.Copy(spare.whole, at.as(spare.whole.Type()).Elem())
-	if v := spare.whole.Index(0).Addr().Interface(); s.action == doAppend {
+	b = e.marshalOnHeap(b, s, placeIn(spare.whole))
+	s.giveBack(spare)
+	return b
+}
+
+func (e *encoder) marshalOnHeap(b []byte, s *step, at place) []byte {
+	var data []byte
+	var err error
+	if v := at.as(s.typ).Interface(); s.action == doAppend {
 		data, err = v.(encoding.BinaryAppender).AppendBinary(b[len(b):])
 	} else {
 		data, err = v.(encoding.BinaryMarshaler).MarshalBinary()
@@ -224,9 +234,7 @@ func (e *encoder) marshal(b []byte, s *step, at place) []byte {
 	if err != nil {
 		e.fail(fmt.Errorf("a %v: %w", s.typ, err))
 	}
-	b = appendCounted(b, data)
-	s.giveBack(spare) // only now, since data may lie in it
-	return b
+	return appendCounted(b, data)
 }
 
 // appendCounted appends the length of data and then data, which may lie in b's spare capacity.

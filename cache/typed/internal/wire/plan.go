@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,6 +48,11 @@ type step struct {
 	spares    *sync.Pool // for doMap, doAppend and doMarshal
 }
 
+func (s *step) pointsIntoBody() bool {
+	return s.action == doString || s.action == doStrings || s.action == doAppend || s.action == doMarshal ||
+		s.action == doSlice && s.elem.flat
+}
+
 type action uint8
 
 const (
@@ -73,10 +79,10 @@ var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 // A compiler makes the programs for a type. What lies behind a pointer, slice or map is
 // put off until the type that leads to it is done, since it may contain that type.
 type compiler struct {
-	root           reflect.Type
-	programs       map[reflect.Type]*program
-	putOff         []pending
-	pointsIntoBody bool
+	root     reflect.Type
+	programs map[reflect.Type]*program
+	putOff   []pending
+	steps    []*step // of all the programs
 }
 
 type pending struct {
@@ -92,7 +98,7 @@ func compile(t reflect.Type) (*plan, error) {
 			return nil, err
 		}
 	}
-	return &plan{root, tagOf(xxhash.Sum64String(schema.Describe(t))), c.pointsIntoBody}, nil
+	return &plan{root, tagOf(xxhash.Sum64String(schema.Describe(t))), slices.ContainsFunc(c.steps, (*step).pointsIntoBody)}, nil
 }
 
 // later returns the program for t, which may have no steps yet.
@@ -110,12 +116,10 @@ func (c *compiler) fill(p *program, path string) error {
 	p.flat = p.least == uint64(p.size) && (p.size == 0 || p.first == p.last && p.first.action == doCopy)
 	p.widest = max(1, schema.WidestNumber(p.typ))
 	for s := p.first; s != nil; s = s.next {
-		switch {
-		case s.action == doCopy && s.n == 8:
+		if s.action == doCopy && s.n == 8 {
 			s.action = doWord
-		case s.action == doString, s.action == doStrings, s.action == doSlice, s.action == doAppend, s.action == doMarshal:
-			c.pointsIntoBody = true
 		}
+		c.steps = append(c.steps, s)
 	}
 	return err
 }

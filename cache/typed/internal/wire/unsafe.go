@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"runtime"
 	"time"
 	"unsafe"
 )
@@ -14,7 +15,7 @@ import (
 //     written only over numbers.
 //   - No place lies past the end of its object: elements are reached by an index below their
 //     count, and Go pads a struct that ends in a field of no size.
-//   - A place is never held as an integer, so it moves with its stack.
+//   - A place on a stack is never held as an integer, so it moves with that stack.
 type place struct{ p unsafe.Pointer }
 
 func placeOf[T any](p *T) place { return place{unsafe.Pointer(p)} }
@@ -39,6 +40,16 @@ func (at place) string() *string        { return (*string)(at.p) }
 func (at place) time() *time.Time       { return (*time.Time)(at.p) }
 func (at place) pointer() *place        { return (*place)(at.p) }
 func (at place) slice() *slice          { return (*slice)(at.p) }
+
+// onHeap returns a place that lies behind a pointer, slice or map, and hides it from escape
+// analysis, which cannot tell it from a place in the outermost value. It is on the heap, since
+// the decoder put it there or it was passed to a func value, so it does not move meanwhile.
+func (at place) onHeap() place {
+	address := uintptr(at.p)
+	hidden := *(*place)(unsafe.Pointer(&address))
+	runtime.KeepAlive(at.p)
+	return hidden
+}
 
 // as returns a pointer to the t at this place. It can be set through, even if the field is unexported.
 func (at place) as(t reflect.Type) reflect.Value { return reflect.NewAt(t, at.p) }
