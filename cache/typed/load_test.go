@@ -5,10 +5,12 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/cache/internal/hook"
 	"github.com/offheap/offheap/cache/typed"
 )
 
@@ -104,8 +106,102 @@ func TestGetOrLoadBatch(t *testing.T) {
 	if err != nil || !slices.Equal(values, []float64{9, 5, 0, 1, 5}) || !slices.Equal(found, []bool{true, true, false, true, true}) {
 		t.Errorf("got %v, %v, %v", values, found, err)
 	}
-	err = c.GetOrLoadBatch(t.Context(), []string{"nan", "bb"}, values, found, loadLengths)
-	if err == nil || !strings.Contains(err.Error(), `"nan"`) || found[0] || values[1] != 2 {
-		t.Errorf("got %v, %v, %v", values, found, err)
+	loads := bytes.Stats().Loads
+	err = c.GetOrLoadBatch(t.Context(), []string{"nan", "bb", "none"}, values, found, loadLengths)
+	if loads = bytes.Stats().Loads - loads; err != nil || !math.IsNaN(values[0]) || values[1] != 2 || !slices.Equal(found[:3], []bool{true, true, false}) || c.Has("nan") || loads != 1 {
+		t.Errorf("got %v, %v, %v, after %d loads", values, found, err, loads)
+	}
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+func TestALoadedValueThatCannotBeEncodedIsReturned(t *testing.T) {
+	c := typed.New(newCache(t), typed.JSON[float64]())
+	if got, err := c.GetOrLoad(t.Context(), "k", loadOf(math.Inf(1))); !math.IsInf(got, 1) || err != nil || c.Has("k") {
+		t.Errorf("got %v, %v, and it was stored: %v", got, err, c.Has("k"))
+	}
+}
+
+// shareLoad has four callers, two of them batches, miss one key while the first of them is loading
+// it. It returns what they got, and how many loads that took.
+func shareLoad[V any](t *testing.T, first int, codec typed.Codec[V], source func() V) (values []V, loads int64) {
+	bytes, values, found := newCache(t), make([]V, 4), make([]bool, 4)
+	c, release := typed.New(bytes, codec), make(chan struct{})
+	var calls atomic.Int64
+	load := func(context.Context, string) (V, time.Duration, error) {
+		calls.Add(1)
+		<-release
+		return source(), time.Hour, nil
+	}
+	errs := make(chan error, len(values))
+	for n := range values {
+		go func() {
+			var err error
+			if i := (first + n) % len(values); i%2 == 0 {
+				values[i], err = c.GetOrLoad(t.Context(), "k", load)
+			} else {
+				err = c.GetOrLoadBatch(t.Context(), []string{"k"}, values[i:], found[i:], func(ctx context.Context, _ []string, found func(string, V, time.Duration)) error {
+					value, ttl, err := load(ctx, "k")
+					found("k", value, ttl)
+					return err
+				})
+			}
+			errs <- err
+		}()
+		group, _ := hook.Loads(bytes)
+		eventually(t, "the caller waits", func() bool { return group.Waiters() > int64(n) })
+	}
+	close(release)
+	for range values {
+		if err := <-errs; err != nil {
+			t.Error(err)
+		}
+	}
+	return values, calls.Load()
+}
+
+func TestCallersShareALoadButNoMemory(t *testing.T) {
+	for first := range 2 {
+		for _, number := range []float64{1, math.Inf(1)} { // JSON has no infinity
+			values, loads := shareLoad(t, first, typed.JSON[[]float64](), func() []float64 { return []float64{number} })
+			for i, value := range values {
+				if !slices.Equal(value, []float64{number}) || number == 1 && loads != 1 {
+					t.Fatalf("caller %d got %v, after %d loads", i, value, loads)
+				}
+				value[0] = 0
+			}
+		}
+	}
+	values, loads := shareLoad(t, 0, typed.JSON[float64](), func() float64 { return math.Inf(1) })
+	if slices.Min(values) != math.Inf(1) || loads != 1 {
+		t.Errorf("a value that refers to nothing: got %v, after %d loads", values, loads)
+	}
+}
+
+func TestAReloadThatCannotBeEncodedRemovesTheOldValue(t *testing.T) {
+	c := typed.New(newCacheWith(t, cache.Options{RefreshAhead: time.Hour}), typed.JSON[float64]())
+	c.SetTTL("k", 1, 30*time.Minute)
+	if got, err := c.GetOrLoad(t.Context(), "k", loadOf(math.NaN())); got != 1 || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+	eventually(t, "the old value has gone", func() bool { return !c.Has("k") })
+}
+
+func TestALoadersErrorIsReturned(t *testing.T) {
+	c, down := typed.New(newCache(t), typed.JSON[float64]()), errors.New("down")
+	_, err := c.GetOrLoad(t.Context(), "k", func(context.Context, string) (float64, time.Duration, error) { return 1, time.Hour, down })
+	values, found := make([]float64, 3), make([]bool, 3)
+	batchErr := c.GetOrLoadBatch(t.Context(), []string{"a", "nan", "none"}, values, found, func(ctx context.Context, missing []string, found func(string, float64, time.Duration)) error {
+		return errors.Join(loadLengths(ctx, missing, found), down)
+	})
+	if err != down || c.Has("k") || !errors.Is(batchErr, down) || !slices.Equal(found, []bool{true, true, false}) {
+		t.Errorf("got %v, and %v with %v", err, batchErr, found)
 	}
 }

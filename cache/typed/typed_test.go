@@ -16,8 +16,11 @@ import (
 	"github.com/offheap/offheap/cache/typed"
 )
 
-func newCache(t *testing.T) *cache.Cache {
-	c, err := cache.New(cache.Options{MaxBytes: 1 << 20})
+func newCache(t *testing.T) *cache.Cache { return newCacheWith(t, cache.Options{}) }
+
+func newCacheWith(t *testing.T, o cache.Options) *cache.Cache {
+	o.MaxBytes = 1 << 20
+	c, err := cache.New(o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,6 +55,7 @@ func TestCodecs(t *testing.T) {
 	roundTrip(t, typed.String(), "first", "")
 	roundTrip(t, typed.String(), strings.Repeat("x", 100_000), "other")
 	roundTrip(t, typed.JSON[map[string][]int](), map[string][]int{"a": {1}}, map[string][]int{"b": {2}})
+	roundTrip(t, structOf[[]string](t), []string{"first"}, []string{strings.Repeat("x", 100_000)})
 	roundTrip(t, typed.Binary[netip.Addr](), netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("192.0.2.1"))
 }
 
