@@ -174,6 +174,26 @@ func TestAWriteAtAnyMomentOfALoadBesideAnotherStands(t *testing.T) {
 	})
 }
 
+func TestAVersionThatExpiresDuringALoadStaysGone(t *testing.T) {
+	var now time.Duration
+	c, codec, moment := newCacheWith(t, cache.Options{Clock: func() time.Duration { return now }}), asVersion[uint8](t), 0
+	decode := codec.Decode
+	codec.Decode = func(data []byte) (string, error) {
+		if moment--; moment == 0 {
+			now += time.Minute
+		}
+		return decode(data)
+	}
+	older, newer := keyed[int](t, c, "texts", asVersion[int8](t)), keyed[int](t, c, "texts", codec)
+	for first := 1; first <= 3; first++ {
+		older.SetTTL(0, "older", time.Second)
+		moment = first
+		if loadText(t, newer, "newer", time.Hour); has(older) || !has(newer) {
+			t.Errorf("at moment %d, the versions have values: %v, %v", first, has(older), has(newer))
+		}
+	}
+}
+
 func TestVersionsShareTheEarlierDeadline(t *testing.T) {
 	eachHost(t, cache.Options{}, func(t *testing.T, _ *cache.Cache, v []version) {
 		for _, ttls := range [][2]time.Duration{{time.Minute, time.Hour}, {time.Hour, time.Minute}, {cache.Forever, time.Minute}, {time.Minute, cache.Forever}} {

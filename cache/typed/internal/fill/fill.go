@@ -23,15 +23,14 @@ type (
 // A Filler loads keys into one Cache, for one codec. It keeps the keys that it is given, except
 // in WantsReload. The zero Filler is that of a closed cache.
 type Filler struct {
-	group  *load.Group[string, []byte]
-	plain  load.Store[string, []byte]
-	beside load.Store[string, []byte]
+	group *load.Group[string, []byte]
+	store load.Store[string, []byte]
 }
 
 // New returns a Filler. isForeign reports whether stored bytes are only for other schemas.
 func New(c *cache.Cache, isForeign func(stored []byte) bool) Filler {
 	group, plain := hook.Loads(c)
-	return Filler{group, plain, &besideStore{plain, c, isForeign}}
+	return Filler{group, &besideStore{plain, c, isForeign}}
 }
 
 // IsDue reports whether a value with so much time left is within RefreshAhead of its end.
@@ -39,24 +38,24 @@ func (f *Filler) IsDue(left time.Duration) bool { return left < f.group.RefreshA
 
 // WantsReload reports whether a hit on a value that is due should call Reload. It allocates nothing.
 func (f *Filler) WantsReload(key string, left time.Duration) bool {
-	return f.group.WantsReload(key, f.plain.Hash(key), f.plain.WholeHash(key), left)
+	return f.group.WantsReload(key, f.store.Hash(key), f.store.WholeHash(key), left)
 }
 
-// Reload starts a load in the background. Its value replaces those of all schemas, since beside
-// them it would have their deadline.
+// Reload starts a load in the background. The entry is not foreign, so the new value replaces
+// those of all schemas. Beside them it would have their deadline.
 func (f *Filler) Reload(ctx context.Context, key string, left time.Duration, load Func) {
-	f.group.Reload(ctx, f.plain, key, left, load)
+	f.group.Reload(ctx, f.store, key, left, load)
 }
 
 // Load returns the value of a key that has missed. If the call has shared the load of another
 // view, the value may be foreign. The caller must not change it.
 func (f *Filler) Load(ctx context.Context, key string, load Func) ([]byte, error) {
-	return f.group.Load(ctx, f.beside, key, load)
+	return f.group.Load(ctx, f.store, key, load)
 }
 
 // LoadBatch is Load for distinct keys. It calls got with the index and value of each that has one.
 func (f *Filler) LoadBatch(ctx context.Context, keys []string, load BatchFunc, got func(int, []byte)) error {
-	return f.group.LoadBatch(ctx, f.beside, keys, load, got)
+	return f.group.LoadBatch(ctx, f.store, keys, load, got)
 }
 
 // Rounds yields once for each time that a call should try Load or LoadBatch, while they bring it
@@ -77,7 +76,7 @@ func Rounds(yield func() bool) {
 // that nobody else has. So no other call shares it, and nothing is stored.
 func (f *Filler) Alone(ctx context.Context, load func(context.Context) error) error {
 	key := strconv.FormatUint(rand.Uint64(), 36) + " " + strconv.FormatUint(rand.Uint64(), 36)
-	_, err := f.group.Load(ctx, f.plain, key, func(ctx context.Context, _ string) ([]byte, time.Duration, error) {
+	_, err := f.group.Load(ctx, f.store, key, func(ctx context.Context, _ string) ([]byte, time.Duration, error) {
 		return nil, 0, load(ctx)
 	})
 	return err
