@@ -9,8 +9,9 @@ import (
 
 // Otter is sized in entries and preallocated, with no statistics, and no expiry
 // unless a case needs it. Every write then gets LongTTL, so only other TTLs take
-// a second call. A Catalog keeps its structs in the nodes, which spares a read one
-// cache miss and the collector one object, and hands out what they refer to uncopied.
+// a second call. A Catalog hands out what its structs refer to, uncopied. It keeps
+// pointers to them, which takes the fewest instructions. otter-inline keeps them in
+// its nodes, which spares a read one cache miss and the collector one object.
 func init() {
 	register(Contender{
 		Name: "otter",
@@ -25,11 +26,18 @@ func init() {
 		},
 		Catalog: func(s Spec, source Source) (Catalog, error) {
 			s.Expiry = true
-			c, err := newOtter[ProductKey, Product](s)
-			load := func(_ context.Context, k ProductKey) (Product, error) { return source(k), nil }
-			return &otterCatalog{c, otter.LoaderFunc[ProductKey, Product](load)}, err
+			c, err := newOtter[ProductKey, *Product](s)
+			return &otterCatalog{c, func(_ context.Context, k ProductKey) (*Product, error) {
+				p := source(k)
+				return &p, nil
+			}}, err
 		},
 	})
+	register(Contender{Name: "otter-inline", Role: Peer, Catalog: func(s Spec, source Source) (Catalog, error) {
+		s.Expiry = true
+		c, err := newOtter[ProductKey, Product](s)
+		return &otterInline{c, func(_ context.Context, k ProductKey) (Product, error) { return source(k), nil }}, err
+	}})
 }
 
 func newOtter[K comparable, V any](s Spec) (*otter.Cache[K, V], error) {
@@ -73,14 +81,37 @@ func (c *otterCache) SetTTL(k string, v []byte, ttl time.Duration) {
 }
 
 type otterCatalog struct {
-	c      *otter.Cache[ProductKey, Product]
-	loader otter.Loader[ProductKey, Product]
+	c    *otter.Cache[ProductKey, *Product]
+	load otter.LoaderFunc[ProductKey, *Product]
 }
 
-func (c *otterCatalog) Get(k ProductKey) (Product, bool) { return c.c.GetIfPresent(k) }
-func (c *otterCatalog) Set(k ProductKey, p Product)      { c.c.Set(k, p) }
-func (c *otterCatalog) Settle()                          { c.c.CleanUp() }
+func (c *otterCatalog) Set(k ProductKey, p Product) { c.c.Set(k, &p) }
+func (c *otterCatalog) Settle()                     { c.c.CleanUp() }
+
+func (c *otterCatalog) Get(k ProductKey) (Product, bool) {
+	if p, ok := c.c.GetIfPresent(k); ok {
+		return *p, true
+	}
+	return Product{}, false
+}
 
 func (c *otterCatalog) GetOrLoad(ctx context.Context, k ProductKey) (Product, error) {
-	return c.c.Get(ctx, k, c.loader)
+	p, err := c.c.Get(ctx, k, c.load)
+	if err != nil {
+		return Product{}, err
+	}
+	return *p, nil
+}
+
+type otterInline struct {
+	c    *otter.Cache[ProductKey, Product]
+	load otter.LoaderFunc[ProductKey, Product]
+}
+
+func (c *otterInline) Get(k ProductKey) (Product, bool) { return c.c.GetIfPresent(k) }
+func (c *otterInline) Set(k ProductKey, p Product)      { c.c.Set(k, p) }
+func (c *otterInline) Settle()                          { c.c.CleanUp() }
+
+func (c *otterInline) GetOrLoad(ctx context.Context, k ProductKey) (Product, error) {
+	return c.c.Get(ctx, k, c.load)
 }

@@ -153,6 +153,7 @@ func serveStructs(s *session) error {
 
 // paceStructs is client.pace for a handler, at half the rate since its requests do more.
 func (s *session) paceStructs(t *tape) error {
+	s.settle()
 	var responses histogram
 	h, start := &handler{catalog: s.catalog}, time.Now()
 	for i := range s.Size {

@@ -72,7 +72,8 @@ var (
 	}
 	memoryColumns = slices.Concat(columnsOf("memory", measure.EntryBytes, measure.RSS),
 		columnsOf("gc", measure.GCTime, measure.GCCycles, measure.FullGC), columnsOf("kept", measure.Kept))
-	serviceColumns     = columnsOf("service", measure.Rate, measure.Response.At(99.9), measure.RSS, measure.GCTime, measure.Hit)
+	serviceColumns = append(columnsOf("service", measure.Rate, measure.Hit, measure.RSS, measure.GCTime),
+		pick{title: "Response p99.9 µs", name: "service", metric: measure.Response.At(99.9)})
 	instructionColumns = columnsOf("instructions", measure.CountedMetrics...)
 )
 
