@@ -15,7 +15,7 @@ func (c *Keyed[K, V]) Get(key K) (value V, ok bool, err error) {
 	// This is decodeTo in line, which would copy the value twice more.
 	if s.value, ok = c.base().Get(s.value, c.stored(s, &key)); ok {
 		if value, err = c.codec.Decode(s.value); err != nil {
-			return *new(V), false, errDecoding(err)
+			value, ok, err = *new(V), false, errDecoding(err)
 		}
 	}
 	s.giveBack()

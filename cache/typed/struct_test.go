@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"net/netip"
 	"net/url"
+	"os"
 	"reflect"
 	"runtime"
 	"strings"
@@ -194,11 +195,11 @@ func refusal[V any]() error {
 }
 
 func TestRefusalsNameTheField(t *testing.T) {
-	type item struct{ done chan int }
+	type item struct{ Done chan int }
 	for field, err := range map[string]error{
 		"field Err ":           refusal[struct{ Err error }](),
 		"field On.Save ":       refusal[struct{ On struct{ Save func() } }](),
-		"field Items[i].done ": refusal[struct{ Items []*item }](),
+		"field Items[i].Done ": refusal[struct{ Items []*item }](),
 		"field Extra[k] ":      refusal[struct{ Extra map[string]any }](),
 		"field Raw[i] ":        refusal[struct{ Raw [2]unsafe.Pointer }](),
 		"field mu ":            refusal[*struct{ mu sync.Mutex }](),
@@ -252,6 +253,19 @@ func TestWhateverNestingIsWrittenIsRead(t *testing.T) {
 		if _, err := codec.Append(nil, wrap(value)); err == nil || !strings.Contains(err.Error(), "10000 deep") {
 			t.Errorf("%s, past it: %v", name, err)
 		}
+	}
+}
+
+func TestPartsThatAreSharedManyTimesOverAreAnError(t *testing.T) {
+	if os.Getenv("OFFHEAP_LONG") == "" || math.MaxInt == math.MaxInt32 {
+		t.Skip("needs OFFHEAP_LONG=1, and some GiB")
+	}
+	value := &node{Numbers: make([]int32, 1<<20)}
+	for range 9 { // 2 GiB
+		value = &node{Kids: []node{{Next: value}, {Next: value}}}
+	}
+	if _, err := structOf[*node](t).Append(nil, value); err == nil || !strings.Contains(err.Error(), "takes more than") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -20,7 +20,7 @@ func New(seed uint64) Source { return Source{rand.New(rand.NewPCG(seed, 0))} }
 // A tree stands in for the recursive types, which reflection cannot make.
 type tree struct {
 	Label string
-	left  *tree
+	Left  *tree
 	Rest  []tree
 	Named map[int8]*tree
 }
