@@ -22,6 +22,9 @@ func comparison(s summary) []table {
 			libraryTable(s, title+" and each peer: memory and the collector", prefix, memoryColumns),
 			libraryTable(s, title+" and each peer: instructions a call", prefix, instructionColumns))
 	}
+	tables = append(tables,
+		libraryTable(s, "Structs: a service", "struct/", serviceColumns),
+		libraryTable(s, "Structs: instructions a call", "struct/", instructionColumns))
 	tables = append(tables, densityTable("Cache and each peer: entries held for each MiB of RSS", s["cache/density"], shown), hitTable(s), ringTable(s))
 	return slices.DeleteFunc(tables, func(t table) bool { return t.lines == nil })
 }
@@ -69,6 +72,8 @@ var (
 	}
 	memoryColumns = slices.Concat(columnsOf("memory", measure.EntryBytes, measure.RSS),
 		columnsOf("gc", measure.GCTime, measure.GCCycles, measure.FullGC), columnsOf("kept", measure.Kept))
+	serviceColumns = append(columnsOf("service", measure.Rate, measure.Hit, measure.RSS, measure.GCTime),
+		pick{title: "Response p99.9 µs", name: "service", metric: measure.Response.At(99.9)})
 	instructionColumns = columnsOf("instructions", measure.CountedMetrics...)
 )
 
