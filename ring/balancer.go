@@ -19,7 +19,7 @@ import (
 // Load is the number of this Balancer's leases that are not yet released. It is
 // counted by name, so it carries over when a [Live] changes rings. A Balancer is
 // safe for concurrent use and needs no Close. The zero Balancer has no nodes.
-type Balancer[T any] struct{ balancer balancer }
+type Balancer[T any] struct{ balancer *balancer }
 
 // Balancer returns a Balancer over r. The factor is at least 1: the closer to 1,
 // the more even the load, and the more keys leave their owners. 1.25 is usual.
@@ -36,7 +36,7 @@ func newBalancer[T any](r *router, factor float64) (*Balancer[T], error) {
 	if !(factor >= 1) {
 		return nil, invalid("ring: load factor %v is not at least 1", factor)
 	}
-	b := &Balancer[T]{balancer{router: r, factor: factor}}
+	b := &Balancer[T]{&balancer{router: r, factor: factor}}
 	b.balancer.total.init(gaugeStripes(), gaugeBatch)
 	return b, nil
 }

@@ -37,7 +37,7 @@ func (r reclaimer) collect(need need) outcome {
 		if r.surveySlice() || beside {
 			return looked
 		}
-		ln.reclaimDebt = 0 // to repay it all afterwards would be a burst
+		ln.reclaimDebt = min(ln.reclaimDebt, l.credit) // to repay it all afterwards would be a burst
 		return paused
 	case (beside || !l.space.DueInVain()) && r.someDue():
 		r.time()

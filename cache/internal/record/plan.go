@@ -134,8 +134,9 @@ func (p *Plan) Bytes() int64 {
 func (p *Plan) Reserve() int64 { return 2*p.Lanes + 1 }
 
 // LowWater returns the number of free segments below which writes pay for their
-// room. Those above Reserve let them pay a little at a time.
-func (p *Plan) LowWater() int64 { return p.Reserve() + p.Lanes + 2 }
+// room. Those above Reserve let them pay a little at a time, even if every lane opens both its
+// tails at once.
+func (p *Plan) LowWater() int64 { return p.Reserve() + 2*p.Lanes + 2 }
 
 // IdleSegments returns how many segments may be taken before what an idle lane or a dead
 // member holds is taken back.

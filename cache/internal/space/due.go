@@ -139,14 +139,19 @@ func (s *Space) CountSurvey(ripe bool) {
 	if vain := s.state.vainSurveys.Load(); !ripe {
 		s.state.vainSurveys.CompareAndSwap(vain, min(max(0, vain), fairSurveys-1)+1)
 	} else if vain != 0 {
-		s.state.vainSurveys.Store(0)
+		s.state.vainSurveys.Store(max(0, min(vain, fairSurveys)-ripeWorth))
 	}
 }
 
 // After renewals, every segment may come due at once and in vain. To survey them all before
 // an eviction would stall a write for as long as the cache is large. But if garbage were
 // plentiful, one segment in six at least would be ripe.
-const fairSurveys = 64
+const (
+	fairSurveys = 64
+	// ripeWorth is how many vain surveys a ripe one makes up for. With more, writes could use up
+	// room faster than surveys find it.
+	ripeWorth = 12
+)
 
 // DueInVain reports whether a fair sample of the segments that are due has shown little garbage.
 func (s *Space) DueInVain() bool { return s.state.vainSurveys.Load() == fairSurveys }

@@ -70,7 +70,7 @@ type state struct {
 	nextDue     atomics.Int64 // no later than the due of any segment that no lane has
 	latest      atomics.Int64 // a time that has passed
 	opened      atomics.Int64 // counts the window's segments
-	vainSurveys atomics.Int64 // in a row, while segments have been due
+	vainSurveys atomics.Int64 // less those that ripe ones make up for, while segments have been due
 	windowShort atomics.Bool
 	_           [4]byte
 	deadLimit   atomics.Int64
