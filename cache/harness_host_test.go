@@ -90,8 +90,10 @@ func withHeader[H layout1.Header | layout2.Header](t testing.TB, b []byte, edit 
 // A mockHost is the real system with a boot and an uptime of the test's choosing.
 type mockHost struct {
 	platform.SharingSystem
-	boot  byte
-	ahead time.Duration // of the real uptime
+	boot     byte
+	ahead    time.Duration        // of the real uptime
+	uptime   func() time.Duration // if set, stands in for the real one
+	ownLocks bool                 // no lock of another host's is seen
 	// before, if set, is told the name of each call that is about to be made on a file,
 	// and may fail it.
 	before func(call string) error
@@ -99,6 +101,7 @@ type mockHost struct {
 	mu      sync.Mutex
 	mapping []byte // the latest
 	files   []platform.File
+	opened  string
 }
 
 func newHost(boot byte) *mockHost {
@@ -112,7 +115,16 @@ func (h *mockHost) on(o cache.Options) cache.Options {
 }
 
 func (h *mockHost) BootID() ([16]byte, error) { return [16]byte{h.boot}, h.call("BootID") }
-func (h *mockHost) Uptime() time.Duration     { return h.SharingSystem.Uptime() + h.ahead }
+
+func (h *mockHost) Uptime() time.Duration {
+	if h.uptime != nil {
+		return h.uptime()
+	}
+	return h.SharingSystem.Uptime() + h.ahead
+}
+
+// path returns that of the last file that was opened.
+func (h *mockHost) path() string { return h.opened }
 
 func (h *mockHost) call(name string) error {
 	if h.before == nil {
@@ -128,7 +140,7 @@ func (h *mockHost) Share(f *os.File) (platform.File, error) {
 	file, err := h.SharingSystem.Share(f)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.files = append(h.files, file)
+	h.files, h.opened = append(h.files, file), f.Name()
 	return mockFile{file, h}, err
 }
 
@@ -169,7 +181,16 @@ func (f mockFile) TryLock(n int) (bool, error) {
 	if err := f.host.call("TryLock"); err != nil {
 		return false, err
 	}
-	return f.File.TryLock(n)
+	return f.File.TryLock(f.host.lockNumber(n))
+}
+
+func (f mockFile) Unlock(n int) error { return f.File.Unlock(f.host.lockNumber(n)) }
+
+func (h *mockHost) lockNumber(n int) int {
+	if h.ownLocks {
+		return n + 1000
+	}
+	return n
 }
 
 // adopt makes a copy of a file pass for its original.

@@ -25,6 +25,7 @@ type host struct {
 	locks  [record.MaxMembers]*process
 	now    time.Duration
 	joined bool
+	reader *Reader // kept from the collector
 }
 
 var tinyRoster = roster.Plan{Processors: 1}

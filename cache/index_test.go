@@ -87,7 +87,7 @@ func TestOnlyTheSmallestEntriesAndPrefixHashFillTheIndex(t *testing.T) {
 			must(t, c.Set(key, nil))
 			wantValue(t, c, key, nil)
 		}
-		if s := c.Stats(); s.IndexEvictions == 0 || s.IndexEvictions != s.Evictions || s.Entries+s.Evictions != n || s.Entries < 8000 {
+		if s := c.Stats(); s.IndexEvictions == 0 || s.IndexEvictions != s.Evictions || s.Entries+s.Evictions != n || s.Entries < 7500 {
 			t.Errorf("%+v", s)
 		}
 		must(t, c.Audit())

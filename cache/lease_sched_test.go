@@ -5,9 +5,11 @@ package cache
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/internal/atomics"
 	"github.com/offheap/offheap/internal/sched"
@@ -58,10 +60,12 @@ func TestSchedLeases(t *testing.T) {
 		{"twoRefreshes", refresh, refresh, true, false, []int{3}},
 		{"uploadAndDelete", upload, del, true, false, []int{0, 3}},
 		{"uploadAndPurge", upload, purge, false, false, []int{0, 3}},
-		{"uploadAndOtherPurge", upload, purgeOther, true, false, []int{0, 2, 3}},
+		{"uploadAndOtherPurge", upload, purgeOther, true, false, []int{2, 3}},
 		{"uploadAndRefresh", upload, refresh, true, false, []int{3}},
 		{"twoUploads", upload, upload, true, false, []int{3}},
-		{"refreshAndOtherPurge", refresh, purgeOther, true, false, []int{0, 2, 3}},
+		{"refreshAndOtherPurge", refresh, purgeOther, true, false, []int{2, 3}},
+		{"refreshAndPurge", refresh, purge, true, false, []int{0, 3}},
+		{"loadAndRefresh", getOrLoad, refresh, false, false, []int{3}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
@@ -86,6 +90,119 @@ func TestSchedLeases(t *testing.T) {
 					}
 					a.do(call{verb: "audit"})
 				})
+			})
+		})
+	}
+}
+
+// A source counts the loads of key 0.
+type source struct {
+	calls int
+}
+
+// want requires a call to get the source's value.
+func (s *source) want(r *sched.Run, p *process) {
+	b, err := p.GetOrLoad(context.Background(), nil, p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+		s.calls++
+		atomics.Yield()
+		return itemBytes(0, item{7, 8}), Forever, nil
+	})
+	if id := bytesID(0, b, err == nil); id != 7 {
+		r.Failf("got value %d, and %v", id, err)
+	}
+}
+
+func TestSchedOneLoadForTheHost(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
+		h, s := newHost(r, tiny{segments: 12, lanes: 2}), new(source)
+		handles := []*process{h.start(), h.start()}
+		for _, p := range handles {
+			r.Go(func() { s.want(r, p) })
+		}
+		r.Check(func() {
+			if handles[0].do(call{verb: "audit"}); s.calls != 1 {
+				r.Failf("%d loads", s.calls)
+			}
+		})
+	})
+}
+
+func TestSchedOneWaiterTakesOver(t *testing.T) {
+	for name, end := range map[string]func(*process){
+		"exit": (*process).exit,
+		"close": func(p *process) {
+			p.doAll(script("set1/600").numbered(1))
+			p.host.reader, _ = p.NewReader(p.name(1))
+			p.Close()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sched.Random(t, sched.Options{Schedules: 400}, func(r *sched.Run) {
+				h, s := newHost(r, tiny{segments: 12, lanes: 2}), new(source)
+				holder, waiters := h.start(), []*process{h.start(), h.start()}
+				holder.lease(0)
+				for _, p := range waiters {
+					r.Go(func() { s.want(r, p) })
+				}
+				r.Go(func() { end(holder) })
+				r.Check(func() {
+					if s.calls != 1 {
+						r.Failf("%d loads", s.calls)
+					}
+				})
+			})
+		})
+	}
+}
+
+// lease takes one as a load would, and keeps it.
+func (p *process) lease(key int) engine.Lease {
+	return orPanic(p.log.Load().Leases().Acquire(p.name(key), engine.ToFill, time.Hour)).Lease
+}
+
+// The loader, or the waiter, is killed after each of its steps.
+func TestSchedKillALoaderOrAWaiter(t *testing.T) {
+	for first := range 2 {
+		sched.Explore(t, sched.Options{Preemptions: 1 - first, MinSchedules: 30, MaxSteps: 100_000}, func(r *sched.Run) {
+			h, s := newHost(r, tiny{segments: 12, lanes: 2}), new(source)
+			victim, survivor := h.start(), h.start()
+			if first == 1 {
+				lease := survivor.lease(0)
+				defer r.Go(func() { survivor.log.Load().Leases().Release(survivor.name(0), lease); s.want(r, survivor) })
+			} else {
+				defer r.Go(func() { s.want(r, survivor) })
+			}
+			r.Go(func() { r.Mortal(func() { s.want(r, victim) }); victim.exit() })
+			r.Check(func() {
+				if survivor.do(call{verb: "audit"}); s.calls > 2 || !survivor.has(0) {
+					r.Failf("%d loads, and the key is there: %v", s.calls, survivor.has(0))
+				}
+			})
+		})
+	}
+}
+
+// A write that is killed during a Refresh either stands, or never was.
+func TestSchedKillAWriterDuringARefresh(t *testing.T) {
+	for _, write := range []script{"set0", "set0/40", "del0", "stream0/600"} {
+		t.Run(string(write[:3]), func(t *testing.T) {
+			sched.Explore(t, sched.Options{MinSchedules: 20, MaxSteps: 100_000}, func(r *sched.Run) {
+				h := newHost(r, tiny{segments: 12, lanes: 2, silent: true})
+				victim, p := h.start(), h.start()
+				p.doAll(script("set0").numbered(1))
+				r.Go(func() {
+					var left int
+					err := p.Refresh(context.Background(), p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+						r.Mortal(func() { victim.doAll(write.numbered(3)) })
+						victim.exit()
+						left, _ = p.getTTL(0)
+						return itemBytes(0, item{2, 8}), Forever, nil
+					})
+					if id, _ := p.getTTL(0); err != nil || left == 1 && id != 2 || left != 1 && id != left {
+						r.Failf("the write left value %d, and then Refresh returned %v and left %d", left, err, id)
+					}
+				})
+				r.Check(func() { p.do(call{verb: "audit"}) })
 			})
 		})
 	}
@@ -151,6 +268,48 @@ func TestSchedCloseWhileReaping(t *testing.T) {
 		r.Check(func() {
 			heir.do(call{verb: "audit"})
 			witness.do(call{verb: "audit"})
+		})
+	})
+}
+
+// The hand moves a lease, unless leases have more than their share. Then the old value goes with it.
+func TestSchedTheHandMeetsALease(t *testing.T) {
+	for name, others := range map[string]int{"stays": 0, "goes": 15} {
+		t.Run(name, func(t *testing.T) {
+			sched.Explore(t, sched.Options{}, func(r *sched.Run) {
+				p := newHost(r, tiny{segments: 6, policy: Popular, cells: 20}).start()
+				r.Go(func() { p.has(0) })
+				r.Go(func() {
+					p.doAll(script("set0").numbered(1))
+					err := p.Refresh(context.Background(), p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+						for key := range others {
+							p.lease(1 + key)
+						}
+						p.doAll(script(strings.Repeat("get0 set20/300 get0 set21/290 get0 del20 set22/300 set23/300 set24/300 get0 set25/300 set26/300 ", 2)).numbered(5))
+						return itemBytes(0, item{2, 8}), Forever, nil
+					})
+					if id, _ := p.getTTL(0); err != nil || id == 1 || (id == 2) != (others == 0) {
+						r.Failf("Refresh returned %v, and left value %d", err, id)
+					}
+				})
+			})
+		})
+	}
+}
+
+// A caller that comes after another process's write must not be given what a load from before it brings.
+func TestSchedNobodyJoinsARevokedLoad(t *testing.T) {
+	sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
+		h, truth := newHost(r, tiny{segments: 12, lanes: 2}), item{1, 8}
+		p, other := h.start(), h.start()
+		source := func() item { defer atomics.Yield(); return truth }
+		r.Go(func() { p.getOrLoad(0, source) })
+		r.Go(func() {
+			truth.id = 2
+			other.delete(0)
+			if id, _ := p.getOrLoad(0, source); id != 2 {
+				r.Failf("got value %d", id)
+			}
 		})
 	})
 }

@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/offheap/offheap/cache"
 )
@@ -63,19 +65,25 @@ func openCache(path string) (*cache.Cache, error) {
 }
 
 type cacheStats struct {
-	Entries        int64 `json:"entries"`
-	BytesUsed      int64 `json:"bytes_used"`
-	BytesMapped    int64 `json:"bytes_mapped"`
-	Hits           int64 `json:"hits"`
-	Misses         int64 `json:"misses"`
-	Sets           int64 `json:"sets"`
-	Loads          int64 `json:"loads"`
-	LoadErrors     int64 `json:"load_errors"`
-	Evictions      int64 `json:"evictions"`
-	IndexEvictions int64 `json:"index_evictions"`
-	Expirations    int64 `json:"expirations"`
-	Recoveries     int64 `json:"recoveries"`
-	Discarded      bool  `json:"discarded"`
+	MaxBytes       int64  `json:"max_bytes"`
+	Policy         string `json:"policy"`
+	Uselessness    int    `json:"uselessness"`
+	Hash           string `json:"hash"`
+	Handles        int    `json:"handles"`
+	Entries        int64  `json:"entries"`
+	BytesUsed      int64  `json:"bytes_used"`
+	BytesMapped    int64  `json:"bytes_mapped"`
+	Hits           int64  `json:"hits"`
+	Misses         int64  `json:"misses"`
+	Sets           int64  `json:"sets"`
+	Loads          int64  `json:"loads"`
+	LoadErrors     int64  `json:"load_errors"`
+	LoadsDropped   int64  `json:"loads_dropped"`
+	Evictions      int64  `json:"evictions"`
+	IndexEvictions int64  `json:"index_evictions"`
+	Expirations    int64  `json:"expirations"`
+	Recoveries     int64  `json:"recoveries"`
+	Discarded      bool   `json:"discarded"`
 }
 
 func defineCacheStats(flags *flag.FlagSet) action {
@@ -86,23 +94,33 @@ func defineCacheStats(flags *flag.FlagSet) action {
 		}
 		return withCache(operands[0], func(shared *cache.Cache) error {
 			s := shared.Stats()
+			o, handles := shared.File()
+			handles-- // for the command's own
+			policy := o.Policy.String()
+			if o.Policy == cache.Popular {
+				o.Uselessness = max(1, o.Uselessness)
+				policy += fmt.Sprint(" with uselessness ", o.Uselessness)
+			}
 			if s.Discarded {
-				c.note("the cache was opened empty, since the system restarted before it was closed")
+				c.note("the cache was opened empty, since its file could not be trusted")
 			}
 			if *asJSON {
 				return printJSON(c.out, cacheStats{
+					MaxBytes: o.MaxBytes, Policy: o.Policy.String(), Uselessness: o.Uselessness, Hash: o.Hash.String(), Handles: handles,
 					Entries: s.Entries, BytesUsed: s.BytesUsed, BytesMapped: s.BytesMapped,
-					Hits: s.Hits, Misses: s.Misses, Sets: s.Sets, Loads: s.Loads, LoadErrors: s.LoadErrors,
+					Hits: s.Hits, Misses: s.Misses, Sets: s.Sets, Loads: s.Loads, LoadErrors: s.LoadErrors, LoadsDropped: s.LoadsDropped,
 					Evictions: s.Evictions, IndexEvictions: s.IndexEvictions, Expirations: s.Expirations,
 					Recoveries: s.Recoveries, Discarded: s.Discarded,
 				})
 			}
 			t := newTable(c.out)
+			fmt.Fprintf(t, "settings\t%v, %s, %v hash\n", byteSize(o.MaxBytes), policy, o.Hash)
+			fmt.Fprintf(t, "handles\t%d\n", handles)
 			fmt.Fprintf(t, "entries\t%s\n", grouped(s.Entries))
 			fmt.Fprintf(t, "bytes\t%v of keys and values, in %v\n", byteSize(s.BytesUsed), byteSize(s.BytesMapped))
 			fmt.Fprintf(t, "reads\t%s, and %s hit\n", grouped(s.Hits+s.Misses), percent(float64(s.Hits)/float64(max(1, s.Hits+s.Misses))))
 			fmt.Fprintf(t, "sets\t%s\n", grouped(s.Sets))
-			fmt.Fprintf(t, "loads\t%s, and %s failed\n", grouped(s.Loads), grouped(s.LoadErrors))
+			fmt.Fprintf(t, "loads\t%s, and %s failed; %s values were dropped\n", grouped(s.Loads), grouped(s.LoadErrors), grouped(s.LoadsDropped))
 			fmt.Fprintf(t, "evictions\t%s, and %s for room in the index\n", grouped(s.Evictions), grouped(s.IndexEvictions))
 			fmt.Fprintf(t, "expirations\t%s\n", grouped(s.Expirations))
 			fmt.Fprintf(t, "recoveries\t%s\n", grouped(s.Recoveries))
@@ -117,6 +135,11 @@ type listedKey struct {
 
 func defineCacheKeys(flags *flag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print one JSON object for each key")
+	var prefix string
+	flags.Func("prefix", "print only the keys that begin with this `text`", func(escaped string) (err error) {
+		prefix, err = unescape(escaped)
+		return err
+	})
 	return func(c console, operands []string) error {
 		if len(operands) != 1 {
 			return usageError("give the file of one cache")
@@ -124,7 +147,9 @@ func defineCacheKeys(flags *flag.FlagSet) action {
 		return withCache(operands[0], func(shared *cache.Cache) (err error) {
 			out := bufio.NewWriter(c.out)
 			for key := range shared.Keys() {
-				if *asJSON {
+				if !strings.HasPrefix(key, prefix) {
+					continue
+				} else if *asJSON {
 					err = printJSON(out, listedKey{escape(key)})
 				} else {
 					_, err = fmt.Fprintln(out, escape(key))
@@ -139,9 +164,10 @@ func defineCacheKeys(flags *flag.FlagSet) action {
 }
 
 type cacheEntry struct {
-	Key   string `json:"key"`
-	Size  int    `json:"size"`
-	Value []byte `json:"value"`
+	Key   string   `json:"key"`
+	Size  int      `json:"size"`
+	Value []byte   `json:"value"`
+	TTL   *float64 `json:"ttl_seconds"` // null for none
 }
 
 func defineCacheGet(flags *flag.FlagSet) action {
@@ -155,12 +181,19 @@ func defineCacheGet(flags *flag.FlagSet) action {
 			return usageError(err.Error())
 		}
 		return withCache(operands[0], func(shared *cache.Cache) error {
-			value, ok := shared.Peek([]byte{}, key) // which leaves the statistics and the policy alone
+			value, left, ok := shared.PeekTTL([]byte{}, key) // which leaves the statistics and the policy alone
+			e := cacheEntry{Key: escape(key), Size: len(value), Value: value}
+			if seconds := left.Seconds(); ok && left != cache.Forever {
+				e.TTL = &seconds
+			}
+			if e.TTL != nil && !*asJSON {
+				c.note("it expires in %v", left.Round(time.Millisecond))
+			}
 			switch {
 			case !ok:
 				err = fmt.Errorf("%s has no key %s", operands[0], escape(key))
 			case *asJSON:
-				err = printJSON(c.out, cacheEntry{escape(key), len(value), value})
+				err = printJSON(c.out, e)
 			case c.outIsTerminal:
 				_, err = fmt.Fprintln(c.out, escape(string(value)))
 			default:

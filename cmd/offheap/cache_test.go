@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -159,8 +160,8 @@ func TestStatsAreTheServicesAndLookingChangesNone(t *testing.T) {
 	for _, key := range []string{"a", "a", "b", "c"} {
 		live.Get(nil, key)
 	}
-	want := cacheStats{Entries: 2, BytesUsed: 7, BytesMapped: live.Stats().BytesMapped, Hits: 3, Misses: 1, Sets: 2}
-	for range 2 { // beside the service, and after it
+	want := cacheStats{MaxBytes: 2 << 20, Policy: "fifo", Hash: "full", Entries: 2, BytesUsed: 7, BytesMapped: live.Stats().BytesMapped, Hits: 3, Misses: 1, Sets: 2}
+	for _, want.Handles = range []int{1, 0} { // beside the service, and after it
 		output(t, console{}, "cache", "get", path, "a")
 		output(t, console{}, "cache", "keys", path)
 		if got := decode[cacheStats](t, output(t, console{}, "cache", "stats", path, "-json")); got != want {
@@ -245,5 +246,46 @@ func TestClosedPipeDoesNotKillTheCommand(t *testing.T) {
 	keys.Env, keys.Stdout, keys.Stderr = append(os.Environ(), variable+"="+path), w, os.Stderr
 	if err := keys.Run(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestSettingsPrefixesAndTTLsAreShown(t *testing.T) {
+	live, path := liveCache(t, map[string]string{"cart:1": "a", "report": "b"})
+	live.Touch("cart:1", time.Hour)
+	s := decode[cacheStats](t, output(t, console{}, "cache", "stats", "-json", path))
+	if s.MaxBytes != 2<<20 || s.Policy != "fifo" || s.Hash != "full" || s.Handles != 1 {
+		t.Errorf("%+v", s)
+	}
+	if got := output(t, console{}, "cache", "keys", path, "-prefix", "cart:"); got != "cart:1\n" {
+		t.Errorf("keys printed %q", got)
+	}
+	timed, lasting := decode[cacheEntry](t, output(t, console{}, "cache", "get", "-json", path, "cart:1")), decode[cacheEntry](t, output(t, console{}, "cache", "get", "-json", path, "report"))
+	if timed.TTL == nil || *timed.TTL < 3000 || *timed.TTL > 3601 || lasting.TTL != nil {
+		t.Errorf("%+v and %+v", timed, lasting)
+	}
+	var out, notes strings.Builder
+	if run(console{out: &out, err: &notes}, []string{"cache", "get", path, "cart:1"}); out.String() != "a" || !strings.Contains(notes.String(), "expires in") || live.Stats().Hits != 0 {
+		t.Errorf("get printed %q and %q", &out, &notes)
+	}
+}
+
+func TestCopyMakesANewFileOnlyOnce(t *testing.T) {
+	live, path := liveCache(t, map[string]string{"kept": "a", "deleted": "b"})
+	live.Touch("kept", time.Hour)
+	live.Close()
+	args := []string{"cache", "copy", path, path + "2", "-bytes", "4MiB"}
+	if got := output(t, console{}, args...); got != "copied 2 of 2\n" {
+		t.Errorf("copy printed %q", got)
+	}
+	c, err := cache.Open(path+"2", cache.Options{MaxBytes: 4 << 20, Policy: cache.FIFO})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	c.Delete("deleted")
+	var notes strings.Builder
+	status := run(console{out: io.Discard, err: &notes}, args)
+	if _, left, _ := c.GetTTL(nil, "kept"); status == 0 || !strings.Contains(notes.String(), "exists") || c.Has("deleted") || left <= 0 || left > time.Hour {
+		t.Errorf("a second copy ended with %d and %q; the TTL is %v", status, &notes, left)
 	}
 }

@@ -9,6 +9,7 @@
 //	offheap cache keys [flags] PATH
 //	offheap cache get [flags] PATH KEY
 //	offheap cache delete [flags] PATH [KEY...]
+//	offheap cache copy [flags] OLD NEW
 //	offheap ring plan [flags] [NODES]
 //	offheap ring shares [flags] NODES
 //	offheap ring diff [flags] OLD [NEW]
@@ -51,10 +52,11 @@ type action func(c console, operands []string) error
 
 var commands = []command{
 	{"replay", "[TRACE]", "Replay a trace, or a generated workload, to find the size and policy that a cache needs.", defineReplay},
-	{"cache stats", "PATH", "Print the statistics of the shared cache in a file.", defineCacheStats},
+	{"cache stats", "PATH", "Print the settings and statistics of the shared cache in a file.", defineCacheStats},
 	{"cache keys", "PATH", "Print its keys, one a line. Those that are not plain text are quoted.", defineCacheKeys},
 	{"cache get", "PATH KEY", "Print a key's value: escaped on a terminal, and otherwise as it is.", defineCacheGet},
 	{"cache delete", "PATH [KEY...]", "Delete each key, or each line of standard input.", defineCacheDelete},
+	{"cache copy", "OLD NEW", "Make a new cache that has the entries of an old one, perhaps in another size.", defineCacheCopy},
 	{"ring plan", "[NODES]", "Predict the balance and memory of a ring, or find the points that a target needs.", defineRingPlan},
 	{"ring shares", "NODES", "Print each node's exact share of the keys.", defineRingShares},
 	{"ring diff", "OLD [NEW]", "Print the exact fraction of keys that moves between two rings.", defineRingDiff},

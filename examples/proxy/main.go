@@ -81,7 +81,7 @@ func run(ctx context.Context, c config) error {
 	}
 
 	// The default mux already has /debug/vars and /debug/pprof/, from the imports.
-	expvar.Publish("cache", expvar.Func(func() any { return responses.Stats() }))
+	expvar.Publish("cache", expvar.Func(func() any { return responses.HandleStats() }))
 	expvar.Publish("offheap_bytes", expvar.Func(func() any { return arena.Mapped() }))
 	http.HandleFunc("POST /swap", func(w http.ResponseWriter, _ *http.Request) {
 		if err := backends.rotate(1, 1); err != nil {

@@ -21,7 +21,7 @@ const roleVar = "OFFHEAP_TEST_ROLE"
 
 // roles are what a child can do. Each is given its number.
 var roles = map[string]func(*site, int){
-	"work": work, "create": create, "hammer": hammer, "record": record, "count": count, "obey": obey,
+	"work": work, "create": create, "hammer": hammer, "record": record, "count": count, "obey": obey, "miss": miss,
 }
 
 func TestMain(m *testing.M) {

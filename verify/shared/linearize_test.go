@@ -3,6 +3,7 @@ package shared
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/gob"
 	"fmt"
@@ -33,37 +34,70 @@ const (
 	swap
 	touch
 	remove
+	load
+	refresh
 	verbs
+	// A call whose loader has run is two events: itself up to then, and this from then on.
+	deliver
 )
 
 // An event is a call and its result. Values are numbers, and zero is none.
 type event struct {
-	Verb         verb
-	Key          int
-	Value, Got   uint64
-	OK           bool
-	Call, Return int64
+	Verb                 verb
+	Key                  int
+	Value, Got           uint64
+	OK                   bool
+	Process              int
+	Call, Loaded, Return int64
+}
+
+// A keyState is a key's value, and each process's load that may still be stored. That is 1 for a
+// miss, and for Refreshes more, in the order in which they began.
+type keyState struct {
+	has   uint64
+	loads [recorders]int
 }
 
 // register is the sequential model of one key.
 var register = porcupine.Model{
-	Init: func() any { return uint64(0) },
+	Init: func() any { return keyState{} },
 	Step: func(state, input, _ any) (bool, any) {
-		switch has, e := state.(uint64), input.(event); {
-		case e.Verb == get:
-			return e.Got == has, has
+		switch s, e := state.(keyState), input.(event); {
+		case e.Verb == get, e.Verb == load && e.Loaded == 0:
+			return e.Got == s.has, s
+		case e.Verb == load:
+			s.loads[e.Process] = 1
+			return e.Got == e.Value, s
+		case e.Verb == refresh:
+			s.loads[e.Process] = max(1, slices.Max(s.loads[:])) + 1
+			return true, s
+		case e.Verb == deliver:
+			return true, s.deliver(e)
 		case e.Verb == touch:
-			return e.OK == (has != 0), has
+			return e.OK == (s.has != 0), s
 		case e.Verb == remove:
-			return e.OK == (has != 0), uint64(0)
-		case e.Verb == setIfAbsent && has != 0:
-			return !e.OK, has
+			return e.OK == (s.has != 0), keyState{}
+		case e.Verb == setIfAbsent && s.has != 0:
+			return !e.OK, s
 		case e.Verb == swap:
-			return e.Got == has, e.Value
+			return e.Got == s.has, keyState{has: e.Value}
 		default:
-			return e.OK, e.Value
+			return e.OK, keyState{has: e.Value}
 		}
 	},
+}
+
+func (s keyState) deliver(e event) keyState {
+	own := s.loads[e.Process]
+	for p := range s.loads {
+		if s.loads[p] <= own {
+			s.loads[p] = 0
+		}
+	}
+	if own != 0 {
+		s.has = e.Value
+	}
+	return s
 }
 
 // encode makes half the values one size, and some of the rest larger than a segment.
@@ -83,7 +117,12 @@ func decode(b []byte, found bool) uint64 {
 	return value
 }
 
-func (e *event) perform(c *cache.Cache) {
+func (e *event) perform(s *site, c *cache.Cache) {
+	loader := func(context.Context, string) ([]byte, time.Duration, error) {
+		e.Loaded = s.clock.Add(2)
+		spin(rand.N(5 * time.Microsecond))
+		return encode(e.Value), cache.Forever, nil
+	}
 	switch key := name(e.Key); e.Verb {
 	case get:
 		e.Got = decode(c.Peek(nil, key))
@@ -101,6 +140,10 @@ func (e *event) perform(c *cache.Cache) {
 		e.OK = c.Touch(key, time.Hour)
 	case remove:
 		e.OK = c.Delete(key)
+	case load:
+		e.Got = decode(must(c.GetOrLoad(context.Background(), nil, key, loader)), true)
+	case refresh:
+		check(c.Refresh(context.Background(), key, loader))
 	}
 }
 
@@ -131,9 +174,12 @@ func record(s *site, number int) {
 			s.awaitCompany()
 		}
 		e := &events[i]
-		*e = event{Verb: rand.N(verbs+2) % verbs, Key: rand.IntN(recordedKeys), Value: uint64(i*recorders + number + 1), Call: s.clock.Add(1)}
-		e.perform(c)
+		*e = event{Process: number, Verb: rand.N(verbs+2) % verbs, Key: rand.IntN(recordedKeys), Value: uint64(i*recorders + number + 1), Call: s.clock.Add(1)}
+		e.perform(s, c)
 		e.Return = s.clock.Add(1)
+		for filler := range 4 { // which makes the index grow meanwhile
+			check(c.Set(fmt.Sprint(number, filler, i), nil))
+		}
 	}
 	check(gob.NewEncoder(os.Stdout).Encode(events))
 }
@@ -171,6 +217,10 @@ func recordHistory(t *testing.T, s *site) (byKey [recordedKeys][]porcupine.Opera
 			t.Fatal(err)
 		}
 		for _, e := range events {
+			if e.Loaded != 0 {
+				byKey[e.Key] = append(byKey[e.Key], porcupine.Operation{ClientId: i, Input: e, Call: e.Call, Return: e.Loaded - 1})
+				e.Verb, e.Call = deliver, e.Loaded
+			}
 			byKey[e.Key] = append(byKey[e.Key], porcupine.Operation{ClientId: i, Input: e, Call: e.Call, Return: e.Return})
 		}
 	}

@@ -28,7 +28,9 @@ const (
 // done, so it may have taken effect or not.
 type ledger struct {
 	versions   [keys]progress
+	sources    [loadedKeys]progress
 	increments progress
+	churned    atomic.Int64
 	evicts     atomic.Bool // the cache is too small for all the keys
 	failed     atomic.Bool
 	calls      atomic.Int64
@@ -117,6 +119,9 @@ func (w *worker) step() {
 	case n < 70:
 		doing.Store(loading)
 		w.load(keys + rand.IntN(loadedKeys))
+	case n < 72:
+		doing.Store(writing)
+		w.churn()
 	default:
 		doing.Store(reading)
 		w.read(rand.IntN(keys), false)
@@ -188,12 +193,48 @@ func (w *worker) versionOf(key int, value []byte) (version int64) {
 	return version
 }
 
+// load loads a key in one of three ways, from a source whose version it then advances. No later call
+// may get an earlier one.
 func (w *worker) load(key int) {
-	w.got = must(w.c.GetOrLoad(context.Background(), w.got[:0], name(key), func(context.Context, string) ([]byte, time.Duration, error) {
-		return appendValue(nil, key, rand.Int64()), cache.Forever, nil
-	}))
-	w.versionOf(key, w.got)
+	ctx, source := context.Background(), &w.sources[key-keys]
+	loader := func(context.Context, string) ([]byte, time.Duration, error) {
+		return appendValue(nil, key, source.begun.Load()), cache.Forever, nil
+	}
+	oldest := source.done.Load()
+	switch rand.IntN(3) {
+	case 0:
+		check(w.c.Refresh(ctx, name(key), loader))
+		fallthrough
+	case 1:
+		w.got = must(w.c.GetOrLoad(ctx, w.got[:0], name(key), loader))
+	default:
+		w.got = must(w.c.GetOrLoadBatch(ctx, w.got[:0], []string{name(key), "absent"}, make([][]byte, 2), func(_ context.Context, _ []string, found func(string, []byte, time.Duration)) error {
+			value, ttl, err := loader(ctx, "")
+			found(name(key), value, ttl)
+			return err
+		}))
+	}
+	if version := w.versionOf(key, w.got); version < oldest {
+		w.failf("key %d was loaded with version %d, after a Delete for %d", key, version, oldest)
+	}
+	version := source.begun.Add(1)
 	w.c.Delete(name(key))
+	for done := source.done.Load(); done < version && !source.done.CompareAndSwap(done, version); {
+		done = source.done.Load()
+	}
+}
+
+// churn adds tiny entries for a while and then removes them, so that the index keeps being resized.
+func (w *worker) churn() {
+	const each = 40
+	n, most := w.churned.Add(each), w.maxBytes.Load()/200
+	for i := n - each; i < n; i++ {
+		if key := strconv.FormatInt(i%most, 36); i/most%2 == 0 {
+			check(w.c.Set(key, nil))
+		} else {
+			w.c.Delete(key)
+		}
+	}
 }
 
 func (w *worker) increment() {

@@ -101,6 +101,8 @@ func (a *attempt[K, V]) release() {
 // It polls, since a load takes far longer than a sleep, and Windows can wake no other process.
 func (r *run[K, V]) awaitOthers(ctx context.Context, awaited []*attempt[K, V]) (again, rest []*attempt[K, V], _ error) {
 	const firstPause, mostPause, perKey = 50 * time.Microsecond, time.Millisecond, time.Microsecond
+	timer := time.NewTimer(firstPause)
+	defer timer.Stop()
 	for pause := firstPause; ; pause = min(2*pause, mostPause) {
 		before := len(again)
 		awaited = slices.DeleteFunc(awaited, func(a *attempt[K, V]) bool {
@@ -120,8 +122,12 @@ func (r *run[K, V]) awaitOthers(ctx context.Context, awaited []*attempt[K, V]) (
 		}
 		if atomics.Explored {
 			new(atomics.Backoff).Wait()
-		} else {
-			time.Sleep(pause + time.Duration(len(awaited))*perKey)
+			continue
+		}
+		timer.Reset(pause + time.Duration(len(awaited))*perKey)
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -140,7 +146,7 @@ func (a *attempt[K, V]) poll() (over, wanted bool) {
 	case fate == engine.Stored && !a.passedOver: // but not for this Store, which may have another schema
 		a.passedOver = true
 	case fate == engine.Ended || fate == engine.Stored: // with nothing stored, so the waiters must not go one after another
-		a.want = engine.ToFillNow //guard:fill-at-once
+		a.want = engine.ToFillNow
 	}
 	over = fate != engine.Going || !atomics.Explored && !time.Now().Before(a.until)
 	return over, over

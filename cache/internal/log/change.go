@@ -164,7 +164,7 @@ func (c *change) tryStore(w *writer) (bool, error) {
 	}
 	w.planRevocation(c.key, c.hash, old.Slot, c.when)
 	var err error
-	if found {
+	if found { //guard:write-begins
 		if c.when != nil && c.when.KeepsDeadline {
 			c.deadline = old.Deadline
 		}

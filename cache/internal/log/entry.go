@@ -71,7 +71,7 @@ func (w *writer) outdate(key string, hash uint64, p *engine.Precondition) {
 		w.unpin()
 		l.env.Loads.OutdateBefore(key, hash, p.Serial)
 	}
-	if w.lane.revocation.active != 0 { //guard:revoke-after-store
+	if w.lane.revocation.active != 0 {
 		var k leaseKey
 		k.set(w.log, key, hash)
 		w.revoke(&k)

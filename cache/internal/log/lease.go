@@ -105,7 +105,7 @@ func (w *writer) planRevocation(key string, hash uint64, old index.Slot, p *engi
 			r.writer = p.Lease
 		}
 		atomics.Yield()
-		r.active = 1 //guard:note-revocation
+		r.active = 1
 	}
 }
 

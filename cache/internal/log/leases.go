@@ -116,7 +116,7 @@ func (a *application) place(w *writer, others *crowd, patience engine.Patience) 
 		r.Holder.Store(l.roster.Token())
 		return engine.NewLease(id, serial)
 	}
-	if r := others.orphan; r != nil && a.want != engine.ToUpload { //guard:inherit-lease
+	if r := others.orphan; r != nil && a.want != engine.ToUpload {
 		return fill(r, engine.Lease(r.Word.Load()).ID()|1<<31), nil
 	}
 	if a.inDebt(w) {

@@ -12,8 +12,10 @@ import (
 // many entries were live. If the cause is None, it tells nobody.
 func (l *Log) Purge(prefix string, cause engine.Cause) (live int) {
 	s := scan{
-		wanted:      func(key []byte, _ expiry.Deadline) bool { return strings.HasPrefix(text(key), prefix) },
-		wantedLease: func(name []byte) bool { return strings.HasPrefix(text(name), prefix[:min(len(prefix), nameStart)]) }, //guard:purge-leases
+		wanted: func(key []byte, _ expiry.Deadline) bool { return strings.HasPrefix(text(key), prefix) },
+		wantedLease: func(name []byte) bool {
+			return strings.HasPrefix(text(name), prefix[:min(len(prefix), nameStart)]) //guard:purge-leases
+		},
 	}
 	s.run(l, func(item *Item) bool {
 		if l.purge(item, cause) {

@@ -72,7 +72,7 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	}
 	switch {
 	case l.state.Load() != open:
-	case l.roster.Shared() && (l.roster.Deposed() || l.mayHaveLeases(b, q.key, q.hash)): //guard:quick-leases
+	case l.roster.Shared() && !q.isUncontested(l, b):
 	case place == nil:
 		stored = l.index.Route(q.hash) == route && q.insert(l, ln, b) //guard:insert-route
 	case !q.restoring:
@@ -94,6 +94,12 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	l.env.Observe()
 	runtime.KeepAlive(l)
 	return true
+}
+
+// isUncontested reports whether the member may go on writing, and the key has no lease.
+func (q *quickSet) isUncontested(l *Log, b *index.Bucket) bool {
+	leased := l.mayHaveLeases(b, q.key, q.hash) //guard:quick-leases
+	return !leased && !l.roster.Deposed()
 }
 
 // insert is for a key that has neither a slot nor a ghost.

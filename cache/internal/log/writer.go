@@ -61,7 +61,7 @@ type removal struct {
 func (w *writer) lockLane() bool {
 	l, first := w.log, 0
 	l.env.Announce()
-	if l.roster.Deposed() && !l.memory.hasLeft() { //guard:deposed
+	if l.roster.Deposed() && !l.memory.hasLeft() {
 		l.deposed.Store(true)
 		_ = l.Retire(nil) // the write has a better error to return
 		return false

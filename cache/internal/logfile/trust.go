@@ -1,13 +1,12 @@
 package logfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"hash/fnv"
 	"io"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache/internal/log"
@@ -95,15 +94,17 @@ func (h *handle) superseded() []byte { return h.all[headerBytes+h.header.Roster.
 const occupantAt = headerBytes / 2
 
 func (h *handle) mapOccupant() (err error) {
-	if _, err = h.arena.Alloc(occupantAt, 1); err == nil {
+	_, err = h.arena.Alloc(occupantAt, 1)
+	if err == nil {
 		h.occupant, err = arena.Make[atomics.Uint64](h.arena)
 	}
 	return err
 }
 
 func (h *handle) occupy(v viewpoint) error {
-	b, _ := binary.Append(v.boot[:], binary.LittleEndian, v.identity)
-	name := xxhash.Sum64(b) | 1
+	d := fnv.New64a()
+	fmt.Fprint(d, v)
+	name := d.Sum64() | 1
 	if platform.LocksAreHostWide {
 		h.occupant.Store(name)
 	} else if !h.occupant.CompareAndSwap(0, name) && h.occupant.Load() != name {
@@ -139,9 +140,9 @@ func (h *handle) replace(path string, o Options) error {
 // sum reads through the file, and not its mapping, whose pages would then all be resident. It leaves
 // out the roster, where a closed handle may still count its misses.
 func (h *handle) sum() (uint64, error) {
-	d, start := xxhash.New(), headerBytes+h.header.Roster.Bytes()
+	d, start := crc32.New(crc32.MakeTable(crc32.Castagnoli)), headerBytes+h.header.Roster.Bytes()
 	_, err := io.CopyBuffer(d, io.NewSectionReader(h.os, start, h.header.Plan.MappedBytes-start), make([]byte, 256<<10))
-	return d.Sum64(), err
+	return uint64(d.Sum32()), err
 }
 
 // markClean is for a file that is all on its disk, and that nobody can write any more.

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+
+	"github.com/offheap/offheap/cache"
+)
+
+type copied struct {
+	Entries int `json:"entries"`
+	Copied  int `json:"copied"`
+}
+
+func defineCacheCopy(flags *flag.FlagSet) action {
+	var size byteSize
+	flags.Var(&size, "bytes", "the new cache's `size`, such as 2GiB (default the old one's)")
+	asJSON := flags.Bool("json", false, "print one JSON object")
+	return func(c console, operands []string) error {
+		if len(operands) != 2 {
+			return usageError("give the file of a cache, and the name of a new one")
+		}
+		if _, err := os.Lstat(operands[1]); err == nil {
+			return errExists(operands[1])
+		}
+		return withCache(operands[0], func(old *cache.Cache) error {
+			o, handles := old.File()
+			if handles > 1 {
+				c.note("%s is in use: what is written there from now on does not reach the copy", operands[0])
+			}
+			o.MaxBytes = cmp.Or(int64(size), o.MaxBytes)
+			n, err := copyCache(old, operands[1], o)
+			switch {
+			case err != nil:
+			case *asJSON:
+				err = printJSON(c.out, copied{old.Len(), n})
+			default:
+				_, err = fmt.Fprintf(c.out, "copied %s of %s\n", grouped(int64(n)), grouped(int64(old.Len())))
+			}
+			return err
+		})
+	}
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists, and a copy into it would bring back what has been deleted there", path)
+}
+
+// copyCache gives the new file its name only once it is whole, so no process can have written it before.
+func copyCache(old *cache.Cache, path string, o cache.Options) (entries int, _ error) {
+	temporary := fmt.Sprintf("%s.%d.tmp", path, rand.Uint32())
+	fresh, err := cache.Open(temporary, o)
+	if err != nil {
+		return 0, err
+	}
+	defer os.Remove(temporary)
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(old.Save(w)) }()
+	err = fresh.Load(r)
+	r.Close()
+	entries = fresh.Len()
+	if err := cmp.Or(err, fresh.Close()); err != nil {
+		return 0, err
+	}
+	err = os.Link(temporary, path) // which, unlike a rename, replaces nothing
+	if errors.Is(err, fs.ErrExist) {
+		err = errExists(path)
+	}
+	return entries, err
+}
