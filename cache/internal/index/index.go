@@ -17,7 +17,6 @@ import (
 type Index struct {
 	state              *state
 	pages              []uint64 // of buckets, as Addresses
-	lastEntry          uint64   // of that table
 	pageBuckets        uint64
 	lastPage, lineMask Address
 	segments           []byte
@@ -31,7 +30,7 @@ type Index struct {
 func (x *Index) Init(a *arena.Arena, p *record.Plan, data record.Data, buckets, cells []uint64, mode atomics.Mode) (err error) {
 	lines := Address(p.SegmentBytes / record.LineBytes)
 	*x = Index{
-		pages: buckets, lastEntry: uint64(len(buckets) - 1), pageBuckets: uint64(p.PageBuckets),
+		pages: buckets, pageBuckets: uint64(p.PageBuckets),
 		lastPage: Address(p.Segments-1) * lines, lineMask: lines - 1, segments: data.BytesAt(0, int(p.Segments*p.SegmentBytes)),
 		data: data, maxListSteps: int(min(p.Cells, 1<<24)+1) * skiplist.MaxLevels,
 	}

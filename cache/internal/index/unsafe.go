@@ -34,10 +34,11 @@ func (b *Bucket) reset(epoch uint64) {
 }
 
 // page returns the start of any page, or some other line that has a page's worth after it.
-// The table is never empty.
 func (x *Index) page(n uint64) Address {
-	entry := unsafe.Add(unsafe.Pointer(unsafe.SliceData(x.pages)), min(n, x.lastEntry)*8)
-	return min(*(*Address)(entry), x.lastPage)
+	if n < uint64(len(x.pages)) && Address(x.pages[n]) <= x.lastPage {
+		return Address(x.pages[n])
+	}
+	return 0
 }
 
 // At returns the bucket at an address that this package has returned.

@@ -90,10 +90,13 @@ func (ln *lane) countLease(leases, bytes int64) {
 	ln.unreportedEntries += leases
 }
 
+// leastSlack is how far a lane's count of entries may always be from what it has reported.
+const leastSlack = 4
+
 // reportEntries brings the engine's count up to date with the lane's, if that has run
 // ahead or fallen behind by more than a little.
 func (ln *lane) reportEntries(l *Log) {
-	if slack := l.space.Entries()>>12&0xffff + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
+	if slack := l.space.Entries()>>12&0xffff + leastSlack; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
 		work.Add(work.SharedWrites, 1)
 		l.space.AddEntries(ln.unreportedEntries)
 		ln.unreportedEntries = 0

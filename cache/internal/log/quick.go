@@ -107,11 +107,17 @@ func (q *quickSet) insert(l *Log, ln *lane, b *index.Bucket) bool {
 	if state := b.Latch.Load(); state.Filter() != 0 && skiplist.MayHold(state, l.env.Hasher.Order(view(q.key), q.hash)) {
 		return false
 	}
-	place := b.Vacancy(l.space.Balance().Now())
 	s := record.ShortShape(len(q.key), len(q.value), q.deadline)
 	size, t := record.Location(s.ShortBytes()), &ln.tails[l.firstQueue&1]
-	if place == nil || size > t.Room() {
+	if size > t.Room() {
 		return false
+	}
+	place := b.Vacancy(l.space.Balance().Now())
+	if place == nil {
+		place = q.listVacancy(l, ln)
+		if place == nil {
+			return false
+		}
 	}
 	if s.IsTimed() {
 		t.NoteDeadline(q.deadline)
@@ -119,12 +125,24 @@ func (q *quickSet) insert(l *Log, ln *lane, b *index.Bucket) bool {
 	}
 	ln.addDebt(l, size)
 	ln.count(1, int64(len(q.key)+len(q.value)))
-	ln.reportEntries(l)
+	if uint64(ln.unreportedEntries+leastSlack) > 2*leastSlack {
+		ln.reportEntries(l)
+	}
 	at := t.Next()
 	l.data.At(at).Put(s, q.key, q.value, q.deadline)
 	t.Advance(at + size)
 	place.Publish(l.env.Mode, index.LiveSlot(q.hash, at, 0))
+	ln.cell = 0
 	return true
+}
+
+func (q *quickSet) listVacancy(l *Log, ln *lane) *index.Place {
+	w := writer{log: l, lane: ln, id: q.id, pinned: true}
+	place := w.listVacancy(l.env.Hasher.Order(view(q.key), q.hash))
+	if !w.pinned {
+		q.processor = stripe.Pin()
+	}
+	return place
 }
 
 // overwrite is for a key that may be in the given slot, with a value of the same

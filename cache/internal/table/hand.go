@@ -34,10 +34,12 @@ func (s source) queue() policy.Queue { return policy.Queue(s) }
 // admit is insert for a table that evicts.
 func (e hand[K, V]) admit(w *write[K, V]) outcome {
 	// The new entry's place is on its way while a victim is found.
-	if empty := w.home.match(free); empty == 0 {
-		e.prefetchForWrite(e.bucket(w.n + 1))
-	} else if !e.Env.Mode.IsOwned() {
-		prefetch.ToWrite(e.endOf(w.home, empty.first()), 1)
+	if e.large || !e.Env.Mode.IsOwned() {
+		if empty := w.home.match(free); empty == 0 {
+			e.prefetchForWrite(e.bucket(w.n + 1))
+		} else if !e.Env.Mode.IsOwned() {
+			prefetch.ToWrite(e.endOf(w.home, empty.first()), 1)
+		}
 	}
 	expired := noSlot
 	if e.due.inUse() && (w.now == unread || e.due.root.load() <= w.now) {
@@ -299,13 +301,16 @@ func (e hand[K, V]) leaveWindow(w *write[K, V], l *lane) bool {
 // enterWindow adds a new entry's slot, and spills what no longer fits.
 func (e hand[K, V]) enterWindow(l *lane, s slot) {
 	q := &l.queues[window]
-	e.blocks.push(q, s)
+	if q.tail&blockMask == 0 {
+		e.blocks.extend(q)
+	}
+	e.blocks.append(q, s)
 	l.inBurst++
 	if l.inBurst >= q.len {
 		l.inBurst, l.burst = q.len, q.head
 	}
 	// Two at most, so that a target which has fallen is reached by and by.
-	for i := 0; i < 2 && l.inBurst > l.burstTarget && l.burstTarget > 0; i++ {
+	for excess := min(2, l.inBurst-l.burstTarget, l.burstTarget); excess > 0; excess-- {
 		s = e.blocks.places[l.burst]
 		if h := &e.bucket(s.bucket()).hits[s.index()]; h.count() != 0 {
 			*h &= misplaced

@@ -50,6 +50,11 @@ func (x *blocks) push(q *queue, s slot) {
 	if q.tail&blockMask == 0 {
 		x.extend(q)
 	}
+	x.append(q, s)
+}
+
+// append is push for a queue whose tail has its block. Unlike push, it inlines.
+func (x *blocks) append(q *queue, s slot) {
 	x.places[q.tail] = s
 	atomics.Yield()
 	q.tail++
