@@ -32,8 +32,8 @@
 // Keys and values are copied in and out. Only a [Reader] refers to the cache's
 // memory after a call returns. Close and Reset give that memory back at once; a
 // cache that is dropped without Close gives it back when it is collected. Nothing
-// runs in the background but a load that a call has started: writers do the
-// evicting, a few entries at a time.
+// runs in the background but a load or a pre-fault that a call has started: writers
+// do the evicting, a few entries at a time.
 //
 // # Guarantees
 //
@@ -44,6 +44,8 @@
 // Get, Peek, Has and their like are lock-free. They copy an entry and then check
 // that its memory was not reused meanwhile. Writes are blocking: a writer holds
 // the latch of its key's bucket, and one of several lanes, in which it makes room.
+//
+// A call on one entry does work in proportion to that entry, plus a constant.
 //
 // Loaders, update functions, readers, callbacks and loop bodies run with nothing
 // held. They may use the cache, and may panic.

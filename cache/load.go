@@ -13,7 +13,7 @@ import (
 
 // GetOrLoad appends the key's value to dst, and on a miss calls load for it.
 // Callers that miss the same key share one load, and its error, which is not
-// cached. The value is stored for the TTL that load returns, which may be
+// cached. In a shared cache they share it between processes, but not its error. The value is stored for the TTL that load returns, which may be
 // Forever. It is returned without being stored if that TTL is zero or less, if
 // it does not fit, or if the key is written or deleted during the load.
 //
@@ -60,8 +60,8 @@ func (c *Cache) Refresh(ctx context.Context, key string, load func(ctx context.C
 
 // GetOrLoadBatch is like GetBatch, but calls load once with the keys that are
 // missing, each once, leaving out those that another call is already loading. It
-// waits for those afterwards. Only a key whose load stalls, or that is stored and
-// removed again by others during the call, needs a second load. It panics if values
+// waits for those afterwards. Only a key whose load stalls, brings nothing in another
+// process, or is stored and removed again during the call, needs a second load. It panics if values
 // is shorter than keys.
 //
 // load calls found for each key that has a value. found copies the value, stores

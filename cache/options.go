@@ -115,12 +115,12 @@ type Policy uint8
 const (
 	// Adaptive keeps new entries on probation in a window, whose length follows
 	// the workload, and remembers for one lap the keys that failed there. It
-	// resists scans and loops.
+	// resists scans and loops. A Cache keeps small entries longer.
 	Adaptive Policy = iota
 	// FIFO evicts whatever the hand reaches. Its reads write nothing.
 	FIFO
 	// Popular spares an entry that has had Uselessness hits since the hand last
-	// passed it.
+	// passed it. One write spares at most 15 in a row, so that it is never slow.
 	Popular
 )
 

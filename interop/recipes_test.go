@@ -28,10 +28,10 @@ func cacheCollector(name string, stats func() cache.Stats) prometheus.Collector 
 		send("misses_total", "Reads that did not.", prometheus.CounterValue, s.Misses)
 		send("sets_total", "Values stored.", prometheus.CounterValue, s.Sets)
 		send("evictions_total", "Entries removed to make room.", prometheus.CounterValue, s.Evictions)
-		send("index_evictions_total", "Those removed for room in the index.", prometheus.CounterValue, s.IndexEvictions)
 		send("expirations_total", "Expired entries reclaimed.", prometheus.CounterValue, s.Expirations)
 		send("loads_total", "Calls of a loader.", prometheus.CounterValue, s.Loads)
 		send("load_errors_total", "Those that failed.", prometheus.CounterValue, s.LoadErrors)
+		send("loads_dropped_total", "Loaded values that were not stored.", prometheus.CounterValue, s.LoadsDropped)
 		send("recoveries_total", "Writes whose process died.", prometheus.CounterValue, s.Recoveries)
 		send("entries", "Entries held.", prometheus.GaugeValue, s.Entries)
 		send("used_bytes", "Bytes that entries take.", prometheus.GaugeValue, s.BytesUsed)
@@ -49,7 +49,7 @@ func TestPrometheusRecipe(t *testing.T) {
 
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(
-		cacheCollector("responses", c.Stats),
+		cacheCollector("responses", c.HandleStats),
 		cacheCollector("limits", table.Stats),
 		prometheus.NewGaugeFunc(
 			prometheus.GaugeOpts{Name: "offheap_mapped_bytes", Help: "All memory mapped off the heap."},
