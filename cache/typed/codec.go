@@ -32,7 +32,8 @@ func String() Codec[string] {
 // unexported fields, and tells nil from empty. A [time.Time] keeps its instant and its offset.
 // A type with binary marshalling of its own uses that. What two pointers share is read back as two
 // copies. Interfaces, functions, channels and the types of package sync are refused. A cycle,
-// nesting more than 10,000 deep, and an encoding of over 1 GiB are errors from the write.
+// nesting more than 10,000 deep, an encoding of over 1 GiB, and a map with two keys that their own
+// marshalling stores alike are errors from the write.
 //
 // Bytes that were written for a type with other field names, order or kinds never decode. The
 // names of types do not count. Up to four such versions can share a key: a load stores its value

@@ -283,6 +283,9 @@ func (d *decoder) mapAt(i int, s *step, at place) int {
 	for j := 0; j < n && d.err == nil; j++ {
 		i = d.follow(i, s.key, placeIn(spare.key), 1)
 		i = d.follow(i, s.elem, placeIn(spare.elem), 1)
+		if s.keyHasTime && m.MapIndex(spare.key).IsValid() {
+			setApart(s.key, placeIn(spare.key))
+		}
 		m.SetMapIndex(spare.key, spare.elem)
 		spare.clear()
 	}

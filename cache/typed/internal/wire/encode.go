@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 const (
@@ -199,10 +201,18 @@ func (e *encoder) mapAt(b []byte, s *step, at place) []byte {
 	if b = appendCount(b, uint(m.Len())+1); m.Len() > 0 {
 		outer := e.enter(visit{s, to, 0})
 		var it reflect.MapIter
+		spare.hashes = spare.hashes[:0]
 		for it.Reset(m); e.goesOn(b) && it.Next(); {
 			spare.key.SetIterKey(&it)
 			spare.elem.SetIterValue(&it)
-			b = e.value(e.value(b, s.key, placeIn(spare.key)), s.elem, placeIn(spare.elem))
+			from := len(b)
+			if b = e.value(b, s.key, placeIn(spare.key)); s.keyMayMerge {
+				spare.hashes = append(spare.hashes, xxhash.Sum64(b[from:]))
+			}
+			b = e.value(b, s.elem, placeIn(spare.elem))
+		}
+		if hasRepeat(spare.hashes) {
+			e.fail(fmt.Errorf("two keys of a %v are stored alike", s.typ))
 		}
 		spare.clear()
 		e.leave(outer)

@@ -46,6 +46,8 @@ type step struct {
 	typ       reflect.Type
 	key, elem *program
 	spares    *sync.Pool // for doMap, doAppend and doMarshal
+
+	keyHasTime, keyMayMerge bool // for doMap
 }
 
 func (s *step) pointsIntoBody() bool {
@@ -165,6 +167,7 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 	case reflect.Map:
 		s.key, s.elem = c.later(t.Key(), path+"[key]"), c.later(t.Elem(), path+"[k]")
 		s.spares = newSpares(t, true)
+		s.keyHasTime, s.keyMayMerge = hasPart(t.Key(), isTime), hasPart(t.Key(), mayMerge)
 		p.add(s, doMap, 1)
 	case reflect.Array:
 		return c.addArray(p, s, path)

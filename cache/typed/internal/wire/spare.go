@@ -7,10 +7,11 @@ import (
 
 // A spare is memory on the heap for a step that goes through reflection or a type's own methods.
 // Those might keep an address, so giving them the value's would move every value off the stack.
-// All of it is zero while it is in its pool.
+// Its values are zero while it is in its pool.
 type spare struct {
 	whole     reflect.Value // an array of one of the step's type, which reflect.Copy takes
 	key, elem reflect.Value // of a map
+	hashes    []uint64      // of its keys' bytes
 }
 
 func newSpares(t reflect.Type, isMap bool) *sync.Pool {
