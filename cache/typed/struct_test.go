@@ -343,3 +343,42 @@ func TestFieldsCountInASchemaAndNamesOfTypesDoNot(t *testing.T) {
 		}
 	}
 }
+
+// An inline's text points into its own buffer.
+type inline struct {
+	buffer [8]byte
+	text   []byte
+}
+
+func (v inline) MarshalBinary() ([]byte, error) { return v.text, nil }
+
+func (v *inline) UnmarshalBinary(b []byte) error {
+	v.text = append(v.buffer[:0], b...)
+	return nil
+}
+
+func TestStructKeepsWhatPointsIntoItself(t *testing.T) {
+	type places struct {
+		Field   inline
+		Behind  *inline
+		InMap   map[int]inline
+		InBoth  *map[int][1]inline
+		InSlice map[int][]inline
+		Addr    netip.Addr
+	}
+	of := func(text string) inline { return inline{text: []byte(text)} }
+	behind := of("b")
+	got, err := convert[places](t, places{
+		of("a"), &behind, map[int]inline{1: of("c"), 2: of("d")}, &map[int][1]inline{1: {of("e")}}, map[int][]inline{1: {of("f")}}, netip.IPv6Loopback(),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text []byte
+	for _, v := range []inline{got.Field, *got.Behind, got.InMap[1], got.InMap[2], (*got.InBoth)[1][0], got.InSlice[1][0]} {
+		text = append(text, v.text...)
+	}
+	if string(text) != "abcdef" || got.Addr != netip.IPv6Loopback() {
+		t.Errorf("got %q and %v", text, got.Addr)
+	}
+}

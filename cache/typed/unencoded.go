@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/offheap/offheap/cache/typed/internal/keys"
+	"github.com/offheap/offheap/cache/typed/internal/schema"
 )
 
 // unencoded has the values that one call has loaded and cannot encode. A load hands its callers
@@ -35,7 +35,7 @@ func (u *unencoded[V]) get(stored string) (value V, ok bool) {
 // load that the call shared, if a copy of it would be the caller's own.
 func (u *unencoded[V]) take(err error, stored string) (value V, ok bool) {
 	value, ok = u.get(stored)
-	if other, alike := err.(*unencoded[V]); !ok && alike && keys.IsSelfContained(reflect.TypeFor[V]()) {
+	if other, alike := err.(*unencoded[V]); !ok && alike && schema.IsSelfContained(reflect.TypeFor[V]()) {
 		return other.get(stored)
 	}
 	return value, ok

@@ -46,7 +46,7 @@ func newLayout(t reflect.Type, namespace string) (*layout, error) {
 	if len(namespace)+1+hashBytes > maxBytes {
 		return nil, fmt.Errorf("the namespace has %d bytes, and a whole key may have %d", len(namespace), maxBytes)
 	}
-	if path, bad := firstReference(t); bad != nil {
+	if path, bad := schema.FirstReference(t); bad != nil {
 		return nil, schema.Refusal(t, path, bad, "a key has only numbers, strings, and arrays and structs of those")
 	}
 	if t.Size() > 8*maxBytes {
@@ -56,32 +56,6 @@ func newLayout(t reflect.Type, namespace string) (*layout, error) {
 	l.add(t, 0)
 	l.prefix = string(binary.LittleEndian.AppendUint32([]byte(namespace+"\x00"), uint32(xxhash.Sum64String(describe(t)))))
 	return l, nil
-}
-
-// IsSelfContained reports whether t has only what a key may have, so that copies of a value
-// share nothing that can change.
-func IsSelfContained(t reflect.Type) bool {
-	_, bad := firstReference(t)
-	return bad == nil
-}
-
-// firstReference returns the first part of t that a key may not have, or nil, and the way to it.
-func firstReference(t reflect.Type) (path string, bad reflect.Type) {
-	switch kind := t.Kind(); {
-	case kind <= reflect.Complex128, kind == reflect.String:
-		return "", nil
-	case kind == reflect.Array:
-		path, bad = firstReference(t.Elem())
-		return "[i]" + path, bad
-	case kind == reflect.Struct:
-		for _, f := range schema.Fields(t) {
-			if path, bad = firstReference(f.Type); bad != nil {
-				return "." + f.Name + path, bad
-			}
-		}
-		return "", nil
-	}
-	return "", t
 }
 
 // describe differs from schema.Describe in that methods do not count, as they do not in a comparison.

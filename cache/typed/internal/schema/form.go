@@ -81,6 +81,32 @@ func WidestNumber(t reflect.Type) (widest int) {
 	return -1
 }
 
+// IsSelfContained reports whether t has only what a key may have, so that copies of a value
+// share nothing that can change.
+func IsSelfContained(t reflect.Type) bool {
+	_, bad := FirstReference(t)
+	return bad == nil
+}
+
+// FirstReference returns the first part of t that a key may not have, or nil, and the way to it.
+func FirstReference(t reflect.Type) (path string, bad reflect.Type) {
+	switch kind := t.Kind(); {
+	case kind <= reflect.Complex128, kind == reflect.String:
+		return "", nil
+	case kind == reflect.Array:
+		path, bad = FirstReference(t.Elem())
+		return "[i]" + path, bad
+	case kind == reflect.Struct:
+		for _, f := range Fields(t) {
+			if path, bad = FirstReference(f.Type); bad != nil {
+				return "." + f.Name + path, bad
+			}
+		}
+		return "", nil
+	}
+	return "", t
+}
+
 // A method is one of those of binary marshalling.
 type method struct {
 	only reflect.Type // the interface that has only this method

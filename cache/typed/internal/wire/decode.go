@@ -32,6 +32,9 @@ type decoder struct {
 	// adds its least length, so no nesting of false counts can claim a byte twice.
 	claimed int
 	depth   int
+	// settled says that what is being read stays where it is, as behind a pointer or a slice.
+	// The outermost value, and a map's keys and elements, are copied away.
+	settled bool
 	strings []string // allocated with the body, and not yet given to a slice
 }
 
@@ -233,7 +236,7 @@ func (d *decoder) slice(i int, s *step, at place) int {
 	at.as(s.typ).Elem().Grow(n)
 	made := at.slice()
 	made.len, made.cap = n, n
-	return d.follow(i, elem, made.first, n)
+	return d.follow(i, elem, made.first, n, true)
 }
 
 func (d *decoder) pointer(i int, s *step, at place) int {
@@ -247,17 +250,18 @@ func (d *decoder) pointer(i int, s *step, at place) int {
 	}
 	to := placeBehind(reflect.New(s.elem.typ))
 	*at.pointer() = to
-	return d.follow(i+1, s.elem, to, 1)
+	return d.follow(i+1, s.elem, to, 1, true)
 }
 
-// follow reads the elements behind a pointer or a slice.
-func (d *decoder) follow(i int, p *program, first place, n int) int {
+// follow reads the elements behind a pointer, slice or map.
+func (d *decoder) follow(i int, p *program, first place, n int, settled bool) int {
 	if d.depth == maxDepth {
 		return d.fail(errDeep)
 	}
-	d.depth++
+	outer := d.settled
+	d.depth, d.settled = d.depth+1, settled
 	i = d.elements(i, p, first, n)
-	d.depth--
+	d.depth, d.settled = d.depth-1, outer
 	return i
 }
 
@@ -281,8 +285,8 @@ func (d *decoder) mapAt(i int, s *step, at place) int {
 	m, spare := reflect.MakeMapWithSize(s.typ, n), s.borrow()
 	*at.pointer() = placeBehind(m) // a map is one pointer
 	for j := 0; j < n && d.err == nil; j++ {
-		i = d.follow(i, s.key, placeIn(spare.key), 1)
-		i = d.follow(i, s.elem, placeIn(spare.elem), 1)
+		i = d.follow(i, s.key, placeIn(spare.key), 1, false)
+		i = d.follow(i, s.elem, placeIn(spare.elem), 1, false)
 		if s.keyHasTime && m.MapIndex(spare.key).IsValid() {
 			setApart(s.key, placeIn(spare.key))
 		}
@@ -296,16 +300,18 @@ func (d *decoder) mapAt(i int, s *step, at place) int {
 	return i
 }
 
-// unmarshal calls the method of the value itself, which may point to its own parts, unless that
-// is on the stack.
+// unmarshal calls the method of the value itself, if that is settled. Otherwise the result is a
+// copy, and the original is left to it if it may point there.
 func (d *decoder) unmarshal(i int, s *step, at place) int {
-	if d.depth > 0 {
+	if d.settled {
 		return d.unmarshalOnHeap(i, s, at.onHeap())
 	}
 	spare := s.borrow()
 	i = d.unmarshalOnHeap(i, s, placeIn(spare.whole))
 	reflect.Copy(at.as(spare.whole.Type()).Elem(), spare.whole)
-	s.giveBack(spare)
+	if !s.mayPointToItself {
+		s.giveBack(spare)
+	}
 	return i
 }
 

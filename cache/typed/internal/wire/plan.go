@@ -48,6 +48,7 @@ type step struct {
 	spares    *sync.Pool // for doMap, doAppend and doMarshal
 
 	keyHasTime, keyMayMerge bool // for doMap
+	mayPointToItself        bool // for doAppend and doMarshal
 }
 
 func (s *step) pointsIntoBody() bool {
@@ -134,11 +135,11 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		p.add(s, doTime, timeBytes)
 		return nil
 	case schema.Appended:
-		s.spares = newSpares(t, false)
+		s.spares, s.mayPointToItself = newSpares(t, false), !schema.IsSelfContained(t) && !isNetip(t)
 		p.add(s, doAppend, 1)
 		return nil
 	case schema.Marshaled:
-		s.spares = newSpares(t, false)
+		s.spares, s.mayPointToItself = newSpares(t, false), !schema.IsSelfContained(t) && !isNetip(t)
 		p.add(s, doMarshal, 1)
 		return nil
 	case schema.Padding:
