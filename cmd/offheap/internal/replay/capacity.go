@@ -10,7 +10,7 @@ import (
 const (
 	minCacheBytes   = 64 << 10
 	maxEntryShare   = 8        // a Cache's MaxBytes over its MaxEntryBytes
-	entryOverhead   = 52       // a Cache's bytes for an entry's index, header and TTL
+	entryOverhead   = 52       // the most bytes that a Cache takes for an entry's index, header and TTL
 	cacheOverhead   = 24 << 10 // and those that even the smallest keeps in reserve
 	tableEntryBytes = 70       // resident, for a digest, a value and a TTL
 )
@@ -21,9 +21,10 @@ const (
 	maxSweepEntries = 1 << 30
 	maxSweepBytes   = 1 << 40
 
-	// sweepSlack lets the largest size hold every key, though nodes get unequal
-	// shares and a Cache keeps a reserve.
-	sweepSlack = 1.25
+	// These let the largest size hold every key. A Cache of a few MiB begins to evict
+	// with up to a sixth of its bytes unused, and the nodes of a ring get unequal shares.
+	packingSlack = 1.25
+	shareSlack   = 1.25
 )
 
 // A Capacity is the size of one node: a Table of Entries, or a Cache of Bytes.
@@ -73,15 +74,15 @@ func Survey(source trace.Source, nodes int, progress func(int64)) (Footprint, er
 		}
 		progress(c.requests())
 	}
-	share := sweepSlack / float64(nodes)
 	switch all := c.fitting[0]; {
 	case c.requests() == 0:
 		return Footprint{}, errNoRequests
 	case c.sized:
-		bytes := max(share*(all.bytes+all.keys*entryOverhead)+cacheOverhead, float64(c.largestEntry*maxEntryShare))
+		share := min(1, shareSlack/float64(nodes))
+		bytes := max(share*packingSlack*(all.bytes+all.keys*entryOverhead)+cacheOverhead, float64(c.largestEntry*maxEntryShare))
 		return Footprint{Capacity{Bytes: powerOfTwo(bytes, minCacheBytes, maxSweepBytes)}}, nil
 	}
-	return Footprint{Capacity{Entries: int(powerOfTwo(share*float64(c.keys), minSweepEntries, maxSweepEntries))}}, nil
+	return Footprint{Capacity{Entries: int(powerOfTwo(shareSlack*float64(c.keys)/float64(nodes), minSweepEntries, maxSweepEntries))}}, nil
 }
 
 // powerOfTwo rounds v up, within two bounds that are powers of two.

@@ -18,7 +18,7 @@ func TestFootprintHoldsEveryKey(t *testing.T) {
 	o := trace.Options{Columns: trace.Columns{Key: "1", Size: "2", TTL: "3", Time: "4"}}
 	for _, budget := range []int64{minCacheBytes, 512 << 10} {
 		for _, size := range []int{4, 24, 116, 1000, 5000} {
-			keys := int(float64(budget-cacheOverhead) / sweepSlack / float64(keyBytes+size+entryOverhead))
+			keys := int(float64(budget-cacheOverhead) / packingSlack / float64(keyBytes+size+entryOverhead))
 			var text strings.Builder
 			for i := range 2 * keys {
 				fmt.Fprintf(&text, "%0*d %d 60 0\n", keyBytes, i%keys, size)
@@ -55,5 +55,36 @@ func TestMemoryBytesOfATable(t *testing.T) {
 	debug.FreeOSMemory()
 	if got, want := float64(testenv.RSS(t)-before), config.MemoryBytes(); got > want*1.5 || got < want/2 {
 		t.Errorf("an entry takes %.0f bytes, not about %.0f", got/entries, want/entries)
+	}
+}
+
+// Values of a few KiB pack least well, and a ring's busiest node gets more than its share of them.
+func TestFootprintHoldsEveryKeyOfAFleet(t *testing.T) {
+	const nodes = 4
+	for _, size := range []int{400, 2000} {
+		for keys := 1_000_000 / size; keys < 2_000_000/size; keys += keys / 10 {
+			var text strings.Builder
+			for i := range 2 * keys {
+				fmt.Fprintf(&text, "%08d %d\n", i%keys, size)
+			}
+			open := func() trace.Source {
+				source, err := trace.Open(strings.NewReader(text.String()), trace.Options{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				return source
+			}
+			f, err := Survey(open(), nodes, func(int64) {})
+			if err != nil {
+				t.Fatal(err)
+			}
+			r, err := Run(open(), Config{Nodes: nodes, Capacities: []Capacity{f.Capacity}, Policies: []cache.Policy{cache.FIFO}}, func(int64) {})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r[0].Hits != int64(keys) {
+				t.Errorf("%d bytes a node held %d of %d values of %d bytes", f.Bytes, r[0].Hits, keys, size)
+			}
+		}
 	}
 }
