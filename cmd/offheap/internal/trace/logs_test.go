@@ -27,6 +27,7 @@ var logs = []struct {
 		Columns{Key: "http.url", Size: "n", Time: "t", TTL: "ttl", TimeUnit: time.Nanosecond}, "/a=12, 9007199254740993=-1 at 2s for 5m0s", ""},
 	{"[info] starting\n{\"msg\":\"ready\"}\n{\"k\":\"a\"}\n{\"k\":\"\"}\n", Columns{Key: "k"}, "a=-1", `lines without a field "k" are skipped: 3`},
 	{`{"k":"a","K":"b"}` + "\n", Columns{Key: "K"}, "b=-1", ""},
+	{`{"k":"a","m":"PROPFIND"}` + "\n" + `{"k":"-","m":"-"}` + "\n" + `{"k":"*","m":"PRI"}` + "\n" + `{"k":"a","m":"GET"}` + "\n", Columns{Key: "k", Op: "m"}, "a=-1", "no cache answers are skipped: 3"},
 	{`{"k":"a","m":"OPTIONS"}` + "\n" + `{"k":"a","m":" PATCH "}` + "\n", Columns{Key: "k", Op: "m"}, "a=-1 modify", "no cache answers are skipped: 1"},
 
 	{iis, Columns{Key: "CS-URI-STEM", Size: "sc-bytes", Time: "time", Op: "cs-method"}, "/x=5, /x=6 at 2s", ""},

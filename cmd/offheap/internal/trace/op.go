@@ -34,6 +34,9 @@ var ops = map[string]Op{
 	"append": Modify, "prepend": Modify, "incr": Modify, "decr": Modify, "patch": Modify,
 	"delete": Delete, "del": Delete, "remove": Delete, "unlink": Delete, "purge": Delete,
 	"options": uncached, "connect": uncached, "trace": uncached,
+	// Any public server's log has WebDAV's methods, HTTP/2's preface, and requests with no method.
+	"propfind": uncached, "proppatch": uncached, "mkcol": uncached, "copy": uncached, "move": uncached,
+	"lock": uncached, "unlock": uncached, "report": uncached, "search": uncached, "pri": uncached, "-": uncached,
 }
 
 func parseOp(word string) (Op, error) {
