@@ -129,6 +129,7 @@ func (cmd command) run(c console, args []string) int {
 		fmt.Fprintf(c.out, "Usage: offheap %s [flags] %s\n\n%s\n\n", cmd.name, cmd.operands, cmd.summary)
 		flags.SetOutput(c.out)
 		flags.PrintDefaults()
+		fmt.Fprint(c.out, details[cmd.name])
 		return 0
 	case errors.As(err, new(usageError)):
 		fmt.Fprintf(c.err, "offheap: %v (see offheap %s -h)\n", err, cmd.name)

@@ -34,7 +34,7 @@ func defineReplay(flags *flag.FlagSet) action {
 	flags.Func("entries", "make each cache a Table of `N` entries, or try each of a list, such as 1000,4000 (default 8192)", setList(&f.entries))
 	flags.Func("bytes", "make each cache a Cache of `SIZE`, and use the trace's sizes; or try each of a list, such as 64MiB,256MiB,1GiB", setList(&f.bytes))
 	flags.BoolVar(&f.sweep, "sweep", false, "try sizes that double up to one that holds the whole trace")
-	flags.Var(&f.entryBytes, "entry-bytes", "give each Cache `N` as its EntryBytes, which is only a hint (default none)")
+	flags.Var(&f.entryBytes, "entry-bytes", "not needed, since the index sizes itself; gives each Cache `N` as its EntryBytes")
 	flags.Func("policy", "replay only this `policy`: fifo, popular or adaptive (default all three)", func(s string) error {
 		f.policies = f.policies[:1]
 		return f.policies[0].UnmarshalText([]byte(s))
