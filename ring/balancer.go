@@ -19,6 +19,11 @@ import (
 // Load is the number of this Balancer's leases that are not yet released. It is
 // counted by name, so it carries over when a [Live] changes rings. A Balancer is
 // safe for concurrent use and needs no Close. The zero Balancer has no nodes.
+//
+// A request writes its node's load and one of up to 16 stripes of the total. A node
+// that is idle, under the floor or well within its bound takes it at once. Otherwise
+// Acquire sums the stripes, which other processors write, and so decides as one exact
+// total would. Under light load a floor therefore saves time as well as spills.
 type Balancer[T any] struct{ balancer *balancer }
 
 // Balancer returns a Balancer over r. The factor is at least 1: the closer to 1,

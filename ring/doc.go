@@ -22,13 +22,16 @@
 // directory says where each bucket starts, so an entry need not hold those bits,
 // and keeps the node's number in their place. A lookup reads the directory,
 // guesses a position in the bucket, and compares the entries around it at once.
-// Rings with thousands of points a node afford a larger directory and 24-bit
-// entries. The 64-bit points of GRPC and Envoy take four bytes more. Nodes, with
+// Rings of at least 262,144 points, and 2,048 a node with the nodes rounded up to a
+// power of two, afford a larger directory and 24-bit entries. The directory takes at
+// least 4 bytes a node.
+// The 64-bit points of GRPC and Envoy take four bytes more. Nodes, with
 // their values, stay on the Go heap.
 //
 // A ring lends no memory. Close returns its pages to the OS at once, and the
 // garbage collector gives back the address range later. A ring that is dropped
-// without Close is freed when it is collected.
+// without Close is freed when it is collected. Until the range is given back,
+// Windows counts it against the commit limit.
 //
 // # Concurrency
 //

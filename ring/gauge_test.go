@@ -104,8 +104,7 @@ func TestBalancerDecidesAsOneTotalWould(t *testing.T) {
 }
 
 // One goroutine makes requests on 64 processors at random. A call writes the shared
-// word at most once, and always changes it. With -v, this logs the figures in
-// docs/ring.md.
+// word at most once, and always changes it. With -v, this logs how often.
 func TestBalancerSeldomWritesASharedWord(t *testing.T) {
 	const requests, factor = 40_000, 1.25
 	keys := keys(requests)

@@ -13,7 +13,7 @@ import (
 // Zero means the scheme's default, which for Twemproxy is FNV1a64.
 //
 // Twemproxy's follow it as built for x86, where the FNV hashes, OneAtATime and
-// Hsieh count bytes from 0x80 up as negative.
+// Hsieh count bytes from 0x80 up as negative. Its builds for Arm Linux differ there.
 type KeyHash uint8
 
 // The key hashes, with twemproxy's names for them.

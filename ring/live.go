@@ -121,7 +121,8 @@ func (l *Live[T]) Fraction() (fraction float64, migrating bool) {
 
 // Snapshot returns the current ring, not a migration's target, for analysis. The
 // result shares that ring's points and health, and keeps them through later swaps
-// until the caller closes it. After Close it is empty.
+// until the caller closes it. If it is swapped back in, it takes the marks that
+// SetDown has left by then. After Close it is empty.
 func (l *Live[T]) Snapshot() *Ring[T] {
 	root := l.lock()
 	defer root.mu.Unlock()
@@ -183,6 +184,10 @@ func (l *Live[T]) Migrate(to *Ring[T]) error { return l.install(target, to) }
 // SetFraction sends a fraction of the keys, from 0 to 1, to the migration's
 // target. Which keys those are is the same in every process. Raising the fraction
 // only adds to them, and lowering it brings the latest back.
+//
+// A key uses the target if the low 32 bits of its XXH64 are less than
+// floor(fraction × 2^32). With a hash tag, the target's or else the current ring's,
+// only the tagged part is hashed.
 func (l *Live[T]) SetFraction(fraction float64) error {
 	root := l.lock()
 	defer root.mu.Unlock()

@@ -8,7 +8,10 @@ import (
 // A Node is a server, shard or whatever else keys are mapped to.
 type Node[T any] struct {
 	// Name is what is hashed. It is written as the scheme's own program has it,
-	// without a weight or other parameters.
+	// without a weight or other parameters. New refuses one that has those, except
+	// where it cannot tell: Native and Groupcache take any text, "::1:6379:9" is also
+	// an IPv6 host on port 9, and a socket's path is checked only if it ends in
+	// ".sock" or ".socket".
 	//
 	// It is unique under Native, GRPC and Envoy. The other schemes take a name
 	// again, as their programs do; Twemproxy only with another Alias. Nodes of one

@@ -18,32 +18,48 @@ const (
 	// Nginx answers as nginx's "hash KEY consistent". A name is the address in
 	// the server line. Where nginx gives up hashing for round robin (on an empty
 	// key, or after 21 points of servers that are down), this scheme goes on.
+	// The first node listed wins a tie, as in nginx under glibc's sort. A node that
+	// is down is skipped, with the ties that it won. A repeated name has its
+	// heaviest node's points, and is up if any of its nodes is.
 	Nginx
 
 	// Pingora answers as version 2 of pingora-ketama's ring. A name is "ip:port"
-	// or "[ip6]:port".
+	// or "[ip6]:port". Health and repeated names are as under Nginx. Version 1,
+	// Pingora's default, has the same points at 160 a weight, but an unstable sort
+	// decides its ties, so it may differ on the keys of a point that two nodes share.
 	Pingora
 
 	// Twemproxy answers as twemproxy's "distribution: ketama". A name is
 	// "host:port" or the path of a socket, or any text if the node has an Alias.
-	// A node that is down counts as ejected.
+	// Brackets around an IPv6 host are not hashed. A node that is down counts as
+	// ejected.
 	Twemproxy
 
 	// Libmemcached answers as libmemcached with MEMCACHED_BEHAVIOR_KETAMA_WEIGHTED.
 	// A name is "host:port", a host on port 11211, or the path of a socket. A
 	// socket that was added as a host, as by PHP's addServer, needs its path as
-	// its Alias too. A node that is down counts as ejected.
+	// its Alias too: that hashes "/path", where memcached_server_add_unix_socket and
+	// PHP's addServers hash "/path:0". A node that is down counts as ejected.
+	// PHP's OPT_LIBKETAMA_COMPATIBLE turns this behaviour on; unweighted ketama
+	// places keys differently.
 	Libmemcached
 
 	// GRPC answers as gRPC-Go's ring_hash policy. A name is the endpoint's first
 	// address, and an Alias its hash key. A weight of 0 counts as 1. A node that
-	// is down keeps its points, and is passed over.
+	// is down keeps its points, and is passed over. A key is the hashed header's
+	// values, joined by commas. The numbers of points are those of a plain amd64
+	// build: for arm64 or GOAMD64=v3, gRPC fuses a multiplication with an addition,
+	// and in some fleets gives a point to another node.
 	GRPC
 
 	// Envoy answers as Envoy's RING_HASH policy with XX_HASH, outside panic mode.
 	// A name is the host's "ip:port", and an Alias its hash_key, or its host name
 	// under use_hostname_for_hashing. The order of the nodes matters. A node that
-	// is down counts as ejected.
+	// is down counts as ejected, and a weight of 0 among others is refused.
+	//
+	// By default Envoy panics when fewer than half its hosts are healthy, and uses
+	// them all: build the ring with no node Down to match. Its retry steps one point
+	// on, and may meet the same host, whereas a walk names each once.
 	Envoy
 
 	// HAProxy answers as HAProxy 2.6's "hash-type consistent", where a key goes to
@@ -53,10 +69,15 @@ const (
 	// down is as if disabled; list a backup server as one, since it takes an id.
 	// A key is what the "balance" method hashes: under "uri", the part before any
 	// "?". "balance source" needs [SourceAddress].
+	//
+	// A walk gives the servers that would get the key as each goes down, whereas
+	// "option redispatch" always goes clockwise. HAProxy from 3.0 placed points
+	// differently by accident, until a fix in October 2025.
 	HAProxy
 
 	// Groupcache answers as groupcache's consistenthash with CRC-32. A name is the
 	// peer's URL. There are no weights, and a node that is down is as if removed.
+	// The last node listed wins a tie.
 	Groupcache
 )
 

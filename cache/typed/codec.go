@@ -30,10 +30,13 @@ func String() Codec[string] {
 //
 // It keeps numbers, bools, strings, arrays, slices, maps, pointers and structs, with their
 // unexported fields, and tells nil from empty. A [time.Time] keeps its instant and its offset.
-// A type with binary marshalling of its own uses that. What two pointers share is read back as two
-// copies. Interfaces, functions, channels and the types of package sync are refused. A cycle,
-// nesting more than 10,000 deep, an encoding of over 1 GiB, and a map with two keys that their own
-// marshalling stores alike are errors from the write.
+// A type with binary marshalling of its own uses that, but an embedded field's does not count.
+// What two pointers share is read back as two copies.
+//
+// Interfaces, functions, channels, unsafe.Pointer, time.Location, unique.Handle and the
+// types of package sync are refused. A cycle, nesting more than 10,000 deep, an encoding of over
+// 1 GiB, and a map with two keys that their own marshalling stores alike are errors from the write.
+// Any bytes decode or fail, in time and memory in proportion to their length.
 //
 // Bytes that were written for a type with other field names, order or kinds never decode. The
 // names of types do not count. Up to four such versions can share a key: a load stores its value
