@@ -46,6 +46,9 @@ type step struct {
 	typ       reflect.Type
 	key, elem *program
 	spares    *sync.Pool // for doMap, doAppend and doMarshal
+
+	keyHasTime, keyMayMerge bool // for doMap
+	mayPointToItself        bool // for doAppend and doMarshal
 }
 
 func (s *step) pointsIntoBody() bool {
@@ -132,11 +135,11 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		p.add(s, doTime, timeBytes)
 		return nil
 	case schema.Appended:
-		s.spares = newSpares(t, false)
+		s.spares, s.mayPointToItself = newSpares(t, false), !schema.IsSelfContained(t) && !isNetip(t)
 		p.add(s, doAppend, 1)
 		return nil
 	case schema.Marshaled:
-		s.spares = newSpares(t, false)
+		s.spares, s.mayPointToItself = newSpares(t, false), !schema.IsSelfContained(t) && !isNetip(t)
 		p.add(s, doMarshal, 1)
 		return nil
 	case schema.Padding:
@@ -165,6 +168,7 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 	case reflect.Map:
 		s.key, s.elem = c.later(t.Key(), path+"[key]"), c.later(t.Elem(), path+"[k]")
 		s.spares = newSpares(t, true)
+		s.keyHasTime, s.keyMayMerge = hasPart(t.Key(), isTime), hasPart(t.Key(), mayMerge)
 		p.add(s, doMap, 1)
 	case reflect.Array:
 		return c.addArray(p, s, path)
