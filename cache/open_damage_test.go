@@ -231,6 +231,25 @@ func TestDamageCausesNoCrashOrHang(t *testing.T) {
 	t.Run("shortage beside a lane that is never let go", func(t *testing.T) { surviveDamage(t, sound, 435) })
 }
 
+// A page that starts on the wrong line has buckets where the index expects none.
+func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
+	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}
+	noError(t, openFile(t, path, o).Close())
+	b := fileBytes(t, path)
+	f, err := layout2.Parse(b)
+	noError(t, err)
+	page, lines := f.Pages()[0], f.Header.PageBuckets
+	page[lines*64+56] = 1 // the holder of a latch, on the line after the last bucket
+	f.BucketPages[0]++
+	path = fileWith(t, b)
+	adopt(t, path)
+	c := openFile(t, path, o)
+	defer time.AfterFunc(time.Minute, func() { panic("a Delete has not returned") }).Stop()
+	for key := range 20 * lines {
+		c.Delete(numbered(key))
+	}
+}
+
 func FuzzDamagedFile(f *testing.F) {
 	sound := soundFiles(f)
 	f.Add(uint64(1 << 32))

@@ -117,6 +117,9 @@ func (r recovery) rescue(b blocker) bool {
 	}
 	w.lane.bucket = b.bucket
 	r.repair(&w)
+	if r.names(uint64(latch.Load().Holder()), &w) { // a damaged table has led to a line that is no bucket
+		latch.Unlock()
+	}
 	return true
 }
 
