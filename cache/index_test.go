@@ -69,6 +69,29 @@ func TestTheIndexFollowsTheSizeOfEntries(t *testing.T) {
 	}
 }
 
+// Lanes report their entries late, so deleting them all can leave the engine's count below zero.
+func TestTheIndexGrowsAgainAfterAClear(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that each handle keeps to one lane
+	for before := range uint64(3) {
+		path, o := cachePath(t), cache.Options{MaxBytes: 8 << 20}
+		var handles []*cache.Cache
+		for range 4 {
+			handles = append(handles, openFile(t, path, o))
+		}
+		fill := func(n uint64) {
+			for key := range n {
+				must(t, handles[key%4].Set(numbered(key), nil))
+			}
+		}
+		fill(20 + before)
+		handles[0].Clear()
+		fill(160_000)
+		if s := handles[0].Stats(); s.Evictions != 0 {
+			t.Fatalf("%+v", s)
+		}
+	}
+}
+
 func TestAResizeAmongLargeValuesLeavesRoomForSmallOnes(t *testing.T) {
 	budget := int64(unlessShort(32<<20, 4<<20))
 	c := newCache(t, cache.Options{MaxBytes: budget / 2})

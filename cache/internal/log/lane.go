@@ -91,9 +91,9 @@ func (ln *lane) countLease(leases, bytes int64) {
 }
 
 // reportEntries brings the engine's count up to date with the lane's, if that has run
-// ahead or fallen behind by more than a little.
+// ahead or fallen behind by more than a little. That count may be below zero.
 func (ln *lane) reportEntries(l *Log) {
-	if slack := l.space.Entries()>>12&0xffff + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
+	if slack := max(0, l.space.Entries())>>12&0xffff + 2; uint64(ln.unreportedEntries+slack) > uint64(2*slack) {
 		work.Add(work.SharedWrites, 1)
 		l.space.AddEntries(ln.unreportedEntries)
 		ln.unreportedEntries = 0
