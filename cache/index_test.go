@@ -92,6 +92,24 @@ func TestTheIndexGrowsAgainAfterAClear(t *testing.T) {
 	}
 }
 
+// Few writes of large values fill a cache, so each must give back many of the index's pages.
+func TestLargeValuesGetTheRoomOfAnIndexThatIsNoLongerNeeded(t *testing.T) {
+	const budget = 4 << 20
+	for _, size := range []int{budget / 1024, budget / 256, budget / 64, budget / 16} {
+		heldAtFirstEviction := func(c *cache.Cache) (n int) {
+			for before := c.Stats().Evictions; c.Stats().Evictions == before; n++ {
+				must(t, c.Set(numbered(uint64(n)), noiseOf(0, size)))
+			}
+			noError(t, c.Audit(), c.Close())
+			return n - 1
+		}
+		c := newCache(t, cache.Options{MaxBytes: budget})
+		refill(t, c, 1, 16)
+		c.Clear()
+		wantPercent(t, fmt.Sprint(size, " bytes"), heldAtFirstEviction(c), heldAtFirstEviction(newCache(t, cache.Options{MaxBytes: budget})), 75)
+	}
+}
+
 func TestAResizeAmongLargeValuesLeavesRoomForSmallOnes(t *testing.T) {
 	budget := int64(unlessShort(32<<20, 4<<20))
 	c := newCache(t, cache.Options{MaxBytes: budget / 2})

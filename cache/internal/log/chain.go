@@ -90,13 +90,16 @@ func (c *change) extend(w *writer, last space.ID) (space.ID, error) {
 		floor = l.reserve
 	}
 	for w.lockLane() && l.state.Load() == open {
-		id := c.addChunk(w, last, floor)
-		if id != 0 {
-			w.unlock()
-			w.shortages, w.waits = 0, 0
-			return id, nil
+		err := resizer{w, c.restoring}.workForChunk()
+		if err == nil {
+			id := c.addChunk(w, last, floor)
+			if id != 0 {
+				w.unlock()
+				w.shortages, w.waits = 0, 0
+				return id, nil
+			}
+			err = reclaimer{w}.makeRoom(floor)
 		}
-		err := reclaimer{w}.makeRoom(floor)
 		w.unlock()
 		if err == errBusy {
 			w.pause()

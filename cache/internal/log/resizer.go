@@ -31,6 +31,9 @@ const (
 	restoredLoad, restoredGrowLoad = 4, 4.4
 )
 
+// mostDrops is how many pages one step frees. The write that takes it may use a segment itself.
+const mostDrops = 16
+
 // indexDue reports whether the lane's writer should attend to the index.
 func (ln *lane) indexDue(l *Log) bool { return ln.allEntries(l) >= l.index.Due() }
 
@@ -50,6 +53,16 @@ func (r resizer) work(allowance int) error {
 		return reclaimer{r.writer}.makeRoom(l.reserve)
 	}
 	return err
+}
+
+// workForChunk is work for a write that is about to take a whole segment. A few such writes can fill
+// the log, so one step for each of them would leave the index its pages for too long.
+func (r resizer) workForChunk() error {
+	if !r.lane.indexDue(r.log) {
+		return nil
+	}
+	r.rehashed = 0
+	return r.work(allowanceFor(int(r.log.plan.SegmentBytes)) / 4)
 }
 
 // isUrgent reports whether so many pages are overloaded, or the log will soon need many that are left over.
@@ -107,7 +120,9 @@ func (r resizer) advance(q space.Queues, shape index.Shape) error {
 	case wanted != pages:
 		x.Begin(min(wanted, index.MaxRatio*pages))
 	case held > pages:
-		q.DropPage()
+		for range min(held-pages, mostDrops) {
+			q.DropPage()
+		}
 	default:
 		wanted = r.wanted(pages)
 		goal.Pages.Store(wanted)
