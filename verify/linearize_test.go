@@ -46,6 +46,8 @@ const (
 	endLoad
 	// contested is a SetFrom that overlaps another write of its key, which may keep it out.
 	contested
+	// churn writes keys that the map does not have.
+	churn
 	// evict is no call of the test's: the cache reported it from within one.
 	evict
 )
@@ -198,6 +200,30 @@ const (
 	burst   = 32   // calls that a thread makes each time it has company
 )
 
+// A churning Cache has other keys, which are by turns many and small, and few and large. So its
+// index grows and shrinks every few dozen churns.
+type churning struct {
+	subject.Subject
+	writes atomic.Int64
+}
+
+func (s *churning) churn(t *testing.T) {
+	const batch, small, large = 16, 320, 48
+	c := subject.CacheOf(s.Subject)
+	var value [6000]byte
+	for first, i := s.writes.Add(batch), int64(0); i < batch; i++ {
+		n, keys, size := (first+i)%(2*small+2*large), int64(small), 0
+		if n >= 2*small {
+			n, keys, size = n-2*small, large, len(value)
+		}
+		if key := fmt.Sprint(n % keys); n >= keys {
+			c.Delete(key)
+		} else if err := c.Set(key, value[:size]); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 // A recorder makes one history.
 type recorder struct {
 	clock    atomic.Int64
@@ -270,6 +296,9 @@ func (r *recorder) do(t *testing.T, s subject.Subject, ops []porcupine.Operation
 		if err := s.Rescale(percent); err != nil {
 			t.Error(err)
 		}
+	case churn:
+		s.(*churning).churn(t)
+		note(c, result{}, begin, r.clock.Add(1))
 	case purge:
 		n := s.Purge(64 * c.key)
 		for range max(1, n) {
@@ -323,6 +352,9 @@ func record(t *testing.T, s subject.Subject, seed uint64, p spec, peek bool) []p
 				for range burst {
 					value += threads // no two are the same
 					c := call{drawKind(random), random.Uint64N(1 + random.Uint64N(maxKeys)), value}
+					if _, churns := s.(*churning); churns && random.IntN(4) == 0 {
+						c = call{kind: churn, key: maxKeys + value}
+					}
 					ops = r.do(t, s, ops, id, c, p, peek)
 				}
 				r.began[id].Store(math.MaxInt64)
@@ -384,6 +416,10 @@ func TestLinearizable(t *testing.T) {
 			return subject.NewCache(cache.Options{MaxBytes: budget, Policy: p, Hash: h}, size, onRemove)
 		}
 	}
+	rehashing := func(p cache.Policy, _ cache.Hash, _ bool) (subject.Subject, error) {
+		s, err := bytes(1<<20, 50)(p, cache.FullHash, false)
+		return &churning{Subject: s}, err
+	}
 	for _, c := range []struct {
 		name   string
 		open   opener
@@ -395,6 +431,7 @@ func TestLinearizable(t *testing.T) {
 		{name: "Table/roomy", open: table(tableOptions{MaxEntries: 2 * maxKeys})},
 		{name: "Table/evicting", open: table(tableOptions{MaxEntries: 9}), evicts: true},
 		{name: "Cache/compacting", open: bytes(256<<10, 900)},
+		{name: "Cache/rehashing", open: rehashing},
 		{name: "Cache/evicting", open: bytes(64<<10, 8000), evicts: true, peek: true},
 
 		// Writes may take other paths without OnRemove. Nothing then says which
@@ -421,8 +458,8 @@ func TestLinearizable(t *testing.T) {
 				if evicted > 0 && !onRemove && c.name == "Cache/compacting" {
 					continue // a Cache this small may evict, and did not say what
 				}
-				if evicted > 0 && c.name == "Table/roomy" {
-					t.Fatalf("seed %d: %d evictions from a table that has room", seed, evicted)
+				if evicted > 0 && (c.name == "Table/roomy" || c.name == "Cache/rehashing") {
+					t.Fatalf("seed %d: %d evictions from a cache that has room", seed, evicted)
 				}
 				if !porcupine.CheckOperations(c.spec.model(), history) {
 					t.Fatalf("seed %d: not linearizable; see %s", seed, draw(t, c.spec, history))

@@ -221,6 +221,9 @@ func NewCache(o cache.Options, size func(random uint64) int, checkRemovals bool)
 	return c, err
 }
 
+// CacheOf returns the Cache of a subject from NewCache.
+func CacheOf(s Subject) *cache.Cache { return s.(*byteCache).Cache }
+
 // A name is a Key as bytes.
 type name [32]byte
 
