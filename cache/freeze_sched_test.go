@@ -43,6 +43,24 @@ func TestFreezeReads(t *testing.T) {
 	})
 }
 
+// So does each while the writer moves the entries of an index that is being resized. Odd keys
+// move, and the eighth of them is in a list.
+func TestFreezeIndexResize(t *testing.T) {
+	const reads, listed = "get1 batch0 range1 has1 get2 all", "set0-1 set3 set5 set7 set9 set11 set13 set15 "
+	pages := func(n int) tiny { return tiny{segments: 10, lanes: 2, pages: n, keys: twoBuckets} }
+	freeze(t, 0, []scenario{
+		{"grow", pages(1), "set0-1", threads("index4", reads)},
+		{"shrink", pages(4), "set0-1", threads("index1 set4/400", reads)},
+		{"inASet", pages(1), "set0-1 begin2", threads("set0 set1 set0", reads)},
+		{"growListed", pages(3), listed, threads("index4", "get15 batch14 get2 all")},
+		{"shrinkListed", pages(4), listed, threads("index3", "get15 batch14 get2 all")},
+	})
+	freeze(t, 1, []scenario{
+		{"growUnderARead", pages(1), "set0-1 begin2", threads("index2", "get1")},
+		{"shrinkUnderARead", pages(2), "set0-1 begin1", threads("index1", "get1")},
+	})
+}
+
 // A read that is under way when the writer stops completes too.
 func TestFreezeReadUnderWay(t *testing.T) {
 	freeze(t, 1, []scenario{
