@@ -65,6 +65,7 @@ func TestSchedCache(t *testing.T) {
 		{"evictAndUpdate", twoLanes(FIFO), hit, threads("set1/300 get0", "swap0")},
 		{"compact", tiny{segments: 4, policy: FIFO}, "set0 set1/300 set2/300 set3/300 set4/300 del1 del3", threads("get0", "set5-7/300")},
 		{"twoCompactors", tiny{segments: 6, lanes: 2, policy: FIFO}, "set0-15/100 del0-8 set2/300", threads("set0/300 set4/300", "set1/300 set3/300")},
+		{"oneDeadestSegment", tiny{segments: 4, lanes: 2, policy: FIFO, keys: twoBuckets}, "set0-11/160 del4 del6 del8 del10", threads("set4/400", "set13/400")},
 		{"compactorLeaves", twoLanes(FIFO), "set0-14/100@1 tick", threads("set15 set0/20 set1/30", "flush")},
 		{"compactAndBury", twoLanes(FIFO), "set0/340 set2/300 set4/300 del2", threads("set1/300 set3/300", "del0")},
 

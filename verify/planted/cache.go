@@ -34,7 +34,7 @@ var cacheBugs = []bug{
 		always("queues-lock")),
 	plant("Cache: two cursors share a segment", "TestSchedCache/twoHands",
 		skip("segment-claim")),
-	plant("Cache: two compactors share a segment", "TestSchedCache/twoCompactors",
+	plant("Cache: two compactors share a segment", "TestSchedCache/oneDeadestSegment",
 		always("still-claimable")),
 	plant("Cache: a cursor's segment is left in no queue", "TestSchedCacheResize/claimed",
 		never("relink")),
