@@ -214,6 +214,11 @@ func forSeeds(t *testing.T, open func(r *run, p cache.Policy, scale int) string)
 
 // The bounds in this file are those of docs/guarantees.md.
 
+func cacheBound(size int) counts {
+	steps := int64(max(256, 2*size))
+	return counts{work.Records: steps, work.BytesMoved: 128*steps + 32<<10, work.Headers: 4 * steps}
+}
+
 func TestACachesCallsDoBoundedWork(t *testing.T) {
 	forSeeds(t, func(r *run, p cache.Policy, scale int) string {
 		budget := int64(scale) * pick[int64](r.rand, 1<<20, 3<<20)
@@ -226,13 +231,33 @@ func TestACachesCallsDoBoundedWork(t *testing.T) {
 		for total := int64(0); total < budget; r.room++ {
 			total += int64(r.size(r.room) + 24)
 		}
-		r.bound = func(size int) counts {
-			steps := int64(max(256, 2*size))
-			return counts{work.Records: steps, work.BytesMoved: 128*steps + 32<<10, work.Headers: 4 * steps}
-		}
+		r.bound = cacheBound
 		r.subject = cacheSubject(must(cache.New(cache.Options{MaxBytes: budget, Policy: p, Clock: r.clock, Memory: smallPages})))
 		return fmt.Sprintf("%d MiB, %d bytes and up to %.0f times that", budget>>20, low, spread)
 	})
+}
+
+// The index grows and shrinks as the entries turn from small to large and back.
+func TestAChangeOfSizeDoesBoundedWork(t *testing.T) {
+	for seed := range *seeds / 3 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 25)), bound: cacheBound}
+			r.processors = pick(r.rand, 2, 16, 64)
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(r.processors))
+			budget, p := pick(r.rand, 1<<20, 16<<20), []cache.Policy{cache.Adaptive, cache.Popular, cache.FIFO}[seed%3]
+			r.subject = cacheSubject(must(cache.New(cache.Options{MaxBytes: int64(budget), Policy: p, Clock: r.clock, Memory: smallPages})))
+			defer r.close()
+			for i := range 4 {
+				size := pick(r.rand, 16, 50, 128)
+				if i%2 == 0 {
+					size = pick(r.rand, 1000, 5000, budget/64)
+				}
+				r.phase = fmt.Sprintf("%v, %d processors, %d MiB, size %d of 4", p, r.processors, budget>>20, i+1)
+				r.room, r.size = uint64(budget/(size+24)), func(uint64) int { return size }
+				r.add(1.3, forever)
+			}
+		})
+	}
 }
 
 func TestATablesCallsDoBoundedWork(t *testing.T) {
