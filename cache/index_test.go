@@ -69,6 +69,47 @@ func TestTheIndexFollowsTheSizeOfEntries(t *testing.T) {
 	}
 }
 
+// Lanes report their entries late, so deleting them all can leave the engine's count below zero.
+func TestTheIndexGrowsAgainAfterAClear(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that each handle keeps to one lane
+	for before := range uint64(3) {
+		path, o := cachePath(t), cache.Options{MaxBytes: 8 << 20}
+		var handles []*cache.Cache
+		for range 4 {
+			handles = append(handles, openFile(t, path, o))
+		}
+		fill := func(n uint64) {
+			for key := range n {
+				must(t, handles[key%4].Set(numbered(key), nil))
+			}
+		}
+		fill(20 + before)
+		handles[0].Clear()
+		fill(160_000)
+		if s := handles[0].Stats(); s.Evictions != 0 {
+			t.Fatalf("%+v", s)
+		}
+	}
+}
+
+// Few writes of large values fill a cache, so each must give back many of the index's pages.
+func TestLargeValuesGetTheRoomOfAnIndexThatIsNoLongerNeeded(t *testing.T) {
+	const budget = 4 << 20
+	for _, size := range []int{budget / 1024, budget / 256, budget / 64, budget / 16} {
+		heldAtFirstEviction := func(c *cache.Cache) (n int) {
+			for before := c.Stats().Evictions; c.Stats().Evictions == before; n++ {
+				must(t, c.Set(numbered(uint64(n)), noiseOf(0, size)))
+			}
+			noError(t, c.Audit(), c.Close())
+			return n - 1
+		}
+		c := newCache(t, cache.Options{MaxBytes: budget})
+		refill(t, c, 1, 16)
+		c.Clear()
+		wantPercent(t, fmt.Sprint(size, " bytes"), heldAtFirstEviction(c), heldAtFirstEviction(newCache(t, cache.Options{MaxBytes: budget})), 75)
+	}
+}
+
 func TestAResizeAmongLargeValuesLeavesRoomForSmallOnes(t *testing.T) {
 	budget := int64(unlessShort(32<<20, 4<<20))
 	c := newCache(t, cache.Options{MaxBytes: budget / 2})
