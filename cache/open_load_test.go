@@ -373,3 +373,63 @@ func TestHandleStatsAreOfOneHandle(t *testing.T) {
 		}
 	})
 }
+
+func TestNobodyWaitsForALoadWhoseCallersHaveLeft(t *testing.T) {
+	withFleet(t, 2, eightMiB, func(t *testing.T, f *fleet) {
+		_, err := f.handles[0].GetOrLoad(within(t, 100*time.Millisecond), nil, "key", func(context.Context, string) ([]byte, time.Duration, error) {
+			time.Sleep(time.Hour)
+			return nil, time.Hour, nil
+		})
+		wantIs(t, err, context.DeadlineExceeded)
+		if f.wantLoaded(t, f.handles[1], "key", 0); f.began[0] > 105*time.Millisecond {
+			t.Errorf("the next load began at %v", f.began[0])
+		}
+		pass(time.Hour)
+	})
+}
+
+func TestAnOnRemoveThatPanicsLeavesNoLease(t *testing.T) {
+	var armed bool
+	o := cache.Options{MaxBytes: 1 << 20, OnRemove: func(string, []byte, cache.Cause) {
+		if armed {
+			panic("OnRemove")
+		}
+	}}
+	withFleet(t, 2, o, func(t *testing.T, f *fleet) {
+		refill(t, f.handles[0], 3, 100)
+		keys, panics := decimals("key", 2000), 0
+		armed = true
+		for _, key := range keys {
+			func() {
+				defer func() {
+					if recover() != nil {
+						panics++
+					}
+				}()
+				f.handles[0].GetOrLoad(context.Background(), nil, key, f.source(0, nil))
+			}()
+		}
+		armed = false
+		for _, key := range keys {
+			f.wantLoaded(t, f.handles[1], key, 0)
+		}
+		if took := time.Since(f.start); panics == 0 || took != 0 {
+			t.Errorf("after %d panics, another handle waited %v", panics, took)
+		}
+	})
+}
+
+func TestAPurgeRemovesNoValueOfALongKeyThatOnlyBeginsAlike(t *testing.T) {
+	long := strings.Repeat("x", 300)
+	withFleet(t, 2, eightMiB, func(t *testing.T, f *fleet) {
+		c, key := f.handles[0], long+"a"
+		noError(t, c.Set(key, []byte("old")))
+		noError(t, c.Refresh(t.Context(), key, func(context.Context, string) ([]byte, time.Duration, error) {
+			if n := f.handles[1].DeletePrefix(long + "b"); n != 0 {
+				t.Errorf("%d were deleted", n)
+			}
+			return []byte("new"), time.Hour, nil
+		}))
+		wantValue(t, c, key, []byte("new"))
+	})
+}

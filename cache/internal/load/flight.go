@@ -221,6 +221,7 @@ func (a *attempt[K, V]) settle(o outcome, value *V) bool {
 	f.setOutcome(o)
 	if value != nil {
 		f.value = *value
+		a.delivers.Store(true)
 	}
 	return true
 }

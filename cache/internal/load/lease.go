@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
@@ -30,6 +31,8 @@ type Leases[K comparable] interface {
 type tenancy struct {
 	lease atomics.Uint64 // stays set once it has ended
 	held  atomics.Bool
+	// delivers is set, under the flight's mutex, once the attempt has a value to store.
+	delivers atomic.Bool
 
 	// These are its run's goroutine's.
 	want       engine.Want
@@ -92,6 +95,20 @@ func (a *attempt[K, V]) acquire() (bool, error) {
 func (a *attempt[K, V]) release() {
 	if leases := a.run.group.leases; leases != nil && a.held.CompareAndSwap(true, false) {
 		leases.Release(a.flight.key, engine.Lease(a.lease.Load()))
+	}
+}
+
+// releaseIdle is for an attempt that can no longer settle its flight. One that is storing its value
+// keeps its lease, since a Refresh would take the loss for a newer write and leave the old value.
+func (a *attempt[K, V]) releaseIdle() {
+	if !a.delivers.Load() {
+		a.release()
+	}
+}
+
+func (r *run[K, V]) releaseIdle() {
+	for _, a := range r.attempts {
+		a.releaseIdle()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/internal/atomics"
 )
 
 // A Func is the user's loader of one key.
@@ -141,6 +142,10 @@ func (r *run[K, V]) execute(inline bool) {
 		r.finish(err, panicked)
 	}()
 	ctx := r.ctx
+	if g.leases != nil && !inline && !atomics.Explored {
+		// Other processes should not wait for a loader that has been cancelled and pays no heed.
+		defer context.AfterFunc(ctx, r.releaseIdle)()
+	}
 	if g.options.Timeout > 0 {
 		bounded, cancel := context.WithTimeout(ctx, g.options.Timeout)
 		defer cancel()
@@ -299,9 +304,7 @@ func (r *run[K, V]) finish(err error, panicked any) {
 	}
 	r.mu.Unlock()
 	if late { // but the loader's goroutine may have taken leases since
-		for _, a := range r.attempts {
-			a.release()
-		}
+		r.releaseIdle()
 		return
 	}
 	defer func() { // even if the clock panics
@@ -322,8 +325,9 @@ func (r *run[K, V]) finish(err error, panicked any) {
 // endAll ends those of the attempts that have delivered nothing.
 func endAll[K comparable, V any](attempts []*attempt[K, V], err error) {
 	for _, a := range attempts {
-		a.release()
-		if a.end(err) {
+		ended := a.end(err)
+		a.releaseIdle()
+		if ended {
 			a.flight.land(a)
 		}
 	}

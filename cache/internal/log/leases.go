@@ -36,6 +36,7 @@ func (s Leases) Acquire(key string, want engine.Want, patience time.Duration) (g
 			continue
 		}
 		err = a.prepareRetry(&w, err)
+		w.finish() // now, since an OnRemove that panicked after the grant would lose the lease
 		if err != nil && err != errSealed {
 			return engine.Grant{}, err
 		}

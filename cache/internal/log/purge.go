@@ -6,6 +6,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/engine"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/cache/internal/index"
+	"github.com/offheap/offheap/cache/internal/record"
 )
 
 // Purge deletes every key that begins with a prefix and has an entry or a lease, and returns how
@@ -18,7 +19,7 @@ func (l *Log) Purge(prefix string, cause engine.Cause) (live int) {
 		},
 	}
 	s.run(l, func(item *Item) bool {
-		if l.purge(item, cause) {
+		if l.purge(item, prefix, cause) {
 			live++
 		}
 		return true
@@ -26,13 +27,13 @@ func (l *Log) Purge(prefix string, cause engine.Cause) (live int) {
 	return live
 }
 
-func (l *Log) purge(item *Item, cause engine.Cause) (live bool) {
+func (l *Log) purge(item *Item, prefix string, cause engine.Cause) (live bool) {
 	var e index.Entry
 	w := writer{log: l}
 	defer w.finish()
 	if item.isLease {
 		if w.lock(item.owner.Hash, open) {
-			live = w.dropKey(item.owner, cause)
+			live = !w.isUnrelated(item.owner, prefix) && w.dropKey(item.owner, cause)
 			w.unlock()
 		}
 		return live
@@ -49,4 +50,15 @@ func (l *Log) purge(item *Item, cause engine.Cause) (live bool) {
 		w.unlock()
 	}
 	return live
+}
+
+// isUnrelated reports whether a lease's key is known to lack a prefix that is too long for its
+// name to show. Only an entry has the whole key.
+func (w *writer) isUnrelated(ofLease record.Owner, prefix string) bool {
+	var e index.Entry
+	if len(prefix) <= nameStart || !w.findOwned(leaseOwner(ofLease), &e) {
+		return false
+	}
+	start, _ := w.log.appendPayload(nil, &e, 0, min(e.KeyBytes, len(prefix)))
+	return text(start) != prefix
 }
