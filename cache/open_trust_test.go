@@ -5,7 +5,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout2"
@@ -28,6 +30,24 @@ func TestOnlyACopyOfACleanFileIsTrusted(t *testing.T) {
 	noError(t, c.Set("key", []byte("later")), c.Close())
 	c.Get(nil, "key")
 	wantValue(t, openFile(t, fileWith(t, fileBytes(t, path)), newHost(2).on(cache.Options{})), "key", []byte("later"))
+}
+
+// A file system such as ext4 gives a new file the inode of the last that was removed.
+func TestACopyThatTakesItsOriginalsInodeIsNotTrusted(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux is asked when a file was made")
+	}
+	path := cachePath(t)
+	noError(t, openFile(t, path, newHost(1).on(smallFile)).Set("key", nil))
+	backup := fileBytes(t, path)
+	for range 5 { // since other processes may be making files too
+		original := fileWith(t, backup) // which is not mapped, so that its inode can go
+		adopt(t, original)
+		copied := fileBytes(t, original)
+		time.Sleep(20 * time.Millisecond) // a file's times have coarse ticks
+		noError(t, os.Remove(original), os.WriteFile(original, copied, 0o600))
+		wantDiscarded(t, openFile(t, original, newHost(1).on(cache.Options{})))
+	}
 }
 
 func TestAFlippedBitInACleanFileIsFoundAfterARestart(t *testing.T) {
@@ -83,7 +103,12 @@ func TestASandboxWithItsOwnLocksGetsAFileOfItsOwn(t *testing.T) {
 			_, err = f.WriteAt(withHeader(t, fileBytes(t, path), func(h *layout2.Header) { h.State, h.Discarded = state, 1 })[:512], 0)
 			noError(t, err, f.Close())
 		}
+		noError(t, os.Link(path, path+".old"))
+		before := headerOf(t, fileBytes(t, path))
 		wantSeparate(t, first, openFile(t, path, sandbox.on(smallFile)))
+		if after := headerOf(t, fileBytes(t, path+".old")); after != before {
+			t.Errorf("the header of a file in use went from %+v to %+v", before, after)
+		}
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o640 {
 			t.Errorf("the new file is %v, %v", info, err)
 		}

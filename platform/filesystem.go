@@ -27,12 +27,15 @@ func CheckLocal(f *os.File) error {
 
 // An Identity is a file's device and inode, or on Windows its volume and index. It stays the
 // same when the file is renamed. A copy has another, and so may one file in two containers.
+// On Linux, which soon reuses an inode, that is XORed with the time at which the file was made,
+// in nanoseconds, if the file system keeps it.
 type Identity [2]uint64
 
 // Identify returns that of an open file.
 func Identify(f *os.File) (id Identity, err error) {
 	err = control(f, func(fd uintptr) (err error) {
 		id, err = sysIdentify(fd)
+		id[1] ^= sysBirth(fd)
 		return err
 	})
 	if err != nil {

@@ -26,6 +26,14 @@ func sysCheckWritable(f *os.File) error {
 	return nil
 }
 
+func sysBirth(fd uintptr) uint64 {
+	var s unix.Statx_t
+	if unix.Statx(int(fd), "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &s) != nil || s.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return uint64(s.Btime.Sec)*1e9 + uint64(s.Btime.Nsec)
+}
+
 func sysIsRemote(fd uintptr) bool {
 	var system unix.Statfs_t
 	return unix.Fstatfs(int(fd), &system) == nil && isRemote(uint32(system.Type))

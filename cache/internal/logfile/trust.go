@@ -73,10 +73,10 @@ func (h *handle) revive(size int64) error {
 		hd.Origin = uptime - hd.ClosedAt - max(0, time.Now().UnixNano()-hd.ClosedWall)
 	}
 	hd.Boot, hd.Identity = here.boot, here.identity
-	if err := hd.write(h.os); err != nil {
+	if err := h.occupy(here); err != nil { // first, since the header may be that of members out of sight
 		return err
 	}
-	if err := h.occupy(here); err != nil {
+	if err := hd.write(h.os); err != nil {
 		return err
 	}
 	if hd.State == building && size != 0 {
