@@ -95,6 +95,19 @@ func TestSchedLeases(t *testing.T) {
 	}
 }
 
+// exploreOrSample is Explore for a scenario that has some 100,000 schedules. Unless the run is
+// exhaustive, random ones stand in for those that need the last preemption.
+func exploreOrSample(t *testing.T, o sched.Options, scenario func(*sched.Run)) {
+	t.Helper()
+	if exhaustive {
+		sched.Explore(t, o, scenario)
+		return
+	}
+	o.Preemptions, o.Schedules = o.Preemptions-1, 15_000
+	t.Run("explored", func(t *testing.T) { sched.Explore(t, o, scenario) })
+	t.Run("sampled", func(t *testing.T) { sched.Random(t, o, scenario) })
+}
+
 // A source counts the loads of key 0.
 type source struct {
 	calls int
@@ -113,7 +126,7 @@ func (s *source) want(r *sched.Run, p *process) {
 }
 
 func TestSchedOneLoadForTheHost(t *testing.T) {
-	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
+	exploreOrSample(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
 		h, s := newHost(r, tiny{segments: 12, lanes: 2}), new(source)
 		handles := []*process{h.start(), h.start()}
 		for _, p := range handles {
@@ -219,7 +232,7 @@ func (load loaderReader) Read(b []byte) (int, error) {
 // A write may let go of its latch to make room. A Refresh that it had kept out by then would
 // return while the key still had its old value.
 func TestSchedRefreshesThatNeedRoom(t *testing.T) {
-	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 30}, func(r *sched.Run) {
+	exploreOrSample(t, sched.Options{Preemptions: 2, MinSchedules: 30}, func(r *sched.Run) {
 		h := newHost(r, tiny{segments: 4, lanes: 2, policy: FIFO, silent: true})
 		handles := []*process{h.start(), h.start()}
 		handles[0].doAll(script("set1-9/300 set0/200").numbered(1))
