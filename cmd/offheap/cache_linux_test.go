@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -30,5 +31,20 @@ func TestCacheOfAnotherUser(t *testing.T) {
 		if _, stderr, status := invoke("", "cache stats "+path); status != 1 || !strings.Contains(stderr, "planted") || !strings.Contains(stderr, path) {
 			t.Errorf("%s: status %d: %s", path, status, stderr)
 		}
+	}
+}
+
+func TestACopyHasItsOriginalsOwnerAndMode(t *testing.T) {
+	live, path := liveCache(t, map[string]string{"key": "value"})
+	live.Close()
+	_ = os.Chown(path, 61001, 61002) // as only root may
+	if err := os.Chmod(path, 0o660); err != nil {
+		t.Fatal(err)
+	}
+	output(t, console{}, "cache", "copy", path, path+"2")
+	var old, fresh syscall.Stat_t
+	err := errors.Join(syscall.Stat(path, &old), syscall.Stat(path+"2", &fresh))
+	if err != nil || fresh.Uid != old.Uid || fresh.Gid != old.Gid || fresh.Mode != old.Mode {
+		t.Errorf("the copy is %d:%d with mode %o, and %v", fresh.Uid, fresh.Gid, fresh.Mode, err)
 	}
 }

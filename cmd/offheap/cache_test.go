@@ -277,6 +277,9 @@ func TestCopyMakesANewFileOnlyOnce(t *testing.T) {
 	if got := output(t, console{}, args...); got != "copied 2 of 2\n" {
 		t.Errorf("copy printed %q", got)
 	}
+	if left, _ := filepath.Glob(path + "*.tmp"); left != nil {
+		t.Errorf("it has left %v", left)
+	}
 	c, err := cache.Open(path+"2", cache.Options{MaxBytes: 4 << 20, Policy: cache.FIFO})
 	if err != nil {
 		t.Fatal(err)

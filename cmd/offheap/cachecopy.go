@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/platform"
 )
 
 type copied struct {
@@ -35,7 +36,7 @@ func defineCacheCopy(flags *flag.FlagSet) action {
 				c.note("%s is in use: what is written there from now on does not reach the copy", operands[0])
 			}
 			o.MaxBytes = cmp.Or(int64(size), o.MaxBytes)
-			n, err := copyCache(old, operands[1], o)
+			n, err := copyCache(old, operands[0], operands[1], o)
 			switch {
 			case err != nil:
 			case *asJSON:
@@ -53,7 +54,7 @@ func errExists(path string) error {
 }
 
 // copyCache gives the new file its name only once it is whole, so no process can have written it before.
-func copyCache(old *cache.Cache, path string, o cache.Options) (entries int, _ error) {
+func copyCache(old *cache.Cache, oldPath, path string, o cache.Options) (entries int, _ error) {
 	temporary := fmt.Sprintf("%s.%d.tmp", path, rand.Uint32())
 	fresh, err := cache.Open(temporary, o)
 	if err != nil {
@@ -68,9 +69,25 @@ func copyCache(old *cache.Cache, path string, o cache.Options) (entries int, _ e
 	if err := cmp.Or(err, fresh.Close()); err != nil {
 		return 0, err
 	}
+	if err := copyAccess(temporary, oldPath); err != nil {
+		return 0, err
+	}
 	err = os.Link(temporary, path) // which, unlike a rename, replaces nothing
 	if errors.Is(err, fs.ErrExist) {
 		err = errExists(path)
 	}
 	return entries, err
+}
+
+// copyAccess lets those who could open the old file open the new one, whoever has made it.
+func copyAccess(path, oldPath string) error {
+	old, err := os.Stat(oldPath)
+	if err != nil {
+		return err
+	}
+	f, err := platform.OpenTrusted(path, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(platform.CopyAccess(f, old), f.Close())
 }
