@@ -126,6 +126,7 @@ func groupJobs(s settings) (map[measure.Group][]measure.Job, error) {
 	}
 	add(measure.Service, measure.Job{Size: s.structs, PerSecond: s.rate})
 	add(measure.PartFull, measure.Job{Size: max(100, s.entries/4)})
+	add(measure.Cold, measure.Job{Size: measure.ColdKeys})
 	if callgrind.Available() {
 		add(measure.Counted, measure.Job{Size: s.smallEntries})
 	}

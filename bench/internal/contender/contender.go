@@ -8,6 +8,7 @@ package contender
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,12 @@ type Cache interface {
 	// Get returns the value in the memory of dst, which is empty.
 	Get(dst []byte, key string) ([]byte, bool)
 	Set(key string, value []byte)
+}
+
+// A Loader is one process's cache in front of a source.
+type Loader interface {
+	GetOrLoad(ctx context.Context, dst []byte, key string, load func(context.Context, string) ([]byte, time.Duration, error)) ([]byte, error)
+	Close() error
 }
 
 // A Ring maps keys to the names of nodes.
@@ -107,6 +114,8 @@ type Contender struct {
 	Ring  func(nodes []string, pointsPerNode int) (Ring, error)
 
 	Catalog func(Spec, Source) (Catalog, error)
+	// Fleet makes what so many processes of one host would have, each with room for Spec.Budget.
+	Fleet func(s Spec, processes int) ([]Loader, error)
 }
 
 // Ours reports whether c is this library.

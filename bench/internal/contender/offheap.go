@@ -35,8 +35,21 @@ func ours(name string, role Role, o cache.Options) Contender {
 	}
 	if role == Default {
 		c.Ring = newNativeRing
+		c.Fleet = func(s Spec, processes int) ([]Loader, error) { return makeFleet(s, processes, cache.New) }
 	}
 	return c
+}
+
+// makeFleet returns the caches that it has opened, even with an error.
+func makeFleet(s Spec, processes int, open func(cache.Options) (*cache.Cache, error)) (fleet []Loader, _ error) {
+	for range processes {
+		c, err := open(cache.Options{MaxBytes: s.Budget})
+		if err != nil {
+			return fleet, err
+		}
+		fleet = append(fleet, c)
+	}
+	return fleet, nil
 }
 
 // expiring makes c give every entry a TTL.

@@ -27,12 +27,13 @@ const (
 	PartFull              // a cache with room to spare, untimed
 	Counted               // a small cache, whose calls are counted in instructions
 	Service               // a full cache of structs, behind a loader
+	Cold                  // several processes' empty caches, untimed; the size counts keys
 	Rings                 // the size counts nodes
 )
 
 // Timed reports whether the group's figures depend on time, and so are repeated.
 func (g Group) Timed() bool {
-	return !slices.Contains([]Group{Trace, Budget, Memory, Dense, PartFull, Counted}, g)
+	return !slices.Contains([]Group{Trace, Budget, Memory, Dense, PartFull, Counted, Cold}, g)
 }
 
 // Latency reports whether the group's cases time each call.
@@ -64,11 +65,12 @@ const (
 	tableShape   shape = "table"
 	ringShape    shape = "ring"
 	catalogShape shape = "struct"
+	fleetShape   shape = "host"
 )
 
 // Admits reports whether c takes part in the case.
 func (k Case) Admits(c contender.Contender) bool {
-	has := map[shape]bool{cacheShape: c.Cache != nil, tableShape: c.Table != nil, ringShape: c.Ring != nil, catalogShape: c.Catalog != nil}
+	has := map[shape]bool{cacheShape: c.Cache != nil, tableShape: c.Table != nil, ringShape: c.Ring != nil, catalogShape: c.Catalog != nil, fleetShape: c.Fleet != nil}
 	return has[k.shape] && k.admits(c)
 }
 
@@ -112,6 +114,7 @@ var guests = map[string][]string{
 	"offheap-prefix":  {"miss-long"},
 	"offheap-popular": {"latency-hot"},
 	"offheap-ttl":     {"instructions", "table/get-*"},
+	"offheap-shared":  {"cold-start"},
 	"offheap-word":    shapeCases,
 	"offheap-wide":    shapeCases,
 	"previous-word":   shapeCases,
@@ -138,6 +141,7 @@ func one(Job) int      { return 1 }
 func many(j Job) int   { return j.Threads }
 func paired(j Job) int { return j.Inserters + j.Finders }
 func crowd(Job) int    { return busyGoroutines }
+func host(Job) int     { return coldProcesses * coldCallers }
 
 var cases = slices.Concat(serviceCases(cacheShape), serviceCases(tableShape), otherCases())
 
@@ -209,6 +213,7 @@ func otherCases() []Case {
 		atRSS("freecache"),
 		newCase(catalogShape, "service", Service, Rate, bounded, many, serveStructs, "Requests that read structs through a loader, and leave garbage"),
 		newCase(catalogShape, "instructions", Counted, HitInstructions, countable, one, instructions, "Instructions a call, with structs as keys and values"),
+		newCase(fleetShape, "cold-start", Cold, SourceCalls, ours, host, coldStart, "Calls of the source when 8 processes start cold on the same keys"),
 		newCase(ringShape, "get", Rings, Rate, bounded, many, ringGet, "Ring lookups of 40-byte keys"),
 	}
 }

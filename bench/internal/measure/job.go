@@ -53,21 +53,22 @@ type Sample struct {
 type Metric string
 
 const (
-	Rate       Metric = "mops" // millions of operations a second, over all threads
-	Hit        Metric = "hit_percent"
-	Huge       Metric = "huge_page_percent"
-	Room       Metric = "room_entries" // reported only where it is not what was asked for
-	SetCPU     Metric = "set_cpu_ns"
-	GCTime     Metric = "gc_cpu_ms"
-	GCCycles   Metric = "gc_cycles"
-	FullGC     Metric = "full_gc_ms"
-	RSS        Metric = "rss_mib"
-	EntryBytes Metric = "bytes_per_entry"
-	Density    Metric = "entries_per_mib"
-	Kept       Metric = "kept_percent"
-	Filled     Metric = "budget_filled_percent"
-	BuildTime  Metric = "build_ms"
-	PointBytes Metric = "bytes_per_point"
+	Rate        Metric = "mops" // millions of operations a second, over all threads
+	Hit         Metric = "hit_percent"
+	Huge        Metric = "huge_page_percent"
+	Room        Metric = "room_entries" // reported only where it is not what was asked for
+	SetCPU      Metric = "set_cpu_ns"
+	GCTime      Metric = "gc_cpu_ms"
+	GCCycles    Metric = "gc_cycles"
+	FullGC      Metric = "full_gc_ms"
+	RSS         Metric = "rss_mib"
+	EntryBytes  Metric = "bytes_per_entry"
+	Density     Metric = "entries_per_mib"
+	Kept        Metric = "kept_percent"
+	SourceCalls Metric = "source_calls"
+	Filled      Metric = "budget_filled_percent"
+	BuildTime   Metric = "build_ms"
+	PointBytes  Metric = "bytes_per_point"
 
 	HitInstructions       Metric = "hit_instructions"
 	MissInstructions      Metric = "miss_instructions"
@@ -78,7 +79,7 @@ const (
 // Metrics lists every metric, in the order that reports show them.
 var Metrics = slices.Concat(Response.Metrics(), Set.Metrics(), Get.Metrics(), []Metric{
 	HitInstructions, MissInstructions, OverwriteInstructions, EvictInstructions,
-	SetCPU, Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, Density, RSS, Filled, Kept, BuildTime, PointBytes, Room, Huge,
+	SetCPU, Rate, Hit, GCTime, GCCycles, FullGC, EntryBytes, Density, RSS, Filled, Kept, SourceCalls, BuildTime, PointBytes, Room, Huge,
 })
 
 // Run does the job with c.

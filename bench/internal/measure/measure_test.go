@@ -43,7 +43,7 @@ func tinyJobs(c contender.Contender) map[string]Job {
 		if k.Group == Budget {
 			j.Size, j.Budget = 100, TraceBudget
 			j.File = "testdata/sized.txt"
-		} else if k.Group == Trace {
+		} else if k.Group == Trace || k.Group == Cold {
 			j.Size = 100
 		}
 		jobs[name] = j
@@ -81,7 +81,7 @@ func TestEveryContenderInEveryCase(t *testing.T) {
 					}
 					low, high := 0.0, 100.0
 					switch {
-					case k.Group == Memory || k.Group == Dense || k.Group == PartFull:
+					case k.Group == Memory || k.Group == Dense || k.Group == PartFull || k.Group == Cold:
 						continue
 					case k.Group == LongKeys || name == "table/churned-miss" || c.Role == contender.Empty:
 						high = 0
@@ -155,6 +155,14 @@ func (l liarCatalog) GetOrLoad(ctx context.Context, k contender.ProductKey) (con
 
 func (liarRing) Get(string) string { return "nobody" }
 
+type liarLoader struct{}
+
+func (liarLoader) Close() error { return nil }
+
+func (liarLoader) GetOrLoad(_ context.Context, dst []byte, _ string, _ func(context.Context, string) ([]byte, time.Duration, error)) ([]byte, error) {
+	return append(dst, '0'), nil
+}
+
 func TestWrongValuesAreCaught(t *testing.T) {
 	honest, _ := contender.Named("mutex-map")
 	for name, damage := range map[string]func([]byte) []byte{
@@ -170,6 +178,9 @@ func TestWrongValuesAreCaught(t *testing.T) {
 			Cache: func(s contender.Spec) (contender.Cache, error) {
 				cache, err := honest.Cache(s)
 				return liarCache{cache, damage}, err
+			},
+			Fleet: func(_ contender.Spec, n int) ([]contender.Loader, error) {
+				return slices.Repeat([]contender.Loader{liarLoader{}}, n), nil
 			},
 			Ring: func([]string, int) (contender.Ring, error) { return liarRing{}, nil },
 			Catalog: func(s contender.Spec, source contender.Source) (contender.Catalog, error) {
@@ -346,6 +357,16 @@ func TestHarnessAllocatesNothing(t *testing.T) {
 		}
 		if err := s.close(); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestColdStart(t *testing.T) {
+	for name, want := range map[string]float64{"offheap": coldProcesses * ColdKeys, "offheap-shared": ColdKeys} {
+		c, _ := contender.Named(name)
+		samples, err := Run(Job{Cases: []string{"host/cold-start"}, Size: ColdKeys}, c)
+		if got, _ := value(samples, "host/cold-start", SourceCalls); err != nil || got != want {
+			t.Errorf("%s made %v calls, error %v; want %v", name, got, err, want)
 		}
 	}
 }
