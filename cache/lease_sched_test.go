@@ -170,7 +170,7 @@ func TestSchedOneWaiterTakesOver(t *testing.T) {
 
 // lease takes one as a load would, and keeps it.
 func (p *process) lease(key int) engine.Lease {
-	return orPanic(p.log.Load().Leases().Acquire(p.name(key), engine.ToFill, time.Hour)).Lease
+	return orPanic(p.log.Load().Leases().Acquire(p.name(key), engine.ToFill)).Lease
 }
 
 // The loader, or the waiter, is killed after each of its steps.

@@ -30,12 +30,13 @@ type fleet struct {
 
 func withFleet(t *testing.T, n int, o cache.Options, test func(*testing.T, *fleet)) {
 	synctest.Test(t, func(t *testing.T) {
-		f, path := &fleet{start: time.Now()}, cachePath(t)
+		f, path, boot := new(fleet), cachePath(t), time.Now()
 		for i := range n {
 			f.hosts = append(f.hosts, newHost(1))
-			f.hosts[i].uptime = func() time.Duration { return time.Since(f.start) }
+			f.hosts[i].uptime = func() time.Duration { return time.Since(boot) }
 			f.handles = append(f.handles, openFile(t, path, f.hosts[i].on(o)))
 		}
+		f.start = time.Now() // Open may have slept for the collector
 		test(t, f)
 	})
 }
@@ -432,4 +433,27 @@ func TestAPurgeRemovesNoValueOfALongKeyThatOnlyBeginsAlike(t *testing.T) {
 		}))
 		wantValue(t, c, key, []byte("new"))
 	})
+}
+
+func TestTheCallerJustAfterADeadlineLoadsBesideAnotherProcess(t *testing.T) {
+	const limit = 100 * time.Millisecond
+	for name, c := range map[string]struct {
+		timeout    time.Duration
+		late, next int // handles, of which the first is loading
+	}{"its own": {0, 1, 1}, "another waiter's": {0, 1, 2}, "the loader's": {0, 0, 1}, "LoadTimeout": {limit, 1, 1}} {
+		withFleet(t, 3, eightMiB, func(t *testing.T, f *fleet) {
+			go f.handles[0].GetOrLoad(t.Context(), nil, "key", f.source(time.Hour, nil))
+			synctest.Wait()
+			ctx := within(t, limit)
+			if c.timeout != 0 {
+				ctx, f.handles[1] = t.Context(), openFile(t, f.hosts[1].path(), f.hosts[1].on(cache.Options{LoadTimeout: c.timeout}))
+			}
+			start := time.Now()
+			_, err := f.handles[c.late].GetOrLoad(ctx, nil, "key", f.source(0, nil))
+			wantIs(t, err, context.DeadlineExceeded)
+			if f.wantLoaded(t, f.handles[c.next], "key", 0); time.Since(start) > limit+time.Millisecond {
+				t.Errorf("after %s, loads began at %v", name, f.began)
+			}
+		})
+	}
 }

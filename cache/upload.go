@@ -20,7 +20,7 @@ func (c *Cache) upload(ctx context.Context, key string, r io.Reader, size int, t
 	defer c.loads.EndUpload(u)
 	when := u.When
 	if l.Shared() {
-		grant, err := l.Leases().Acquire(key, engine.ToUpload, engine.OwnPatience)
+		grant, err := l.Leases().Acquire(key, engine.ToUpload)
 		if err != nil {
 			return c.refuse(key, &engine.Precondition{}, err)
 		}

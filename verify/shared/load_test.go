@@ -61,12 +61,18 @@ func TestProcessesLoadEachKeyOnceThoughTheFirstIsKilled(t *testing.T) {
 	for s.arrived.Load() < missers {
 		time.Sleep(time.Millisecond)
 	}
-	victim.end()
+	if time.Sleep(50 * time.Millisecond); s.calls.Load() != 0 {
+		t.Errorf("%d loads beside a live one", s.calls.Load())
+	}
 	killed := time.Now()
+	victim.end()
 	for s.calls.Load() == 0 {
 		time.Sleep(100 * time.Microsecond)
 	}
-	t.Logf("another took over %v after the kill", time.Since(killed))
+	took := time.Since(killed)
+	if t.Logf("another took over %v after the kill", took); took > 5*time.Second {
+		t.Error("that is as if the load had stalled")
+	}
 	for _, c := range children {
 		if line := c.line(); line != "done" {
 			t.Errorf("a child said %q", line)

@@ -148,7 +148,7 @@ func TestAWriteKeepsOutALoadElsewhere(t *testing.T) {
 	for name, run := range loads {
 		for order, want := range map[string]string{
 			"delete key": "", "set key": "written", "refresh key": "written", "purge k": "",
-			"delete another": "loaded", "purge another": "",
+			"delete another": "loaded", "purge another": "loaded",
 		} {
 			c.Delete("key")
 			run(func(context.Context, string) ([]byte, time.Duration, error) {

@@ -4,6 +4,8 @@ package shared
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -104,5 +106,29 @@ func TestStopped(t *testing.T) {
 		if n := c.Stats().Recoveries; n != 0 {
 			t.Fatalf("%d recoveries from a live process", n)
 		}
+	}
+}
+
+// A stopped loader is waited for until a deadline has passed, and no longer.
+func TestAStoppedLoader(t *testing.T) {
+	s := newSite(t, 4<<20, cache.Adaptive)
+	c, child := s.open(0, cache.Options{}), s.start(t, "miss", 0)
+	defer c.Close()
+	defer child.end()
+	child.line()
+	check(child.cmd.Process.Signal(syscall.SIGSTOP))
+	must(syscall.Wait4(child.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))
+	get := func(limit time.Duration) ([]byte, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		return c.GetOrLoad(ctx, nil, name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+			return []byte("beside"), time.Hour, nil
+		})
+	}
+	if value, err := get(100 * time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the first call got %q, %v", value, err)
+	}
+	if value, err := get(5 * time.Second); string(value) != "beside" || !c.Has(name(0)) {
+		t.Errorf("the second got %q, %v", value, err)
 	}
 }

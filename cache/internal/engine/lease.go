@@ -31,7 +31,6 @@ const (
 	ToFillNow             // whoever else is
 	ToRefresh
 	ToUpload // which nobody waits for
-	ToGiveUp // no lease, since the caller only has its patience to report
 )
 
 // A Grant is a lease, or else says for which of another process's to wait, and for how long.

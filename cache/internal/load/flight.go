@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -32,7 +31,6 @@ type flight[K comparable, V any] struct {
 	waiters  int
 	detached bool // a reload, which goes on with no waiter
 	patience patience
-	inVain   time.Duration     // the least that a caller whose deadline has passed had allowed, or zero
 	first    [1]*attempt[K, V] // spares attempts an allocation
 	done     chan struct{}     // nil until someone needs it; closed once the rest is set
 
@@ -163,6 +161,9 @@ func (s waiter[K, V]) leave(ctx context.Context, came time.Time) {
 	f := s.flight
 	deadline, bounded := ctx.Deadline()
 	late := ctx.Err() == context.DeadlineExceeded
+	if late {
+		f.hasten(deadline.Sub(came))
+	}
 	f.changeInterest(func() {
 		f.waiters--
 		if f.outcome == pending && (s.starter || late) {
@@ -170,9 +171,6 @@ func (s waiter[K, V]) leave(ctx context.Context, came time.Time) {
 				deadline = time.Now()
 			}
 			f.patience.lower(deadline.Sub(came))
-			if late {
-				f.inVain = max(1, min(cmp.Or(f.inVain, engine.OwnPatience), deadline.Sub(came)))
-			}
 		}
 	})
 }

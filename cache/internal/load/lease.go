@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -17,9 +16,10 @@ import (
 // Leases say which keys are being loaded, and keep a load out when its key is written.
 type Leases[K comparable] interface {
 	// Acquire is called before an attempt looks at the cache again. The lease goes in the
-	// precondition of its write, which ends the lease. Patience is how long a caller has waited
-	// in vain, if that is less than engine.OwnPatience.
-	Acquire(key K, want engine.Want, patience time.Duration) (engine.Grant, error)
+	// precondition of its write, which ends the lease.
+	Acquire(key K, want engine.Want) (engine.Grant, error)
+	// Hasten lowers the patience of a key's loads, if it can without waiting.
+	Hasten(key K, waited time.Duration)
 	// Release ends a lease whose value was not stored.
 	Release(key K, lease engine.Lease)
 	// Stands reports whether a lease has been neither revoked nor ended.
@@ -82,7 +82,7 @@ func (a *attempt[K, V]) acquire() (bool, error) {
 	if a.run.purpose == refresh {
 		a.want = engine.ToRefresh
 	}
-	grant, err := f.group.leases.Acquire(f.key, a.want, f.waitedInVain())
+	grant, err := f.group.leases.Acquire(f.key, a.want)
 	if grant.Lease == 0 {
 		a.want, a.awaited, a.until = engine.ToFillYet, grant.Awaited, time.Now().Add(grant.Wait)
 		return false, err
@@ -134,7 +134,7 @@ func (r *run[K, V]) awaitOthers(ctx context.Context, awaited []*attempt[K, V]) (
 			return again, awaited, nil
 		}
 		if ctx.Err() != nil {
-			r.giveUp(ctx, awaited)
+			r.hastenIfLate(ctx)
 			return nil, nil, r.whyEnded(ctx)
 		}
 		if atomics.Explored {
@@ -155,7 +155,6 @@ func (a *attempt[K, V]) poll() (over, wanted bool) {
 	fate := r.group.leases.Fate(f.key, a.awaited) // before the look, since a value is stored before its lease ends
 	switch {
 	case !f.isPending():
-		r.giveUp(context.Background(), []*attempt[K, V]{a})
 		return true, false
 	case !r.needs(f):
 		a.landNeedless()
@@ -169,24 +168,21 @@ func (a *attempt[K, V]) poll() (over, wanted bool) {
 	return over, over
 }
 
-// giveUp tells the loads of other processes if a deadline has passed while they were waited for.
-func (r *run[K, V]) giveUp(ctx context.Context, awaited []*attempt[K, V]) {
-	for _, a := range awaited {
-		patience := a.flight.waitedInVain()
-		if ctx.Err() == context.DeadlineExceeded {
-			patience = min(patience, r.group.options.Timeout)
-		}
-		if patience < engine.OwnPatience {
-			_, _ = r.group.leases.Acquire(a.flight.key, engine.ToGiveUp, patience) // it fails only if the cache is closed
-		}
+// hasten tells the loads of other processes that a deadline has passed. It comes before the late
+// caller returns, since the next call must find them stalled.
+func (f *flight[K, V]) hasten(waited time.Duration) {
+	if leases := f.group.leases; leases != nil && f.isPending() {
+		leases.Hasten(f.key, waited)
 	}
 }
 
-// waitedInVain returns the least time that a caller has, or else engine.OwnPatience.
-func (f *flight[K, V]) waitedInVain() time.Duration {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return cmp.Or(f.inVain, engine.OwnPatience)
+// hastenIfLate is hasten for a run whose context has ended.
+func (r *run[K, V]) hastenIfLate(ctx context.Context) {
+	if ctx.Err() == context.DeadlineExceeded {
+		for _, a := range r.attempts {
+			a.flight.hasten(r.group.options.Timeout)
+		}
+	}
 }
 
 // stands reports whether no other process has outdated f.

@@ -32,7 +32,7 @@ func (s *slowStore) Put(int, int, expiry.Deadline, *engine.Precondition) (bool, 
 	return s.stored.Load(), nil
 }
 
-func (s *slowStore) Acquire(int, engine.Want, time.Duration) (engine.Grant, error) {
+func (s *slowStore) Acquire(int, engine.Want) (engine.Grant, error) {
 	s.leased.Store(true)
 	return engine.Grant{Lease: 1}, nil
 }

@@ -205,6 +205,7 @@ func (r *run[K, V]) load(ctx context.Context, wanted []*attempt[K, V], round int
 func (r *run[K, V]) timeOut(ctx context.Context) {
 	defer func() { _ = recover() }() // a clock that panics has nobody to tell here
 	if ctx.Err() == context.DeadlineExceeded {
+		r.hastenIfLate(ctx)
 		r.finish(r.whyEnded(ctx), nil)
 	}
 }

@@ -15,12 +15,12 @@ type Leases struct{ log *Log }
 func (l *Log) Leases() Leases { return Leases{l} }
 
 // Acquire takes a lease, unless what is wanted allows it to wait for another's.
-func (s Leases) Acquire(key string, want engine.Want, patience time.Duration) (g engine.Grant, err error) {
+func (s Leases) Acquire(key string, want engine.Want) (g engine.Grant, err error) {
 	l := s.log
 	l.roster.NoteLease()
 	w := writer{log: l}
 	defer w.finish()
-	a := application{change: change{hash: l.Hash(key)}, want: want, patience: patience}
+	a := application{change: change{hash: l.Hash(key)}, want: want}
 	a.key.set(l, key, a.hash)
 	for {
 		if !w.lock(a.hash, open) {
@@ -45,10 +45,9 @@ func (s Leases) Acquire(key string, want engine.Want, patience time.Duration) (g
 
 // An application is one call of Acquire.
 type application struct {
-	change   // which carries what a retry must remember
-	key      leaseKey
-	want     engine.Want
-	patience time.Duration
+	change // which carries what a retry must remember
+	key    leaseKey
+	want   engine.Want
 }
 
 // A crowd is the other leases that a key has.
@@ -64,9 +63,7 @@ func (a *application) try(w *writer) (_ engine.Grant, holder uint64, _ error) {
 	w.readClock()
 	now, others := time.Duration(w.time()), a.survey(l)
 	patience := engine.NewPatience(now)
-	if a.want == engine.ToGiveUp {
-		return engine.Grant{}, 0, nil
-	} else if others.latest != nil && a.want < engine.ToFillNow {
+	if others.latest != nil && a.want < engine.ToFillNow {
 		patience = others.latest.Patience
 		due := patience.Due()
 		if a.want == engine.ToFillYet {
@@ -84,7 +81,6 @@ func (a *application) try(w *writer) (_ engine.Grant, holder uint64, _ error) {
 	return engine.Grant{Lease: lease}, 0, err
 }
 
-// survey also tells the other members' loads of the caller's patience.
 func (a *application) survey(l *Log) (c crowd) {
 	var e index.Entry
 	for r := range a.key.all(l, &e) {
@@ -95,11 +91,8 @@ func (a *application) survey(l *Log) (c crowd) {
 		case !e.Shape.IsAwaited() || holder == l.roster.Token(): // the handle's own loads wait for each other by themselves
 		case !l.roster.Loads(holder):
 			c.orphan = r
-		default:
-			r.Patience.Lower(a.patience)
-			if c.latest == nil || r.Patience.Last > c.latest.Patience.Last {
-				c.latest = r
-			}
+		case c.latest == nil || r.Patience.Last > c.latest.Patience.Last:
+			c.latest = r
 		}
 	}
 	return c
@@ -140,6 +133,29 @@ func (a *application) place(w *writer, others *crowd, patience engine.Patience) 
 	ln.cell = 0
 	ln.countLease(1, int64(size))
 	return lease, nil
+}
+
+// Hasten tells a key's loads that a caller has waited so long in vain. That caller is late
+// already, so it gives up sooner than sleep for a lane or the latch.
+func (s Leases) Hasten(key string, waited time.Duration) {
+	var k leaseKey
+	var e index.Entry
+	l := s.log
+	w, hash := writer{log: l}, l.Hash(key)
+	k.set(l, key, hash)
+	l.env.Announce()
+	for done := false; !done && w.backoff.Spinning() && l.state.Load() == open && !l.roster.Deposed(); w.backoff.Wait() {
+		for i := 0; i < len(l.lanes) && !w.tryLane(i); i++ {
+		}
+		done = w.lane != nil && w.tryLatch(hash)
+		if done && l.state.Load() == open {
+			for r := range k.all(l, &e) {
+				r.Patience.Lower(waited)
+			}
+		}
+		w.unlock()
+	}
+	runtime.KeepAlive(l)
 }
 
 // Release ends a lease, unless it has been revoked.
