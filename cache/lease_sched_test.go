@@ -67,12 +67,16 @@ func TestSchedLeases(t *testing.T) {
 		{"refreshAndPurge", refresh, purge, true, false, []int{0, 3}},
 		{"loadAndRefresh", getOrLoad, refresh, false, false, []int{3}},
 	} {
-		t.Run(c.name, func(t *testing.T) {
+		// A slow source lets the other thread run, at the cost of no preemption.
+		explore := func(t *testing.T, slow bool) {
 			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
 				h, truth := newHost(r, tiny{segments: 12, lanes: 2, silent: c.silent}), item{2, 8}
 				a, b := h.start(), h.start()
 				source := func(context.Context, string) ([]byte, time.Duration, error) {
 					atomics.Yield()
+					if slow {
+						defer new(atomics.Backoff).Wait()
+					}
 					return itemBytes(0, truth), Forever, nil
 				}
 				if c.cached {
@@ -91,7 +95,9 @@ func TestSchedLeases(t *testing.T) {
 					a.do(call{verb: "audit"})
 				})
 			})
-		})
+		}
+		t.Run(c.name, func(t *testing.T) { explore(t, false) })
+		t.Run(c.name+"Slowly", func(t *testing.T) { explore(t, true) })
 	}
 }
 
@@ -295,10 +301,15 @@ func TestSchedTheHandMeetsALease(t *testing.T) {
 				r.Go(func() {
 					p.doAll(script("set0").numbered(1))
 					err := p.Refresh(context.Background(), p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+						witness := p.lease(0) // which goes when the Refresh's own does
 						for key := range others {
 							p.lease(1 + key)
 						}
-						p.doAll(script(strings.Repeat("get0 set20/300 get0 set21/290 get0 del20 set22/300 set23/300 set24/300 get0 set25/300 set26/300 ", 2)).numbered(5))
+						for _, c := range script(strings.Repeat("get0 set20/300 get0 set21/290 get0 del20 set22/300 set23/300 set24/300 get0 set25/300 set26/300 ", 2)).numbered(5) {
+							if p.do(c); !p.log.Load().Leases().Stands(p.name(0), witness) && p.has(0) {
+								r.Failf("the lease has gone, and the old value has not")
+							}
+						}
 						return itemBytes(0, item{2, 8}), Forever, nil
 					})
 					if id, _ := p.getTTL(0); err != nil || id == 1 || (id == 2) != (others == 0) {

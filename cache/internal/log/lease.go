@@ -114,8 +114,8 @@ func (w *writer) revoke(k *leaseKey) {
 	l, r := w.log, &w.lane.revocation
 	w.removeLeases(leaseOwner(record.Owner{Hash: r.hash, Order: r.order}), func(e *index.Entry) bool {
 		at := e.Slot.Location()
-		return (k == nil || string(l.data.NameAt(at, e.Shape)) == string(k.name())) &&
-			engine.Lease(l.data.LeaseAt(at).Word.Load()).YieldsTo(r.writer) //guard:revoke-key
+		ofKey := k == nil || string(l.data.NameAt(at, e.Shape)) == string(k.name())
+		return ofKey && engine.Lease(l.data.LeaseAt(at).Word.Load()).YieldsTo(r.writer) //guard:revoke-key
 	})
 	r.active = 0
 }
