@@ -67,12 +67,16 @@ func TestSchedLeases(t *testing.T) {
 		{"refreshAndPurge", refresh, purge, true, false, []int{0, 3}},
 		{"loadAndRefresh", getOrLoad, refresh, false, false, []int{3}},
 	} {
-		t.Run(c.name, func(t *testing.T) {
+		// A slow source lets the other thread run, at the cost of no preemption.
+		explore := func(t *testing.T, slow bool) {
 			sched.Explore(t, sched.Options{Preemptions: 1, MinSchedules: 30}, func(r *sched.Run) {
 				h, truth := newHost(r, tiny{segments: 12, lanes: 2, silent: c.silent}), item{2, 8}
 				a, b := h.start(), h.start()
 				source := func(context.Context, string) ([]byte, time.Duration, error) {
 					atomics.Yield()
+					if slow {
+						defer new(atomics.Backoff).Wait()
+					}
 					return itemBytes(0, truth), Forever, nil
 				}
 				if c.cached {
@@ -91,8 +95,23 @@ func TestSchedLeases(t *testing.T) {
 					a.do(call{verb: "audit"})
 				})
 			})
-		})
+		}
+		t.Run(c.name, func(t *testing.T) { explore(t, false) })
+		t.Run(c.name+"Slowly", func(t *testing.T) { explore(t, true) })
 	}
+}
+
+// exploreOrSample is Explore for a scenario that has some 100,000 schedules. Unless the run is
+// exhaustive, random ones stand in for those that need the last preemption.
+func exploreOrSample(t *testing.T, o sched.Options, scenario func(*sched.Run)) {
+	t.Helper()
+	if exhaustive {
+		sched.Explore(t, o, scenario)
+		return
+	}
+	o.Preemptions, o.Schedules = o.Preemptions-1, 15_000
+	t.Run("explored", func(t *testing.T) { sched.Explore(t, o, scenario) })
+	t.Run("sampled", func(t *testing.T) { sched.Random(t, o, scenario) })
 }
 
 // A source counts the loads of key 0.
@@ -113,7 +132,7 @@ func (s *source) want(r *sched.Run, p *process) {
 }
 
 func TestSchedOneLoadForTheHost(t *testing.T) {
-	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
+	exploreOrSample(t, sched.Options{Preemptions: 2, MinSchedules: 100}, func(r *sched.Run) {
 		h, s := newHost(r, tiny{segments: 12, lanes: 2}), new(source)
 		handles := []*process{h.start(), h.start()}
 		for _, p := range handles {
@@ -157,7 +176,7 @@ func TestSchedOneWaiterTakesOver(t *testing.T) {
 
 // lease takes one as a load would, and keeps it.
 func (p *process) lease(key int) engine.Lease {
-	return orPanic(p.log.Load().Leases().Acquire(p.name(key), engine.ToFill, time.Hour)).Lease
+	return orPanic(p.log.Load().Leases().Acquire(p.name(key), engine.ToFill)).Lease
 }
 
 // The loader, or the waiter, is killed after each of its steps.
@@ -219,7 +238,7 @@ func (load loaderReader) Read(b []byte) (int, error) {
 // A write may let go of its latch to make room. A Refresh that it had kept out by then would
 // return while the key still had its old value.
 func TestSchedRefreshesThatNeedRoom(t *testing.T) {
-	sched.Explore(t, sched.Options{Preemptions: 2, MinSchedules: 30}, func(r *sched.Run) {
+	exploreOrSample(t, sched.Options{Preemptions: 2, MinSchedules: 30}, func(r *sched.Run) {
 		h := newHost(r, tiny{segments: 4, lanes: 2, policy: FIFO, silent: true})
 		handles := []*process{h.start(), h.start()}
 		handles[0].doAll(script("set1-9/300 set0/200").numbered(1))
@@ -282,10 +301,15 @@ func TestSchedTheHandMeetsALease(t *testing.T) {
 				r.Go(func() {
 					p.doAll(script("set0").numbered(1))
 					err := p.Refresh(context.Background(), p.name(0), func(context.Context, string) ([]byte, time.Duration, error) {
+						witness := p.lease(0) // which goes when the Refresh's own does
 						for key := range others {
 							p.lease(1 + key)
 						}
-						p.doAll(script(strings.Repeat("get0 set20/300 get0 set21/290 get0 del20 set22/300 set23/300 set24/300 get0 set25/300 set26/300 ", 2)).numbered(5))
+						for _, c := range script(strings.Repeat("get0 set20/300 get0 set21/290 get0 del20 set22/300 set23/300 set24/300 get0 set25/300 set26/300 ", 2)).numbered(5) {
+							if p.do(c); !p.log.Load().Leases().Stands(p.name(0), witness) && p.has(0) {
+								r.Failf("the lease has gone, and the old value has not")
+							}
+						}
 						return itemBytes(0, item{2, 8}), Forever, nil
 					})
 					if id, _ := p.getTTL(0); err != nil || id == 1 || (id == 2) != (others == 0) {

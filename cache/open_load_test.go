@@ -30,12 +30,13 @@ type fleet struct {
 
 func withFleet(t *testing.T, n int, o cache.Options, test func(*testing.T, *fleet)) {
 	synctest.Test(t, func(t *testing.T) {
-		f, path := &fleet{start: time.Now()}, cachePath(t)
+		f, path, boot := new(fleet), cachePath(t), time.Now()
 		for i := range n {
 			f.hosts = append(f.hosts, newHost(1))
-			f.hosts[i].uptime = func() time.Duration { return time.Since(f.start) }
+			f.hosts[i].uptime = func() time.Duration { return time.Since(boot) }
 			f.handles = append(f.handles, openFile(t, path, f.hosts[i].on(o)))
 		}
+		f.start = time.Now() // Open may have slept for the collector
 		test(t, f)
 	})
 }
@@ -372,4 +373,87 @@ func TestHandleStatsAreOfOneHandle(t *testing.T) {
 			t.Errorf("%d handles, with %+v", handles, o)
 		}
 	})
+}
+
+func TestNobodyWaitsForALoadWhoseCallersHaveLeft(t *testing.T) {
+	withFleet(t, 2, eightMiB, func(t *testing.T, f *fleet) {
+		_, err := f.handles[0].GetOrLoad(within(t, 100*time.Millisecond), nil, "key", func(context.Context, string) ([]byte, time.Duration, error) {
+			time.Sleep(time.Hour)
+			return nil, time.Hour, nil
+		})
+		wantIs(t, err, context.DeadlineExceeded)
+		if f.wantLoaded(t, f.handles[1], "key", 0); f.began[0] > 105*time.Millisecond {
+			t.Errorf("the next load began at %v", f.began[0])
+		}
+		pass(time.Hour)
+	})
+}
+
+func TestAnOnRemoveThatPanicsLeavesNoLease(t *testing.T) {
+	var armed bool
+	o := cache.Options{MaxBytes: 1 << 20, OnRemove: func(string, []byte, cache.Cause) {
+		if armed {
+			panic("OnRemove")
+		}
+	}}
+	withFleet(t, 2, o, func(t *testing.T, f *fleet) {
+		refill(t, f.handles[0], 3, 100)
+		keys, panics := decimals("key", 2000), 0
+		armed = true
+		for _, key := range keys {
+			func() {
+				defer func() {
+					if recover() != nil {
+						panics++
+					}
+				}()
+				f.handles[0].GetOrLoad(context.Background(), nil, key, f.source(0, nil))
+			}()
+		}
+		armed = false
+		for _, key := range keys {
+			f.wantLoaded(t, f.handles[1], key, 0)
+		}
+		if took := time.Since(f.start); panics == 0 || took != 0 {
+			t.Errorf("after %d panics, another handle waited %v", panics, took)
+		}
+	})
+}
+
+func TestAPurgeRemovesNoValueOfALongKeyThatOnlyBeginsAlike(t *testing.T) {
+	long := strings.Repeat("x", 300)
+	withFleet(t, 2, eightMiB, func(t *testing.T, f *fleet) {
+		c, key := f.handles[0], long+"a"
+		noError(t, c.Set(key, []byte("old")))
+		noError(t, c.Refresh(t.Context(), key, func(context.Context, string) ([]byte, time.Duration, error) {
+			if n := f.handles[1].DeletePrefix(long + "b"); n != 0 {
+				t.Errorf("%d were deleted", n)
+			}
+			return []byte("new"), time.Hour, nil
+		}))
+		wantValue(t, c, key, []byte("new"))
+	})
+}
+
+func TestTheCallerJustAfterADeadlineLoadsBesideAnotherProcess(t *testing.T) {
+	const limit = 100 * time.Millisecond
+	for name, c := range map[string]struct {
+		timeout    time.Duration
+		late, next int // handles, of which the first is loading
+	}{"its own": {0, 1, 1}, "another waiter's": {0, 1, 2}, "the loader's": {0, 0, 1}, "LoadTimeout": {limit, 1, 1}} {
+		withFleet(t, 3, eightMiB, func(t *testing.T, f *fleet) {
+			go f.handles[0].GetOrLoad(t.Context(), nil, "key", f.source(time.Hour, nil))
+			synctest.Wait()
+			ctx := within(t, limit)
+			if c.timeout != 0 {
+				ctx, f.handles[1] = t.Context(), openFile(t, f.hosts[1].path(), f.hosts[1].on(cache.Options{LoadTimeout: c.timeout}))
+			}
+			start := time.Now()
+			_, err := f.handles[c.late].GetOrLoad(ctx, nil, "key", f.source(0, nil))
+			wantIs(t, err, context.DeadlineExceeded)
+			if f.wantLoaded(t, f.handles[c.next], "key", 0); time.Since(start) > limit+time.Millisecond {
+				t.Errorf("after %s, loads began at %v", name, f.began)
+			}
+		})
+	}
 }
