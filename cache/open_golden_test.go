@@ -116,10 +116,14 @@ func TestGoldenFile(t *testing.T) {
 		_, err = w.Write(append(goldenBytes(t, cache.FullHash), goldenBytes(t, cache.PrefixHash)...))
 		noError(t, err, w.Close(), f.Close())
 	}
-	for b := range slices.Chunk(gunzip(t, "testdata/layout1.cache.gz"), 1<<20) {
+	for b := range slices.Chunk(append(gunzip(t, "testdata/layout1.cache.gz"), gunzip(t, goldenFile)...), 1<<20) {
 		wantGoldenListing(t, b)
 		// Nothing but this field depends on the size of a word.
-		b = withHeader(t, b, func(h *layout1.Header) { h.WordBits = bits.UintSize })
+		if headerOf(t, b).Version == 1 {
+			b = withHeader(t, b, func(h *layout1.Header) { h.WordBits = bits.UintSize })
+		} else {
+			b = withHeader(t, b, func(h *layout2.Header) { h.WordBits = bits.UintSize })
+		}
 		c := openFile(t, fileWith(t, b), newHost(2).on(cache.Options{}))
 		for key, value := range goldenFileEntries() {
 			wantValue(t, c, key, value)
