@@ -92,8 +92,8 @@ func (c *Cache) MaxEntryBytes() int {
 // Get appends the key's value to dst, if it has one that has not expired. A miss
 // returns dst, though its spare capacity may have been written to.
 //
-// Get is lock-free. If a value that spans segments is replaced, and its memory
-// reused, during each of eight attempts to copy it, Get reports a miss.
+// Get is lock-free. If a large value is replaced, and its memory reused, during
+// each of eight attempts to copy it, Get reports a miss.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
 	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
 	return dst, ttl > 0
@@ -204,10 +204,11 @@ func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored
 // If the key is written or deleted during the call, that wins, as it does over a
 // Refresh: SetFrom reads the value, stores nothing and returns nil.
 //
-// A value of up to a segment waits on the Go heap until it is whole, and for no other
-// call. A larger one is read straight into the cache. Those can reserve about a fifth
-// of MaxBytes between them, and further ones sleep and are served in turn. If all of
-// them stall for a quarter of a second, the next that has bytes to give goes ahead on the heap.
+// A small value waits on the Go heap until it is whole, and for no other call. A large
+// one, such as 256 KiB in a cache of 1 GiB, is read straight into the cache. Those can
+// reserve about a fifth of MaxBytes between them, and further ones sleep and are served
+// in turn. If all of them stall for a quarter of a second, the next that has bytes to
+// give goes ahead on the heap.
 func (c *Cache) SetFrom(key string, r io.Reader, size int, ttl time.Duration) error {
 	return c.SetFromContext(context.Background(), key, r, size, ttl)
 }

@@ -13,9 +13,11 @@ import (
 
 // GetOrLoad appends the key's value to dst, and on a miss calls load for it.
 // Callers that miss the same key share one load, and its error, which is not
-// cached. In a shared cache they share it between processes, but not its error. The value is stored for the TTL that load returns, which may be
-// Forever. It is returned without being stored if that TTL is zero or less, if
-// it does not fit, or if the key is written or deleted during the load.
+// cached. The processes of a shared cache share the load too, but not its error.
+//
+// The value is stored for the TTL that load returns, which may be Forever. It is
+// returned without being stored if that TTL is zero or less, if it does not fit,
+// or if the key is written or deleted during the load.
 //
 // A caller whose context ends returns at once, and the load goes on for the
 // others. So load's context has the values of the first caller's but not its

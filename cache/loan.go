@@ -64,7 +64,7 @@ func (ls *loans) join(version uint64) *loan {
 	defer ls.mu.Unlock()
 	n := ls.byVersion[version]
 	if n == nil {
-		n = (&loan{list: ls, version: version})
+		n = &loan{list: ls, version: version}
 		if ls.byVersion == nil {
 			ls.byVersion = map[uint64]*loan{}
 		}

@@ -31,7 +31,7 @@ type Reader struct {
 // NewReader returns a Reader of the key's value, and counts as a Get does. The caller
 // should close it; one that is dropped is closed when it is collected.
 //
-// A value that is larger than a segment stays in the cache's memory, which cannot be
+// A large value, as [Cache.SetFrom] means it, stays in the cache's memory, which cannot be
 // reused meanwhile. Readers may hold back an eighth of MaxBytes in that way. Beyond
 // that, and always with SingleOwner, the value is copied to the Go heap, so slow clients
 // never stall a write. Either way, the Readers of one value of 8 KiB or more share it.

@@ -87,7 +87,7 @@ func (t *Table[K, V]) GetBatch(keys []K, values []V, found []bool) {
 }
 
 // Set stores the value with no expiry, replacing any other and its TTL. Like all
-// writes, it can wait for another whose key has the same bucket.
+// writes, it can wait for another: docs/guarantees.md says when.
 func (t *Table[K, V]) Set(key K, value V) error {
 	return table.Set(&t.current.Pointer, &key, &value, Forever)
 }

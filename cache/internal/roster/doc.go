@@ -1,6 +1,6 @@
 // Package roster is what the handles of one shared Cache know of each other: who is a member
-// and alive, and how much room their unfinished writes
-// have reserved (Quota). It looks at no entry and no segment.
+// and alive, and how much room their unfinished writes have reserved (Quota). It looks at no
+// entry and no segment.
 //
 // A private cache has a roster too, of one member that never finds another. So the engine's
 // paths need not ask which kind they are in.

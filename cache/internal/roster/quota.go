@@ -59,8 +59,8 @@ func (nobody) Request(q *Quota, bytes int64) bool {
 	return fits
 }
 
-// Init readies a quota of so many bytes. peers is nil in a private cache, and flow is the Roster's. Every wait ends when
-// sealed is closed.
+// Init readies a quota of so many bytes. peers is nil in a private cache, and flow is the
+// Roster's. Every wait ends when sealed is closed.
 func (q *Quota) Init(kind Kind, limit int64, peers Peers, flow *atomics.Int64, sealed <-chan struct{}) {
 	q.kind, q.limit, q.received, q.sealed = kind, limit, flow, sealed
 	q.peers, q.poll = cmp.Or[Peers](peers, nobody{}), peers != nil

@@ -96,7 +96,7 @@ type state struct {
 type History struct {
 	// Earliest, with those of the lanes, is no later than any entry's deadline.
 	Earliest atomics.Int64
-	// Purges counts the calls that have begun to remove many entries, live or expired.
+	// Purges counts the calls that have begun to remove the expired entries.
 	Purges  atomics.Uint64
 	Repairs atomics.Int64
 }
