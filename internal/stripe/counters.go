@@ -12,8 +12,8 @@ import (
 type Counters struct {
 	words  []atomics.Int64
 	stride int
-	own    int // processors below this have a row to themselves
-	last   int // the row that the others share
+	own    []atomics.Int64 // the rows that processors have to themselves
+	last   int             // the row that the others share
 	mode   atomics.Mode
 }
 
@@ -27,7 +27,7 @@ func RowWords(n int) int {
 func NewCounters(words []atomics.Int64, n int, mode atomics.Mode) Counters {
 	c := Counters{words: words, stride: RowWords(n), last: len(words)/RowWords(n) - 1, mode: mode}
 	if CanPin {
-		c.own = c.last
+		c.own = words[:c.last*c.stride]
 	}
 	return c
 }
@@ -48,8 +48,8 @@ func (c *Counters) Add(i int, delta int64) {
 
 // AddPinned is Add between Pin, which returned p, and Unpin.
 func (c *Counters) AddPinned(p, i int, delta int64) {
-	if p < c.own {
-		atomics.Owned.Add(&c.words[p*c.stride+i], delta)
+	if own := p*c.stride + i; uint(own) < uint(len(c.own)) {
+		atomics.Owned.Add(&c.own[own], delta)
 	} else if CanPin {
 		work.Add(work.SharedWrites, 1)
 		c.words[c.last*c.stride+i].Add(delta)
