@@ -24,7 +24,7 @@ import (
 // that is idle, under the floor or well within its bound takes it at once. Otherwise
 // Acquire sums the stripes, which other processors write, and so decides as one exact
 // total would. Under light load a floor therefore saves time as well as spills.
-type Balancer[T any] struct{ balancer *balancer }
+type Balancer[T any] struct{ balancer balancer }
 
 // Balancer returns a Balancer over r. The factor is at least 1: the closer to 1,
 // the more even the load, and the more keys leave their owners. 1.25 is usual.
@@ -41,9 +41,7 @@ func newBalancer[T any](r *router, factor float64) (*Balancer[T], error) {
 	if !(factor >= 1) {
 		return nil, invalid("ring: load factor %v is not at least 1", factor)
 	}
-	b := &Balancer[T]{&balancer{router: r, factor: factor}}
-	b.balancer.total.init(gaugeStripes(), gaugeBatch)
-	return b, nil
+	return &Balancer[T]{balancer{total: newGauge(gaugeStripes(), gaugeBatch), router: r, factor: factor}}, nil
 }
 
 // SetFloor sets a load below which nothing spills: a node that has fewer leases
@@ -117,7 +115,7 @@ type load struct {
 // nodes' loads add up to less than the total that a new request sees, and some
 // node is below its share.
 type balancer struct {
-	total  gauge
+	total  *gauge // behind a pointer, so that a Balancer is comparable
 	router *router
 	factor float64
 	floor  atomics.Int64

@@ -47,7 +47,15 @@ func TestBalancerFollowsTheRule(t *testing.T) {
 			t.Errorf("%q keeps a load of %d", name, b.Load(name))
 		}
 	}
-	if _, _, ok := new(ring.Balancer[int]).Acquire("k"); ok {
+}
+
+// A Balancer is comparable.
+var _ map[ring.Balancer[int]]bool
+
+func TestZeroBalancerHasNoNodes(t *testing.T) {
+	var b ring.Balancer[int]
+	b.SetFloor(1)
+	if _, _, ok := b.Acquire("k"); ok || b.Load("k") != 0 {
 		t.Error("the zero Balancer has a node")
 	}
 }

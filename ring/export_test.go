@@ -45,7 +45,7 @@ const MaxGaugeStripes, GaugeBatch = maxGaugeStripes, gaugeBatch
 
 // Restripe gives an unused Balancer's total another shape.
 func Restripe[T any](b *Balancer[T], stripes, batch int) {
-	b.balancer.total.init(stripes, int64(batch))
+	b.balancer.total = newGauge(stripes, int64(batch))
 }
 
 // Published returns the one word of b's total that all processors write.
@@ -66,11 +66,7 @@ func AcquireOn[T any](b *Balancer[T], p int, key string, accept func(name string
 type Gauge = gauge
 
 // NewGauge returns a gauge of one stripe, with batches of two.
-func NewGauge() *Gauge {
-	g := new(gauge)
-	g.init(1, 2)
-	return g
-}
+func NewGauge() *Gauge { return newGauge(1, 2) }
 
 func (g *gauge) Begin() (end func()) { return g.begin(0).end }
 func (g *gauge) Published() int      { return int(g.published.Load()) }

@@ -62,11 +62,12 @@ func processor() int {
 	return p
 }
 
-func (g *gauge) init(stripes int, batch int64) {
-	g.batch, g.stripes = batch, make([]gaugeStripe, stripes)
+func newGauge(stripes int, batch int64) *gauge {
+	g := &gauge{batch: batch, stripes: make([]gaugeStripe, stripes)}
 	for i := range g.stripes {
 		g.stripes[i].gauge = g
 	}
+	return g
 }
 
 // begin counts a request on processor p, and returns the stripe on which to end
