@@ -269,6 +269,15 @@ func TestSettingsPrefixesAndTTLsAreShown(t *testing.T) {
 	}
 }
 
+func TestAFailedCopyNamesTheNewFile(t *testing.T) {
+	_, path := liveCache(t, nil)
+	var notes strings.Builder
+	status := run(console{out: io.Discard, err: &notes}, []string{"cache", "copy", path, path + "2", "-bytes", "1KiB"})
+	if status == 0 || !strings.Contains(notes.String(), path+"2: ") {
+		t.Errorf("it ended with %d and %q", status, &notes)
+	}
+}
+
 func TestCopyMakesANewFileOnlyOnce(t *testing.T) {
 	live, path := liveCache(t, map[string]string{"kept": "a", "deleted": "b"})
 	live.Touch("kept", time.Hour)

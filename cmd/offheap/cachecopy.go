@@ -57,6 +57,9 @@ func errExists(path string) error {
 func copyCache(old *cache.Cache, oldPath, path string, o cache.Options) (entries int, _ error) {
 	temporary := fmt.Sprintf("%s.%d.tmp", path, rand.Uint32())
 	fresh, err := cache.Open(temporary, o)
+	if named := (*fs.PathError)(nil); errors.As(err, &named) {
+		named.Path = path // the user knows no other
+	}
 	if err != nil {
 		return 0, err
 	}
