@@ -11,9 +11,7 @@ import (
 // fileSystem returns the magic number of f's file system, or 0 if it is unknown.
 func fileSystem(f *os.File) uint32 {
 	var system unix.Statfs_t
-	if conn, err := f.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _ = unix.Fstatfs(int(fd), &system) })
-	}
+	_ = control(f, func(fd uintptr) error { return unix.Fstatfs(int(fd), &system) })
 	return uint32(system.Type)
 }
 
