@@ -156,8 +156,9 @@ func TestFloorKeepsKeysWithTheirOwners(t *testing.T) {
 				spilled++
 			}
 		}
-		if got := fmt.Sprintf("%.0f%%", 100*spilled/float64(len(keys))); got != want {
-			t.Errorf("with a floor of %d, %s of keys leave their owners, want %s", floor, got, want)
+		got := fmt.Sprintf("%.0f%%", 100*spilled/float64(len(keys)))
+		if t.Logf("with a floor of %d, %s of keys leave their owners", floor, got); got != want {
+			t.Errorf("want %s", want)
 		}
 	}
 	b := must(r.Balancer(1.25))
