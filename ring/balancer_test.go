@@ -47,7 +47,15 @@ func TestBalancerFollowsTheRule(t *testing.T) {
 			t.Errorf("%q keeps a load of %d", name, b.Load(name))
 		}
 	}
-	if _, _, ok := new(ring.Balancer[int]).Acquire("k"); ok {
+}
+
+// A Balancer is comparable.
+var _ map[ring.Balancer[int]]bool
+
+func TestZeroBalancerHasNoNodes(t *testing.T) {
+	var b ring.Balancer[int]
+	b.SetFloor(1)
+	if _, _, ok := b.Acquire("k"); ok || b.Load("k") != 0 {
 		t.Error("the zero Balancer has a node")
 	}
 }
@@ -148,8 +156,9 @@ func TestFloorKeepsKeysWithTheirOwners(t *testing.T) {
 				spilled++
 			}
 		}
-		if got := fmt.Sprintf("%.0f%%", 100*spilled/float64(len(keys))); got != want {
-			t.Errorf("with a floor of %d, %s of keys leave their owners, want %s", floor, got, want)
+		got := fmt.Sprintf("%.0f%%", 100*spilled/float64(len(keys)))
+		if t.Logf("with a floor of %d, %s of keys leave their owners", floor, got); got != want {
+			t.Errorf("want %s", want)
 		}
 	}
 	b := must(r.Balancer(1.25))
