@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -299,5 +301,17 @@ func TestCopyMakesANewFileOnlyOnce(t *testing.T) {
 	status := run(console{out: io.Discard, err: &notes}, args)
 	if _, left, _ := c.GetTTL(nil, "kept"); status == 0 || !strings.Contains(notes.String(), "exists") || c.Has("deleted") || left <= 0 || left > time.Hour {
 		t.Errorf("a second copy ended with %d and %q; the TTL is %v", status, &notes, left)
+	}
+}
+
+func TestAnInterruptedCopyLeavesNoFile(t *testing.T) {
+	live, path := liveCache(t, map[string]string{"key": "value"})
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	dir := t.TempDir()
+	o, _ := live.File()
+	_, err := copyCache(ctx, live, path, filepath.Join(dir, "copy"), o)
+	if left, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(left) > 0 {
+		t.Errorf("the error is %v, and the directory has %v", err, left)
 	}
 }

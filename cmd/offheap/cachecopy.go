@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/platform"
@@ -36,7 +39,10 @@ func defineCacheCopy(flags *flag.FlagSet) action {
 				c.note("%s is in use: what is written there from now on does not reach the copy", operands[0])
 			}
 			o.MaxBytes = cmp.Or(int64(size), o.MaxBytes)
-			n, err := copyCache(old, operands[0], operands[1], o)
+			// An interrupted copy would otherwise leave a file as large as the cache.
+			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			n, err := copyCache(ctx, old, operands[0], operands[1], o)
 			switch {
 			case err != nil:
 			case *asJSON:
@@ -54,7 +60,7 @@ func errExists(path string) error {
 }
 
 // copyCache gives the new file its name only once it is whole, so no process can have written it before.
-func copyCache(old *cache.Cache, oldPath, path string, o cache.Options) (entries int, _ error) {
+func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o cache.Options) (entries int, _ error) {
 	temporary := fmt.Sprintf("%s.%d.tmp", path, rand.Uint32())
 	fresh, err := cache.Open(temporary, o)
 	if named := (*fs.PathError)(nil); errors.As(err, &named) {
@@ -66,10 +72,11 @@ func copyCache(old *cache.Cache, oldPath, path string, o cache.Options) (entries
 	defer os.Remove(temporary)
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(old.Save(w)) }()
+	defer context.AfterFunc(ctx, func() { r.Close() })()
 	err = fresh.Load(r)
 	r.Close()
 	entries = fresh.Len()
-	if err := cmp.Or(err, fresh.Close()); err != nil {
+	if err := cmp.Or(context.Cause(ctx), err, fresh.Close()); err != nil {
 		return 0, err
 	}
 	if err := copyAccess(temporary, oldPath); err != nil {
