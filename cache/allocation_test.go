@@ -18,8 +18,8 @@ func TestCacheAllocatesNothing(t *testing.T) {
 		load := func(context.Context, string) ([]byte, time.Duration, error) { return nil, 0, nil }
 		var i int
 		// The race detector makes a sync.Pool drop one buffer in four, which alone comes to
-		// under one allocation a run. Uploads' records are made once, and so need more runs.
-		if n := testing.AllocsPerRun(4000, func() {
+		// under one allocation a run. Uploads' records are made once, and so need a warm-up.
+		calls := func() {
 			i++
 			b, value := [40]byte{byte(i), byte(i >> 8)}, [100]byte{}
 			c.Set(cache.Key(b[:]), value[:])
@@ -33,7 +33,11 @@ func TestCacheAllocatesNothing(t *testing.T) {
 			r.Reset(large)
 			c.SetFrom(cache.Key(b[:5]), r, len(large), time.Hour)
 			c.Delete(cache.Key(b[:5]))
-		}); n != 0 {
+		}
+		for range 2000 {
+			calls()
+		}
+		if n := testing.AllocsPerRun(2000, calls); n != 0 {
 			t.Errorf("%+v: %v allocations", o, n)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"os"
-	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -14,21 +12,11 @@ import (
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/layout2"
+	"github.com/offheap/offheap/internal/testenv"
 	"github.com/offheap/offheap/platform"
 )
 
-// cachePath returns a name for a cache's file. Windows removes no file that is mapped, and
-// a closed handle's mapping lasts until it is collected.
-func cachePath(t testing.TB) string {
-	path := filepath.Join(t.TempDir(), "cache")
-	t.Cleanup(func() {
-		for tries := 0; os.RemoveAll(filepath.Dir(path)) != nil && tries < 200; tries++ {
-			runtime.GC()
-			time.Sleep(time.Millisecond)
-		}
-	})
-	return path
-}
+func cachePath(t testing.TB) string { return testenv.MappedPath(t) }
 
 // openFile opens a handle that is closed with the test, if not before.
 func openFile(t testing.TB, path string, o cache.Options) *cache.Cache {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/typed"
+	"github.com/offheap/offheap/internal/testenv"
 )
 
 // A version is a view of texts, each version of which has a schema of its own.
@@ -42,14 +42,17 @@ func eachHost(t *testing.T, o cache.Options, test func(t *testing.T, c *cache.Ca
 		t.Run(host, func(t *testing.T) {
 			var caches []*cache.Cache
 			var versions []version
-			path := filepath.Join(t.TempDir(), "cache")
+			path := testenv.MappedPath(t)
 			for i, codec := range []typed.Codec[string]{asVersion[int8](t), asVersion[uint8](t), asVersion[bool](t), asVersion[int16](t), asVersion[uint16](t)} {
 				if host == "shared" {
 					c, err := cache.Open(path, o)
 					if err != nil {
 						t.Fatal(err)
 					}
-					t.Cleanup(func() { c.Close() })
+					t.Cleanup(func() {
+						c.Close()
+						c = nil // since t keeps this function
+					})
 					caches = append(caches, c)
 				} else if i == 0 {
 					caches = append(caches, newCacheWith(t, o))

@@ -11,7 +11,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/platform"
@@ -69,7 +71,7 @@ func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o ca
 	if err != nil {
 		return 0, err
 	}
-	defer os.Remove(temporary)
+	defer removeCache(temporary)
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(old.Save(w)) }()
 	defer context.AfterFunc(ctx, func() { r.Close() })()
@@ -87,6 +89,14 @@ func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o ca
 		err = errExists(path)
 	}
 	return entries, err
+}
+
+// removeCache waits for the collector, before which Windows keeps a closed cache's file mapped.
+func removeCache(path string) {
+	for tries := 0; os.Remove(path) != nil && tries < 100; tries++ {
+		runtime.GC()
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // copyAccess lets those who could open the old file open the new one, whoever has made it.

@@ -1,7 +1,10 @@
 package testenv
 
 import (
+	"os"
+	"path/filepath"
 	"runtime"
+	"testing"
 	"time"
 )
 
@@ -18,4 +21,17 @@ func CollectUntil(done func() bool) bool {
 		time.Sleep(time.Millisecond)
 	}
 	return true
+}
+
+// MappedPath returns a path in a new directory, for a file that will be mapped. Windows lets that
+// go only once the mapping has been collected.
+func MappedPath(t testing.TB) string {
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		for tries := 0; os.RemoveAll(dir) != nil && tries < 200; tries++ {
+			runtime.GC()
+			time.Sleep(time.Millisecond)
+		}
+	})
+	return filepath.Join(dir, "cache")
 }

@@ -89,7 +89,7 @@ func (g *Group[K, V]) call(ctx context.Context, r *run[K, V], keys []K, landed f
 	r.prepare(ctx)
 	waiters := slices.Grow(make([]waiter[K, V], 0, 1), len(keys))[:len(keys)]
 	for i, key := range keys {
-		waiters[i] = g.board(r, key, r.store.Hash(key))
+		waiters[i] = g.board(r, key)
 		if waiters[i].own != nil {
 			r.add(waiters[i].own)
 		}

@@ -16,8 +16,8 @@ import (
 type flight[K comparable, V any] struct {
 	group           *Group[K, V]
 	key             K
-	hash            uint64
-	slotHash, began uint64  // for the registry
+	hash, wholeHash uint64
+	began           uint64  // for the registry
 	serial          uint64  // see engine.Precondition; zero unless it is a Refresh
 	purpose         purpose // of the run that started it
 	// outdated is set when the key is written. The value is then not stored, and no
@@ -71,12 +71,12 @@ type waiter[K comparable, V any] struct {
 	served bool
 }
 
-func newFlight[K comparable, V any](r *run[K, V], key K, hash uint64) waiter[K, V] {
+func newFlight[K comparable, V any](r *run[K, V], key K, hash, wholeHash uint64) waiter[K, V] {
 	f := &r.firstFlight
 	if f.group != nil {
 		f = new(flight[K, V])
 	}
-	f.group, f.key, f.hash, f.purpose = r.group, key, hash, r.purpose
+	f.group, f.key, f.hash, f.wholeHash, f.purpose = r.group, key, hash, wholeHash, r.purpose
 	f.detached = r.purpose == reload
 	if !f.detached {
 		f.waiters = 1
@@ -149,7 +149,7 @@ func (s *waiter[K, V]) losePatience(r *run[K, V], slack time.Duration) bool {
 	}
 	f.mu.Unlock()
 	if lost && f.purpose == refresh {
-		*s = f.group.board(r, f.key, f.hash)
+		*s = f.group.board(r, f.key)
 		f.changeInterest(func() { f.waiters-- })
 	}
 	return lost && s.own != nil

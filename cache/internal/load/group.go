@@ -9,7 +9,6 @@ package load
 
 import (
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"math"
 	"slices"
@@ -58,7 +57,7 @@ type Group[K comparable, V any] struct {
 func NewGroup[K comparable, V any](env *engine.Env, o Options, leases Leases[K]) *Group[K, V] {
 	o.MaxReloads = cmp.Or(o.MaxReloads, defaultMaxReloads)
 	g := &Group[K, V]{env: *env, options: o, leases: leases, done: make(chan struct{})}
-	g.flights.seed, g.flights.gone = maphash.MakeSeed(), new(flight[K, V])
+	g.flights.gone = new(flight[K, V])
 	return g
 }
 
@@ -68,23 +67,23 @@ func (g *Group[K, V]) Busy(hash uint64) bool { return g.flights.busy(hash) }
 
 // Outdate marks the loads of a key that has just been written or deleted. The
 // caller holds the bucket's latch, under which a load checks the mark.
-func (g *Group[K, V]) Outdate(key K, hash uint64) {
-	g.OutdateBefore(key, hash, math.MaxUint64)
+func (g *Group[K, V]) Outdate(key K, hash, wholeHash uint64) {
+	g.OutdateBefore(key, hash, wholeHash, math.MaxUint64)
 }
 
 // OutdateBefore is Outdate for those that began before a serial.
-func (g *Group[K, V]) OutdateBefore(key K, hash, serial uint64) {
+func (g *Group[K, V]) OutdateBefore(key K, hash, wholeHash, serial uint64) {
 	if !g.Busy(hash) {
 		return
 	}
 	var few [4]*flight[K, V]
-	for _, f := range g.flights.appendOf(few[:0], key, hash) {
+	for _, f := range g.flights.appendOf(few[:0], key, hash, wholeHash) {
 		if f.serial < serial { //guard:mark-loads
 			f.outdate()
 		}
 	}
 	if text, ok := any(key).(string); ok {
-		g.outdateUploads(text, hash, serial)
+		g.outdateUploads(text, wholeHash, serial)
 	}
 }
 
@@ -150,10 +149,11 @@ func (g *Group[K, V]) isClosed() bool { return g == nil || g.closed.Load() }
 // board puts a caller on the newest flight of key that it may join, or else on a
 // new one. A single owner joins nothing: it could only be waiting for itself. A reload
 // gets a place only if it has an attempt to make.
-func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
+func (g *Group[K, V]) board(r *run[K, V], key K) waiter[K, V] {
+	hash, wholeHash := r.store.Hash(key), r.store.WholeHash(key)
 	for {
 		var few [4]*flight[K, V]
-		old := g.flights.appendOf(few[:0], key, hash)
+		old := g.flights.appendOf(few[:0], key, hash, wholeHash)
 		if r.purpose != refresh && !g.env.Mode.IsOwned() { //guard:join
 			for _, f := range slices.Backward(old) {
 				if f.isOutdated() || !g.stands(f) { //guard:join-outdated
@@ -164,7 +164,7 @@ func (g *Group[K, V]) board(r *run[K, V], key K, hash uint64) waiter[K, V] {
 				}
 			}
 		}
-		s := newFlight(r, key, hash)
+		s := newFlight(r, key, hash, wholeHash)
 		if g.flights.add(s.flight, old) {
 			for _, f := range old {
 				if f.purpose == reload && f.isOutdated() {

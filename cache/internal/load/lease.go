@@ -56,7 +56,7 @@ func (r *run[K, V]) claim(wanted, attempts []*attempt[K, V]) (_, awaited []*atte
 		}
 		switch {
 		case !leased && r.purpose == reload: // but hits should not ask again at once
-			g.delay(r.store.WholeHash(a.flight.key), min(g.options.RefreshAhead/8, 10*time.Millisecond), 0)
+			g.delay(a.flight.wholeHash, min(g.options.RefreshAhead/8, 10*time.Millisecond), 0)
 			a.landNeedless()
 		case !leased:
 			awaited = append(awaited, a)

@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"hash/maphash"
 	"math/bits"
 	"slices"
 	"sync"
@@ -15,8 +14,7 @@ import (
 // any. Every write to the cache asks it, so a look takes no lock, and most need only a counter.
 type registry[K comparable, V any] struct {
 	rows atomics.Pointer[[numRows]row[K, V]] // by hash; nil until the first load
-	seed maphash.Seed
-	gone *flight[K, V] // stands in the slot of one that has left
+	gone *flight[K, V]                       // stands in the slot of one that has left
 }
 
 const numRows = 1024
@@ -51,18 +49,18 @@ func (r *registry[K, V]) busy(hash uint64) bool {
 }
 
 // appendOf appends a key's flights, oldest first. It does not keep the key.
-func (r *registry[K, V]) appendOf(dst []*flight[K, V], key K, hash uint64) []*flight[K, V] {
+func (r *registry[K, V]) appendOf(dst []*flight[K, V], key K, hash, wholeHash uint64) []*flight[K, V] {
 	if !r.busy(hash) {
 		return dst
 	}
 	atomics.Yield()
-	dst = r.probe(dst, r.makeRow(hash), key)
+	dst = r.probe(dst, r.makeRow(hash), key, wholeHash)
 	slices.SortFunc(dst, func(a, b *flight[K, V]) int { return cmp.Compare(a.began, b.began) })
 	return dst
 }
 
-func (r *registry[K, V]) probe(dst []*flight[K, V], in *row[K, V], key K) []*flight[K, V] {
-	slots, start := items(in.slots.Load()), maphash.Comparable(r.seed, key)
+func (r *registry[K, V]) probe(dst []*flight[K, V], in *row[K, V], key K, wholeHash uint64) []*flight[K, V] {
+	slots, start := items(in.slots.Load()), wholeHash/numRows
 	for i := range uint64(len(slots)) {
 		f := slots[(start+i)&uint64(len(slots)-1)].Load()
 		if f == nil {
@@ -78,14 +76,14 @@ func (r *registry[K, V]) probe(dst []*flight[K, V], in *row[K, V], key K) []*fli
 func (r *registry[K, V]) add(f *flight[K, V], seen []*flight[K, V]) (added bool) {
 	in := r.makeRow(f.hash)
 	in.count.Add(1)
-	f.began, f.slotHash = in.serial.Add(1), maphash.Comparable(r.seed, f.key)
+	f.began = in.serial.Add(1)
 	if f.purpose == refresh {
 		f.serial = f.began
 	}
 	atomics.Yield()
 	var few [4]*flight[K, V]
 	in.mu.Lock()
-	added = !slices.ContainsFunc(r.probe(few[:0], in, f.key), func(other *flight[K, V]) bool { return !slices.Contains(seen, other) })
+	added = !slices.ContainsFunc(r.probe(few[:0], in, f.key, f.wholeHash), func(other *flight[K, V]) bool { return !slices.Contains(seen, other) })
 	if added {
 		if int(in.used)*4/3+1 >= len(items(in.slots.Load())) {
 			r.rehash(in)
@@ -102,7 +100,7 @@ func (r *registry[K, V]) add(f *flight[K, V], seen []*flight[K, V]) (added bool)
 
 // slotFor returns the first slot of f's probe that has the wanted value.
 func slotFor[K comparable, V any](slots []atomic.Pointer[flight[K, V]], f, wanted *flight[K, V]) *atomic.Pointer[flight[K, V]] {
-	for i := f.slotHash; ; i++ {
+	for i := f.wholeHash / numRows; ; i++ {
 		if slot := &slots[i&uint64(len(slots)-1)]; slot.Load() == wanted {
 			return slot
 		}

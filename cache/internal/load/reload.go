@@ -28,7 +28,7 @@ func (g *Group[K, V]) WantsReload(key K, hash, wholeHash uint64, left time.Durat
 		return false
 	}
 	var few [4]*flight[K, V]
-	for _, f := range g.flights.appendOf(few[:0], key, hash) {
+	for _, f := range g.flights.appendOf(few[:0], key, hash, wholeHash) {
 		if !f.isOutdated() && !f.patience.overdue(time.Now()) {
 			return false
 		}
@@ -46,7 +46,7 @@ func (g *Group[K, V]) Reload(ctx context.Context, s Store[K, V], key K, left tim
 	}
 	r := &run[K, V]{group: g, store: s, purpose: reload, one: load}
 	r.prepare(ctx)
-	own := g.board(r, key, s.Hash(key)).own
+	own := g.board(r, key).own
 	if own == nil {
 		g.reloads.Add(-1)
 		r.cancel()

@@ -230,7 +230,7 @@ func (r *run[K, V]) needs(f *flight[K, V]) bool {
 		return r.purpose != reload && !seen.Live //guard:second-look
 	}
 	left := g.env.Clock.Left(due)
-	return left < g.options.RefreshAhead && !f.isOutdated() && !g.delayed(r.store.WholeHash(f.key), left) //guard:still-due
+	return left < g.options.RefreshAhead && !f.isOutdated() && !g.delayed(f.wholeHash, left) //guard:still-due
 }
 
 func (r *run[K, V]) loadMany(ctx context.Context, wanted []*attempt[K, V], round int32) error {
@@ -275,7 +275,7 @@ func (a *attempt[K, V]) deliver(value V, ttl time.Duration) {
 	}
 	var stored bool
 	if ttl > 0 {
-		g.delayIfShort(r.store.WholeHash(f.key), ttl)
+		g.delayIfShort(f.wholeHash, ttl)
 		stored, f.err = r.store.Put(f.key, value, g.env.Clock.After(ttl), when)
 	} else if replaces {
 		f.err = r.store.Remove(f.key, when) // the old value is known to be stale
@@ -318,7 +318,7 @@ func (r *run[K, V]) finish(err error, panicked any) {
 	if err != nil && r.loading.Load() {
 		g.env.Counters.Add(engine.LoadErrors, 1)
 		if f := r.attempts[0].flight; r.purpose == reload && !f.isOutdated() {
-			g.delayAfterFailure(r.store.WholeHash(f.key))
+			g.delayAfterFailure(f.wholeHash)
 		}
 	}
 }

@@ -53,8 +53,7 @@ func (g *Group[K, V]) EndUpload(u *Upload) {
 	u.hash.Store(0)
 }
 
-func (g *Group[K, V]) outdateUploads(key string, hash, before uint64) {
-	whole := g.env.Hasher.WholeOf(key, hash)
+func (g *Group[K, V]) outdateUploads(key string, whole, before uint64) {
 	for u := g.flights.makeRow(whole).uploads.Load(); u != nil; u = u.next {
 		if u.hash.Load() == whole|1 { //guard:mark-uploads
 			u.outdateIf(func(other []byte, serial uint64) bool { return serial < before && string(other) == key }) //guard:upload-order

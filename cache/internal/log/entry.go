@@ -65,11 +65,11 @@ func (w *writer) outdate(key string, hash uint64, p *engine.Precondition) {
 	case p == nil || p.Outdates():
 		if l.env.Loads.Busy(hash) {
 			w.unpin()
-			l.env.Loads.Outdate(key, hash)
+			l.env.Loads.Outdate(key, hash, l.env.Hasher.WholeOf(key, hash))
 		}
 	case p.Serial != 0:
 		w.unpin()
-		l.env.Loads.OutdateBefore(key, hash, p.Serial)
+		l.env.Loads.OutdateBefore(key, hash, l.env.Hasher.WholeOf(key, hash), p.Serial)
 	}
 	if w.lane.revocation.active != 0 {
 		var k leaseKey

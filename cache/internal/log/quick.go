@@ -85,7 +85,7 @@ func (q *quickSet) try(l *Log) (stored bool) {
 	l.env.Counters.AddPinned(q.processor, engine.Sets, 1)
 	if !q.restoring && l.env.Loads.Busy(q.hash) { //guard:quick-outdate
 		stripe.Unpin()
-		l.env.Loads.Outdate(q.key, q.hash)
+		l.env.Loads.Outdate(q.key, q.hash, l.env.Hasher.WholeOf(q.key, q.hash))
 		stripe.Pin()
 	}
 	b.Latch.Unlock()

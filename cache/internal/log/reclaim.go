@@ -39,7 +39,7 @@ const (
 // allowance. After errBusy, the writer lets go of its lane and waits.
 func (r reclaimer) pay(payloadBytes, allowance int, restoring bool) (err error) {
 	if r.lane.indexDue(r.log) {
-		err = resizer{r.writer, restoring}.work(allowanceFor(payloadBytes) / 4)
+		err = resizer{r.writer, restoring}.work(payloadBytes)
 	}
 	if err == nil && !restoring {
 		r.payDebt(allowance)

@@ -37,16 +37,19 @@ const mostDrops = 16
 // indexDue reports whether the lane's writer should attend to the index.
 func (ln *lane) indexDue(l *Log) bool { return ln.allEntries(l) >= l.index.Due() }
 
-// work does what an allowance covers. If it cannot, the write goes on all the same, unless the
-// resize is urgent. Then it gets errBusy, and waits.
-func (r resizer) work(allowance int) error {
+// work does the share of a write of so many bytes. If it cannot, the write goes on all the same,
+// unless the resize is urgent. Then it gets errBusy, and waits.
+func (r resizer) work(payloadBytes int) error {
 	l := r.log
 	if l.state.Load() != open {
 		return nil
 	}
 	shape := l.index.Shape()
 	urgent := r.isUrgent(min(shape.From(), shape.To()))
-	err := r.step(shape, allowance, urgent)
+	if !urgent { // so that a large write spends about as much on this as on its room
+		payloadBytes /= 32
+	}
+	err := r.step(shape, allowanceFor(payloadBytes)/4, urgent)
 	if !urgent {
 		return nil
 	} else if err == errNoRoom {
@@ -62,7 +65,7 @@ func (r resizer) workForChunk() error {
 		return nil
 	}
 	r.rehashed = 0
-	return r.work(allowanceFor(int(r.log.plan.SegmentBytes)) / 4)
+	return r.work(int(r.log.plan.SegmentBytes))
 }
 
 // isUrgent reports whether so many pages are overloaded, or the log will soon need many that are left over.

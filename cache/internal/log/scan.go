@@ -56,10 +56,10 @@ type scan struct {
 // came would all meet in a few buckets of a smaller index, as when a snapshot is loaded after a Reset.
 func (s *scan) run(l *Log, yield func(*Item) bool) {
 	const lead = 4
-	if l == nil {
+	buckets := bucketsOf(l)
+	if buckets == 0 {
 		return
 	}
-	buckets := l.index.Buckets(l.index.Shape().From())
 	stride := strideFor(buckets)
 	apart := index.Part(stride%buckets, buckets).First // their hashes
 	for n, i := uint64(0), uint64(0); n < buckets; n, i = n+1, (i+stride)%buckets {
@@ -81,6 +81,17 @@ func (s *scan) run(l *Log, yield func(*Item) bool) {
 			r.First, more = done.Last+1, done.Last != r.Last
 		}
 	}
+}
+
+// bucketsOf returns how many the first engine that has not retired has, or zero.
+func bucketsOf(l *Log) uint64 {
+	for ; l != nil; l = l.Successor() {
+		buckets := l.index.Buckets(l.index.Shape().From())
+		if l.state.Load() != retired {
+			return buckets
+		}
+	}
+	return 0
 }
 
 // strideFor returns a number near n over the golden ratio, whose multiples meet all below n.
@@ -125,7 +136,7 @@ func (s *scan) yieldRange(l *Log, r index.Range, yield func(*Item) bool) bool {
 // collect adds the wanted entries whose hashes are in a range.
 func (s *scan) collect(l *Log, r index.Range) {
 	before := len(s.items)
-	for more := true; more; {
+	for more := true; more && l.state.Load() != retired; {
 		stretch, items, bytes := &s.stretch, len(s.items), len(s.bytes)
 		*stretch = l.index.Stretch(r)
 		// A value is stored before its lease ends, so one that has gone by then has left its entry.

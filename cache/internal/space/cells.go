@@ -48,11 +48,16 @@ func (s *Space) Put(spares *Spares, inHand *skiplist.Cell) bool {
 	return i >= 0
 }
 
+// isCell is for a number that may come from damaged memory.
+func isCell(lists *skiplist.Lists, c skiplist.Cell) bool {
+	return c != 0 && c <= skiplist.Cell(lists.Cells())
+}
+
 // Refill gives a lane that has no spares half of what it may keep.
 func (q Queues) Refill(lists *skiplist.Lists, spares *Spares) {
 	s, p := q.space, &q.space.state.cells
 	for i := range (s.mostSpares + 1) / 2 {
-		if c := p.head; c != 0 && int(c) <= lists.Cells() {
+		if c := p.head; isCell(lists, c) {
 			spares[i] = c
 			atomics.Yield()
 			p.head = skiplist.Cell(lists.Slot(c).Load() >> linkShift)
@@ -74,7 +79,7 @@ func (q Queues) havePageFor(cell int64) bool {
 func (q Queues) Spill(lists *skiplist.Lists, spares *Spares, all bool) {
 	p := &q.space.state.cells
 	for i, c := range spares {
-		if c != 0 && int(c) <= lists.Cells() && (all || i >= q.space.mostSpares/2) {
+		if isCell(lists, c) && (all || i >= q.space.mostSpares/2) {
 			atomics.StoreRelease(lists.Slot(c), uint64(p.head)<<linkShift)
 			p.head = c
 			atomics.Yield()

@@ -44,7 +44,7 @@ func (t dueTree) children(level, i int) []dueWord {
 // until a word stays the same, or if thorough is set to the top.
 func (q Queues) refile(id ID, thorough bool) {
 	s, seg, word := q.space, q.space.segment(id), dueWord(0)
-	if int(id) >= len(s.segments) {
+	if int64(id) >= int64(len(s.segments)) {
 		return
 	}
 	if seg.isClaimable() {

@@ -300,9 +300,9 @@ func (e *Engine[K, V]) apply(w *write[K, V]) outcome {
 	}
 	w.unpin()
 	if w.verb != touch && (w.when == nil || w.when.Outdates()) {
-		e.Loads.Outdate(*w.key, w.hash) //guard:table-outdate
+		e.Loads.Outdate(*w.key, w.hash, e.WholeHash(w.key)) //guard:table-outdate
 	} else if w.when != nil && w.when.Serial != 0 {
-		e.Loads.OutdateBefore(*w.key, w.hash, w.when.Serial)
+		e.Loads.OutdateBefore(*w.key, w.hash, e.WholeHash(w.key), w.when.Serial)
 	}
 	return o
 }
