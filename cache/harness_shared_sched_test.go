@@ -68,6 +68,11 @@ func (p *process) join() {
 		Leave: func(bool) error { p.exit(); return nil },
 	}
 	h.joined = true
+	h.run.Cleanup(func() { // or the ledger would keep every run's file
+		if !c.log.Closed() { // a kill during Close may have left the arena's mutex held
+			m.Arena.Close()
+		}
+	})
 	c.log.Store(orPanic(log.Join(config, m, func(l *log.Log, config *log.Config) {
 		config.Loads = load.NewGroup[string, []byte](&config.Env, load.Options{}, l.Leases())
 		c.loads, c.clock = config.Loads, config.Clock
