@@ -25,6 +25,7 @@ func TestSchedCache(t *testing.T) {
 	twoLanes := func(p Policy) tiny { return tiny{segments: 3, lanes: 2, policy: p, keys: twoBuckets} }
 	quickly := func(y tiny) tiny { y.silent = true; return y }
 	scribbled := tiny{segments: 8, scribble: true}
+	recordsFirst := tiny{segments: 8, scribble: true, skipped: tinySegmentBytes} // which spares the buckets
 	const (
 		two = "set0-1/300"
 		// In this, a Set of 300 bytes finds key 0 under the hand, with a hit.
@@ -99,6 +100,8 @@ func TestSchedCache(t *testing.T) {
 		{"closeAndGet", roomy, "set0 set1/400", threads("get0 get1", "close")},
 		{"closeAndGetScribbled", scribbled, "set0 set1/400", threads("get0 get1", "close")},
 		{"closeAndRange", scribbled, "set0/100 set1/400", threads("range0/100 range1/400", "close")},
+		{"closeAndGetRecordsFirst", recordsFirst, "set0 set1/400", threads("get0 get1", "close")},
+		{"closeAndRangeRecordsFirst", recordsFirst, "set0/100 set1/400", threads("range0/100 range1/400", "close")},
 		{"closeAndAll", scribbled, "set1/160 set0/300", threads("all", "close")},
 		{"closeAndWrite", scribbled, "set0", threads("set0 del0", "close")},
 		{"closeAndQuickWrite", quickly(scribbled), "set0", threads("set0 set1", "close")},

@@ -29,6 +29,7 @@ type tiny struct {
 	keys     spread
 	nearWrap bool // generations and versions start just short of wrapping
 	scribble bool // released pages are not zeroed, but filled
+	skipped  int  // bytes at their start that stay as they are
 	silent   bool // there is no OnRemove
 }
 
@@ -100,6 +101,7 @@ type resizable interface {
 type crumbling struct {
 	sched.System
 	scribble bool
+	skipped  int
 }
 
 func (c crumbling) Release(b []byte) error {
@@ -107,7 +109,7 @@ func (c crumbling) Release(b []byte) error {
 	for i := 0; i < len(b); i += pieceBytes {
 		atomics.Yield()
 		if c.scribble {
-			copy(b[i:], bytes.Repeat([]byte{0xDB}, pieceBytes))
+			copy(b[i+c.skipped:], bytes.Repeat([]byte{0xDB}, pieceBytes))
 		} else {
 			clear(b[len(b)-i-pieceBytes : len(b)-i])
 		}
@@ -116,7 +118,7 @@ func (c crumbling) Release(b []byte) error {
 }
 
 func (y tiny) open(clock func() time.Duration, removed func(id int, cause Cause)) subject {
-	s := settings{policy: y.policy, clock: clock, memory: arena.Options{System: crumbling{scribble: y.scribble}}}
+	s := settings{policy: y.policy, clock: clock, memory: arena.Options{System: crumbling{scribble: y.scribble, skipped: y.skipped}}}
 	if y.keys != ownHashes {
 		s.hash = PrefixHash
 	}

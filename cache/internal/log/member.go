@@ -120,4 +120,4 @@ func (p peers) Report(quota *roster.Quota, waiting bool) {
 	p.log.roster.Report(quota, waiting)
 }
 
-func (p peers) ReapDead() bool { return recovery{p.log}.reapDeadMembers() }
+func (p peers) ReapDead() bool { return recovery(p).reapDeadMembers() }

@@ -260,7 +260,7 @@ func (e migration[K, V]) adopt(w *write[K, V], h hits) (s slot, ok bool) {
 	if l == nil {
 		return 0, false
 	}
-	if e.occupancy.take(w.seat, e.capacity) == noRoom && !(hand[K, V]{e.Engine}).force(w, l) {
+	if e.occupancy.take(w.seat, e.capacity) == noRoom && !hand[K, V](e).force(w, l) {
 		l.pass(w.seat)
 		return 0, false
 	}
