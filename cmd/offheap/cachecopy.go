@@ -62,23 +62,14 @@ func errExists(path string) error {
 }
 
 // copyCache gives the new file its name only once it is whole, so no process can have written it before.
-func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o cache.Options) (entries int, _ error) {
+func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o cache.Options) (entries int, err error) {
 	temporary := fmt.Sprintf("%s.%d.tmp", path, rand.Uint32())
-	fresh, err := cache.Open(temporary, o)
+	defer removeCache(temporary)
+	entries, err = fillCache(ctx, old, temporary, o)
 	if named := (*fs.PathError)(nil); errors.As(err, &named) {
 		named.Path = path // the user knows no other
 	}
 	if err != nil {
-		return 0, err
-	}
-	defer removeCache(temporary)
-	r, w := io.Pipe()
-	go func() { w.CloseWithError(old.Save(w)) }()
-	defer context.AfterFunc(ctx, func() { r.Close() })()
-	err = fresh.Load(r)
-	r.Close()
-	entries = fresh.Len()
-	if err := cmp.Or(context.Cause(ctx), err, fresh.Close()); err != nil {
 		return 0, err
 	}
 	if err := copyAccess(temporary, oldPath); err != nil {
@@ -91,9 +82,27 @@ func copyCache(ctx context.Context, old *cache.Cache, oldPath, path string, o ca
 	return entries, err
 }
 
+// fillCache makes a file with the entries of another cache, and closes it.
+func fillCache(ctx context.Context, old *cache.Cache, path string, o cache.Options) (entries int, _ error) {
+	fresh, err := cache.Open(path, o)
+	if err != nil {
+		return 0, err
+	}
+	r, w := io.Pipe()
+	defer r.Close()
+	defer context.AfterFunc(ctx, func() { r.Close() })()
+	go func() { w.CloseWithError(old.Save(w)) }()
+	err = fresh.Load(r)
+	entries = fresh.Len()
+	return entries, cmp.Or(context.Cause(ctx), err, fresh.Close())
+}
+
 // removeCache waits for the collector, before which Windows keeps a closed cache's file mapped.
 func removeCache(path string) {
-	for tries := 0; os.Remove(path) != nil && tries < 100; tries++ {
+	for range 100 {
+		if err := os.Remove(path); errors.Is(err, fs.ErrNotExist) { // a nil error may only mean that it is pending
+			return
+		}
 		runtime.GC()
 		time.Sleep(time.Millisecond)
 	}

@@ -13,8 +13,7 @@ import (
 type fault struct {
 	guard string
 	// edit returns the zero edit if the statement has no such part.
-	edit     func(g, original guard) edit
-	original string // another guard that the edit needs, if any
+	edit func(guard) edit
 }
 
 // An edit replaces some of a file's text.
@@ -25,7 +24,7 @@ type edit struct {
 
 // rewriting returns the fault that puts a part of a guard in a template, in place of the $.
 func rewriting(name, template string, part func(guard) ast.Node) fault {
-	return fault{guard: name, edit: func(g, _ guard) edit {
+	return fault{guard: name, edit: func(g guard) edit {
 		n := part(g)
 		if n == nil {
 			return edit{}
@@ -51,19 +50,9 @@ func value(name, template string) fault {
 // insert puts code before a guard. Unlike the others, it breaks if that code's names change.
 func insert(name, code string) fault { return rewriting(name, code+"; $", whole) }
 
-// copyOf runs one guard before another too.
-func copyOf(original, before string) fault {
-	return fault{guard: before, original: original, edit: func(g, other guard) edit {
-		if other.stmt == nil {
-			return edit{}
-		}
-		return edit{g.stmt.Pos(), g.stmt.Pos(), other.textOf(other.stmt) + "; "}
-	}}
-}
-
 // afterNext swaps a guard with the statement that follows it.
 func afterNext(name string) fault {
-	return fault{guard: name, edit: func(g, _ guard) edit {
+	return fault{guard: name, edit: func(g guard) edit {
 		if g.next == nil {
 			return edit{}
 		}
@@ -110,7 +99,7 @@ func without(name string, op token.Token, nth int, operand func(*ast.BinaryExpr)
 
 // operator changes a guard's first use of one.
 func operator(name string, from, to token.Token) fault {
-	return fault{guard: name, edit: func(g, _ guard) edit {
+	return fault{guard: name, edit: func(g guard) edit {
 		if b := g.binary(from, 0); b != nil {
 			return edit{b.X.End(), b.Y.Pos(), to.String()}
 		}
@@ -121,7 +110,7 @@ func operator(name string, from, to token.Token) fault {
 // ofCall returns the fault that rewrites a guard's outermost call that has arguments, and is
 // of the given method unless that is empty.
 func ofCall(name, method string, rewrite func(callee string, args []string) string) fault {
-	return fault{guard: name, edit: func(g, _ guard) edit {
+	return fault{guard: name, edit: func(g guard) edit {
 		for _, n := range g.head() {
 			if call, ok := n.(*ast.CallExpr); ok && len(call.Args) > 0 && strings.HasSuffix(g.textOf(call.Fun), method) {
 				var args []string

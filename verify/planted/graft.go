@@ -24,7 +24,7 @@ func graft(guards map[string]guard, bugs []bug) (map[string]string, error) {
 			if !ok {
 				return nil, fmt.Errorf("%s: no statement is marked %s%s", b.name, marker, f.guard)
 			}
-			e := f.edit(g, guards[f.original])
+			e := f.edit(g)
 			if e == (edit{}) {
 				return nil, fmt.Errorf("%s: guard %s, in %s, lacks the part to be spoilt", b.name, f.guard, g.path)
 			}

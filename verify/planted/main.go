@@ -43,7 +43,7 @@ type bug struct {
 func plant(name, test string, faults ...fault) bug { return bug{name, test, faults} }
 
 func (b bug) uses(guard string) bool {
-	return slices.ContainsFunc(b.faults, func(f fault) bool { return f.guard == guard || f.original == guard })
+	return slices.ContainsFunc(b.faults, func(f fault) bool { return f.guard == guard })
 }
 
 func main() {
