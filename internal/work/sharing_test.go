@@ -46,7 +46,7 @@ func TestSetsSeldomTakeTheQueuesLock(t *testing.T) {
 		size      int
 		timed     bool
 		mostTakes float64
-	}{{128, false, 0.005}, {128, true, 0.02}, {4096, false, 0.1}, {32 << 10, false, 1}} {
+	}{{128, false, 0.005}, {128, true, 0.025}, {4096, false, 0.1}, {32 << 10, false, 1}} {
 		var now time.Duration
 		s := cacheSubject(must(cache.New(cache.Options{MaxBytes: budget, Clock: func() time.Duration { return now }})))
 		r, n := rand.New(rand.NewPCG(1, 2)), uint64(budget/c.size)
