@@ -73,6 +73,7 @@ func (c *cursor) lookAhead(l *Log) {
 		c.hashes[c.in%lookahead] = hash
 		l.index.At(l.index.Address(l.index.Route(hash), hash)).Prefetch()
 	}
+	l.data.PrefetchRun(c.look, 7) // each record's miss would otherwise wait for the one before
 }
 
 // pass deals with the next record of a busy cursor.
@@ -251,6 +252,7 @@ func (c *cursor) move(w *writer, e *index.Entry, p *record.Walk, v verdict, hits
 	}
 	at := t.Next()
 	l.data.Copy(at, c.at, size)
+	l.data.PrefetchRun(at+record.Location(size)+2*record.LineBytes, 3) // or a later latch waits for a later copy's misses
 	w.allowance -= size / bytesPerStep
 	work.Add(work.BytesMoved, size)
 	t.Advance(at + record.Location(size))

@@ -31,6 +31,10 @@ const (
 	restoredLoad, restoredGrowLoad = 4, 4.4
 )
 
+// leastMoves is the allowance of a small write, for a bucket or two. That ends a growth before it is
+// urgent. More would make every write several times slower meanwhile, and requests would queue.
+const leastMoves = 8
+
 // mostDrops is how many pages one step frees. The write that takes it may use a segment itself.
 const mostDrops = 16
 
@@ -46,9 +50,6 @@ func (r resizer) work(payloadBytes int) error {
 	}
 	shape := l.index.Shape()
 	urgent := r.isUrgent(min(shape.From(), shape.To()))
-	if !urgent { // so that a large write spends about as much on this as on its room
-		payloadBytes /= 32
-	}
 	err := r.step(shape, allowanceFor(payloadBytes)/4, urgent)
 	if !urgent {
 		return nil
@@ -81,6 +82,9 @@ func (r resizer) step(shape index.Shape, allowance int, urgent bool) error {
 	held := l.space.Pages(space.Buckets)
 	switch {
 	case shape.Moving():
+		if !urgent {
+			allowance = max(leastMoves, allowance/32)
+		}
 		done, err := r.moveBuckets(allowance)
 		if !done {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/offheap/offheap/asm"
 	"github.com/offheap/offheap/cache/internal/expiry"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/prefetch"
 )
 
 // This file turns locations into pointers. A location may be garbage, so each is
@@ -123,4 +124,10 @@ func (d *Data) Prefetch(at Location) {
 	asm.Prefetch(p)
 	asm.Prefetch(unsafe.Add(p, LineBytes))
 	asm.Prefetch(unsafe.Add(p, overreadBytes-1))
+}
+
+// PrefetchRun starts to load up to seven lines from a location. A prefetch cannot fault, so they
+// may go beyond the data.
+func (d *Data) PrefetchRun(at Location, lines uintptr) {
+	prefetch.ToRead(d.At(at).start, lines*LineBytes)
 }
