@@ -126,8 +126,8 @@ func (d *Data) Prefetch(at Location) {
 	asm.Prefetch(unsafe.Add(p, overreadBytes-1))
 }
 
-// PrefetchRun starts to load up to seven lines from a location. A prefetch cannot fault, so they
-// may go beyond the data.
+// PrefetchRun starts to load up to seven lines from a location. They may go beyond the data,
+// but the engine's state follows that in the same mapping.
 func (d *Data) PrefetchRun(at Location, lines uintptr) {
 	prefetch.ToRead(d.At(at).start, lines*LineBytes)
 }
