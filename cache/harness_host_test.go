@@ -111,9 +111,6 @@ func (h *mockHost) Uptime() time.Duration {
 	return h.SharingSystem.Uptime() + h.ahead
 }
 
-// path returns that of the last file that was opened.
-func (h *mockHost) path() string { return h.opened }
-
 func (h *mockHost) call(name string) error {
 	if h.before == nil {
 		return nil

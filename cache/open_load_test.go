@@ -221,7 +221,7 @@ func TestAStalledLoadInAnotherProcess(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withFleet(t, 4, eightMiB, func(t *testing.T, f *fleet) {
 				stalled(t, f)
-				c := openFile(t, f.hosts[1].path(), f.hosts[1].on(o))
+				c := openFile(t, f.hosts[1].opened, f.hosts[1].on(o))
 				for i := range 9 {
 					ctx := t.Context()
 					if o.LoadTimeout == 0 {
@@ -361,7 +361,7 @@ func TestHandleStatsAreOfOneHandle(t *testing.T) {
 	withFleet(t, 2, cache.Options{MaxBytes: 1 << 20, Policy: cache.FIFO}, func(t *testing.T, f *fleet) {
 		f.wantLoaded(t, f.handles[0], "key", 0)
 		noError(t, f.handles[0].Close())
-		canary, healthy := openFile(t, f.hosts[0].path(), f.hosts[0].on(cache.Options{})), f.handles[1]
+		canary, healthy := openFile(t, f.hosts[0].opened, f.hosts[0].on(cache.Options{})), f.handles[1]
 		canary.Get(nil, "other")
 		healthy.Get(nil, "key")
 		_, left, _ := healthy.PeekTTL(nil, "key")
@@ -446,7 +446,7 @@ func TestTheCallerJustAfterADeadlineLoadsBesideAnotherProcess(t *testing.T) {
 			synctest.Wait()
 			ctx := within(t, limit)
 			if c.timeout != 0 {
-				ctx, f.handles[1] = t.Context(), openFile(t, f.hosts[1].path(), f.hosts[1].on(cache.Options{LoadTimeout: c.timeout}))
+				ctx, f.handles[1] = t.Context(), openFile(t, f.hosts[1].opened, f.hosts[1].on(cache.Options{LoadTimeout: c.timeout}))
 			}
 			start := time.Now()
 			_, err := f.handles[c.late].GetOrLoad(ctx, nil, "key", f.source(0, nil))
