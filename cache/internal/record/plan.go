@@ -178,7 +178,7 @@ func (p *Plan) Part(share int64) int64 { return p.SegmentBytes / 32 * share }
 
 // MaxWaste returns the room that may stay unused at the end of a segment. An entry that does not
 // fit in more is cut into pieces.
-func (p *Plan) MaxWaste() int64 { return max(p.SegmentBytes/64, 256) }
+func (p *Plan) MaxWaste() int64 { return max(p.SegmentBytes/128, 256) }
 
 func roundUp(n, unit int64) int64   { return (n + unit - 1) / unit * unit }
 func floorPowerOfTwo(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
