@@ -16,7 +16,7 @@ import (
 // only those of lower layers. An internal helper that is not listed is bound by
 // the packages that import it.
 var layers = [][]string{
-	{"internal/atomics", "internal/invariants", "internal/layout", "internal/prefetch", "internal/race"},
+	{"internal/atomics", "internal/filesys", "internal/invariants", "internal/layout", "internal/prefetch", "internal/race"},
 	{"asm", "platform"},
 	{"arena"},
 	{"atomicpool"},
@@ -140,7 +140,7 @@ func TestOnlyHttpprofPullsInHTTP(t *testing.T) {
 
 func TestOnlyPlatformKnowsTheOS(t *testing.T) {
 	for name, src := range goFiles(t, false) {
-		if within(name, "platform") || isTestFile(name) {
+		if within(name, "platform", "internal/filesys") || isTestFile(name) {
 			continue
 		}
 		if strings.Contains(src, "runtime.GOOS") {

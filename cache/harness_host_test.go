@@ -12,6 +12,7 @@ import (
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/layout2"
+	"github.com/offheap/offheap/internal/filesys"
 	"github.com/offheap/offheap/internal/testenv"
 	"github.com/offheap/offheap/platform"
 )
@@ -182,7 +183,7 @@ func (h *mockHost) lockNumber(n int) int {
 func adopt(t testing.TB, path string) {
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	noError(t, err)
-	id, err := platform.Identify(f)
+	id, err := filesys.Identify(f)
 	noError(t, err)
 	b := withHeader(t, fileBytes(t, path), func(h *layout2.Header) { h.Identity = id })
 	clear(b[2048:2056])

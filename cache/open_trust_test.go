@@ -11,7 +11,7 @@ import (
 
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/cache/internal/layout2"
-	"github.com/offheap/offheap/platform"
+	"github.com/offheap/offheap/internal/filesys"
 )
 
 func wantDiscarded(t *testing.T, c *cache.Cache) {
@@ -89,7 +89,7 @@ func wantDeposed(t *testing.T, c *cache.Cache) {
 }
 
 func TestASandboxWithItsOwnLocksGetsAFileOfItsOwn(t *testing.T) {
-	if platform.LocksAreHostWide {
+	if filesys.LocksAreHostWide {
 		t.Skip("there are no such sandboxes")
 	}
 	for _, state := range []uint32{0, 1, 3} { // the last two if both were at the door at once

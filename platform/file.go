@@ -128,10 +128,8 @@ func (s *sharedFile) fail(verb string, err error) error {
 }
 
 // control calls f with the descriptor, which stays open until f returns.
-func (s *sharedFile) control(f func(fd uintptr) error) error { return control(s.file, f) }
-
-func control(file *os.File, f func(fd uintptr) error) error {
-	conn, err := file.SyscallConn()
+func (s *sharedFile) control(f func(fd uintptr) error) error {
+	conn, err := s.file.SyscallConn()
 	if err != nil {
 		return err
 	}

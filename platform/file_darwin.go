@@ -1,10 +1,6 @@
 package platform
 
-import (
-	"errors"
-
-	"golang.org/x/sys/unix"
-)
+import "errors"
 
 // setOpenFileLock is F_OFD_SETLK, which package unix does not name on macOS.
 const setOpenFileLock = 90
@@ -18,8 +14,3 @@ func sysMapFile(fd uintptr, size int, _ HugePages) ([]byte, error) {
 }
 
 func sysDetach([]byte) error { return errors.ErrUnsupported }
-
-func sysIsRemote(fd uintptr) bool {
-	var system unix.Statfs_t
-	return unix.Fstatfs(int(fd), &system) == nil && system.Flags&unix.MNT_LOCAL == 0
-}

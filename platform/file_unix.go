@@ -66,9 +66,3 @@ func sysTryLockByte(fd uintptr, offset int64) (bool, error) {
 }
 
 func sysUnlockByte(fd uintptr, offset int64) error { return lockByte(fd, offset, unix.F_UNLCK) }
-
-func sysIdentify(fd uintptr) (Identity, error) {
-	var s unix.Stat_t
-	err := unix.Fstat(int(fd), &s)
-	return Identity{uint64(s.Dev), uint64(s.Ino)}, err
-}

@@ -64,15 +64,3 @@ func sysTryLockByte(fd uintptr, offset int64) (bool, error) {
 func sysUnlockByte(fd uintptr, offset int64) error {
 	return windows.UnlockFileEx(windows.Handle(fd), 0, 1, 0, overlappedAt(offset))
 }
-
-func sysIdentify(fd uintptr) (Identity, error) {
-	var i windows.ByHandleFileInformation
-	err := windows.GetFileInformationByHandle(windows.Handle(fd), &i)
-	return Identity{uint64(i.VolumeSerialNumber), uint64(i.FileIndexHigh)<<32 | uint64(i.FileIndexLow)}, err
-}
-
-// sysIsRemote asks which network protocol serves the file, which fails for a local one.
-func sysIsRemote(fd uintptr) bool {
-	var info [256]byte // a FILE_REMOTE_PROTOCOL_INFO, with room to spare
-	return windows.GetFileInformationByHandleEx(windows.Handle(fd), windows.FileRemoteProtocolInfo, &info[0], uint32(len(info))) == nil
-}

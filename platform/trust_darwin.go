@@ -15,3 +15,5 @@ func sysLook(path string, _ bool) (entry, error) {
 }
 
 func sysHardLinksProtected() bool { return false }
+
+func sysCheckWritable(*os.File) error { return nil }

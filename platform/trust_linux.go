@@ -1,10 +1,14 @@
 package platform
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/offheap/offheap/internal/filesys"
 )
 
 // sysLook works on a descriptor, so that a link's owner and target are those of one link.
@@ -23,7 +27,7 @@ func sysLook(path string, isLast bool) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	if e.target = string(target[:n]); fileSystem(f) != unix.PROC_SUPER_MAGIC {
+	if e.target = string(target[:n]); filesys.Magic(f) != unix.PROC_SUPER_MAGIC {
 		return e, nil
 	}
 	// A link in /proc can lead to a pipe, to a file with no name, or into another
@@ -42,4 +46,11 @@ func sysLook(path string, isLast bool) (entry, error) {
 func sysHardLinksProtected() bool {
 	setting, _ := os.ReadFile("/proc/sys/fs/protected_hardlinks")
 	return strings.TrimSpace(string(setting)) == "1"
+}
+
+func sysCheckWritable(f *os.File) error {
+	if filesys.Magic(f) == unix.HUGETLBFS_MAGIC {
+		return fmt.Errorf("%w: a file on hugetlbfs cannot be written to; use a tmpfs, which has huge pages too", errors.ErrUnsupported)
+	}
+	return nil
 }

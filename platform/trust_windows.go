@@ -110,3 +110,5 @@ func extended(path string) string {
 	}
 	return `\\?\` + full
 }
+
+func sysCheckWritable(*os.File) error { return nil }

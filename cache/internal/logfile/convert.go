@@ -12,7 +12,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/layout1"
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/snapshot"
-	"github.com/offheap/offheap/platform"
+	"github.com/offheap/offheap/internal/filesys"
 )
 
 // A conversion gives a file of layout 1 today's layout, under the door lock. It stays the same
@@ -67,7 +67,7 @@ func (c conversion) begin(old *layout1.Header, size int64) error {
 	case old.State == layout1.Building:
 	case old.State == layout1.InUse && old.Boot != boot:
 		hd.Discarded = 1
-		if !platform.LocksAreHostWide {
+		if !filesys.LocksAreHostWide {
 			c.header = hd
 			return errUntrusted
 		}

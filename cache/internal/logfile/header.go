@@ -17,7 +17,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/cache/internal/roster"
 	"github.com/offheap/offheap/cache/internal/snapshot"
-	"github.com/offheap/offheap/platform"
+	"github.com/offheap/offheap/internal/filesys"
 )
 
 const (
@@ -64,7 +64,7 @@ type header struct {
 	ClosedAt, ClosedWall int64
 	Source               int64 // an offset; see conversion
 	// Identity is that of the file, as whoever last found it with no member saw it.
-	Identity platform.Identity
+	Identity filesys.Identity
 	Sum      uint64 // of a clean file's bytes after its roster
 
 	Settings Settings

@@ -21,6 +21,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/internal/atomics"
+	"github.com/offheap/offheap/internal/filesys"
 	"github.com/offheap/offheap/platform"
 )
 
@@ -147,7 +148,7 @@ func (h *handle) enter(path string, o Options) (created bool, err error) {
 		if h.os, created, err = openOrCreate(path, o); err != nil {
 			return false, err
 		}
-		if err := platform.CheckLocal(h.os); err != nil {
+		if err := filesys.CheckLocal(h.os); err != nil {
 			return created, err
 		}
 		if h.file, err = h.system.Share(h.os); err != nil {
@@ -307,7 +308,7 @@ func (h *handle) hugePages(o arena.Options, size int64) platform.HugePages {
 	switch {
 	case o.HugePages != arena.HugeAuto:
 		return o.HugePages
-	case platform.InMemory(h.os):
+	case filesys.InMemory(h.os):
 		return engine.PagesFor(size, true)
 	}
 	return arena.HugeNever // on a disk, counting one hit would have a whole huge page written out

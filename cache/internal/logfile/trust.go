@@ -12,7 +12,7 @@ import (
 	"github.com/offheap/offheap/cache/internal/log"
 	"github.com/offheap/offheap/cache/internal/snapshot"
 	"github.com/offheap/offheap/internal/atomics"
-	"github.com/offheap/offheap/platform"
+	"github.com/offheap/offheap/internal/filesys"
 )
 
 // This file decides what to make of a file in which no member's lock is held.
@@ -25,13 +25,13 @@ import (
 // A viewpoint is what processes that see the same locks have in common.
 type viewpoint struct {
 	boot     [16]byte
-	identity platform.Identity
+	identity filesys.Identity
 }
 
 func (h *handle) viewpoint() (v viewpoint, err error) {
 	v.boot, err = h.system.BootID()
 	if err == nil {
-		v.identity, err = platform.Identify(h.os)
+		v.identity, err = filesys.Identify(h.os)
 	}
 	return v, err
 }
@@ -49,7 +49,7 @@ func (h *handle) revive(size int64) error {
 		return err
 	}
 	same, uptime := hd.viewpoint() == here, int64(h.system.Uptime())
-	if !same && hd.State == inUse && !platform.LocksAreHostWide {
+	if !same && hd.State == inUse && !filesys.LocksAreHostWide {
 		return errUntrusted
 	}
 	sound := same || hd.State == building
@@ -105,7 +105,7 @@ func (h *handle) occupy(v viewpoint) error {
 	d := fnv.New64a()
 	fmt.Fprint(d, v)
 	name := d.Sum64() | 1
-	if platform.LocksAreHostWide {
+	if filesys.LocksAreHostWide {
 		h.occupant.Store(name)
 	} else if !h.occupant.CompareAndSwap(0, name) && h.occupant.Load() != name {
 		return errUntrusted

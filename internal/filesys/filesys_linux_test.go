@@ -1,4 +1,4 @@
-package platform
+package filesys
 
 import (
 	"os"
@@ -10,7 +10,7 @@ import (
 // No test mounts a network's file system, so these are the numbers of statfs(2).
 func TestNetworkFileSystemsAreKnown(t *testing.T) {
 	for magic, want := range map[uint32]bool{0x6969: true, 0x517b: true, 0xff534d42: true, 0xfe534d42: true, unix.TMPFS_MAGIC: false, unix.V9FS_MAGIC: false} {
-		if isRemote(magic) != want {
+		if isRemoteMagic(magic) != want {
 			t.Errorf("%#x: want %v", magic, want)
 		}
 	}

@@ -1,4 +1,6 @@
-package platform
+// Package filesys tells a shared cache what it needs to know of the file system under its file.
+// It is the part of package platform that only the library has a use for.
+package filesys
 
 import (
 	"errors"
@@ -9,20 +11,15 @@ import (
 
 // InMemory reports whether f is on tmpfs, whose pages are never written to a disk.
 // Only Linux has it.
-func InMemory(f *os.File) bool { return sysInMemory(f) }
+func InMemory(f *os.File) bool { return inMemory(f) }
 
 // CheckLocal returns errors.ErrUnsupported if f is on a network's file system, such as NFS or
 // SMB. Each host has its own copy of such a file's pages, so processes cannot share memory through it.
 func CheckLocal(f *os.File) error {
-	var remote bool
-	err := control(f, func(fd uintptr) error {
-		remote = sysIsRemote(fd)
-		return nil
-	})
-	if remote {
+	if isRemote(f) {
 		return fmt.Errorf("%w: the file is on a network's file system, such as NFS or SMB, whose pages hosts do not share", errors.ErrUnsupported)
 	}
-	return err
+	return nil
 }
 
 // An Identity is a file's device and inode, or on Windows its volume and index. It stays the
@@ -32,14 +29,10 @@ func CheckLocal(f *os.File) error {
 type Identity [2]uint64
 
 // Identify returns that of an open file.
-func Identify(f *os.File) (id Identity, err error) {
-	err = control(f, func(fd uintptr) (err error) {
-		id, err = sysIdentify(fd)
-		id[1] ^= sysBirth(fd)
-		return err
-	})
+func Identify(f *os.File) (Identity, error) {
+	id, err := identify(f)
 	if err != nil {
-		return Identity{}, fmt.Errorf("platform: identify %s: %w", f.Name(), err)
+		return Identity{}, &os.PathError{Op: "identify", Path: f.Name(), Err: err}
 	}
 	return id, nil
 }
