@@ -19,7 +19,8 @@ import (
 
 type cacheStore struct {
 	*cache.Cache
-	mixed bool
+	mixed    bool
+	swinging bool // keys with bit 32 set have large values, and the rest tiny ones
 }
 
 func (s *cacheStore) key(key uint64) string {
@@ -47,6 +48,8 @@ func (s *cacheStore) encode(key, value uint64) []byte {
 			limit = min(limit, 20000)
 		}
 		size = 8 + int(r>>8%uint64(limit))
+	} else if s.swinging {
+		size = 8 + int(key>>32&1)*2000
 	}
 	b := make([]byte, 0, size+8)
 	for word := value; len(b) < size; word = r + uint64(len(b)) {

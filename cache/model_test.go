@@ -431,6 +431,39 @@ func TestModel(t *testing.T) {
 	}
 }
 
+// Every call is checked while the index moves, as the entries turn from small to large and back.
+func TestModelWhileTheIndexResizes(t *testing.T) {
+	for seed := range unlessShort(12, 3) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
+			const entries = 3000
+			m, r := newModel(t, openCache, config{entries: entries, policy: policies[seed%3]}), rand.New(rand.NewPCG(uint64(seed), 25))
+			s := m.s.(*cacheStore)
+			s.swinging = true
+			var grew, shrank, moving int
+			for phase := range uint64(4) {
+				before, _ := s.IndexPages()
+				for range 6 * entries {
+					const last = 254 // of the operations that keep the engine
+					m.step(uint8(r.IntN(last)), phase<<32+r.Uint64N(4*entries), uint8(r.Uint32()))
+					if _, resizing := s.IndexPages(); resizing {
+						moving++
+					}
+				}
+				m.compare()
+				if after, _ := s.IndexPages(); after > before {
+					grew++
+				} else if after < before {
+					shrank++
+				}
+			}
+			if t.Logf("%d calls met a resize", moving); cache.Audited && (grew != 2 || shrank != 2 || moving < 100) {
+				t.Errorf("the index grew %d times and shrank %d times", grew, shrank)
+			}
+		})
+	}
+}
+
 func FuzzModel(f *testing.F) {
 	for _, b := range []uint8{0, 17, 130, 64, 194, 211} {
 		f.Add(b, []byte("\x64\x01\x00\x00\x01\x00\xa0\x01\x03\xf5\x00\x09\x00\x01\x00\xc1\x02\x04\xe1\x01\x00\xff\x00\x04"))

@@ -3,7 +3,8 @@
 //	go run ./soak -ops 1000000000
 //
 // It goes through GOMAXPROCS of 1, 2 and 16 with 1 to 10,000 goroutines, forcing
-// collections as it goes. It fails on a wrong value, a stall, or RSS that grows.
+// collections as it goes. Resets and a few large values keep the Caches' indexes growing
+// and shrinking. It fails on a wrong value, a stall, or RSS that grows.
 package main
 
 import (

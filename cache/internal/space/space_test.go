@@ -237,6 +237,25 @@ func TestCellsComeBack(t *testing.T) {
 	}
 }
 
+// On 32 bits, such a number is negative as an int.
+func TestADamagedCellIsPassedOver(t *testing.T) {
+	var lists skiplist.Lists
+	if err := lists.Init(newArena(t), 1, 2, 1, atomics.Shared); err != nil {
+		t.Fatal(err)
+	}
+	const damaged = 1<<31 + 1<<29
+	s, q := newSpace(t, 1, policy.FIFO)
+	q.Spill(&lists, &Spares{damaged}, true)
+	if head := s.state.cells.head; head != 0 {
+		t.Errorf("cell %d is free", head)
+	}
+	var spares Spares
+	s.state.cells.head = damaged
+	if q.Refill(&lists, &spares); spares != (Spares{1}) {
+		t.Errorf("the spares are %v", spares)
+	}
+}
+
 // Each step keeps the package's equation, and Rebuild finds the same from the kinds alone.
 func TestEachSegmentIsInOnePlace(t *testing.T) {
 	const segments = 60
