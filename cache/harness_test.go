@@ -165,12 +165,21 @@ func convert[A, B any](from []A, f func(A) B) (to []B) {
 
 var errPanic = errors.New("the test's own panic")
 
-func wantPanic(t *testing.T, f func()) {
-	t.Helper()
+// panics reports whether f panics with errPanic. Any other panic goes on.
+func panics(f func()) (did bool) {
 	defer func() {
-		if got := recover(); got != errPanic {
-			t.Errorf("recovered %v", got)
+		got := recover()
+		if did = got == errPanic; !did && got != nil {
+			panic(got)
 		}
 	}()
 	f()
+	return false
+}
+
+func wantPanic(t *testing.T, f func()) {
+	t.Helper()
+	if !panics(f) {
+		t.Error("the call did not panic")
+	}
 }

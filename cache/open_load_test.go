@@ -393,29 +393,24 @@ func TestAnOnRemoveThatPanicsLeavesNoLease(t *testing.T) {
 	var armed bool
 	o := cache.Options{MaxBytes: 1 << 20, OnRemove: func(string, []byte, cache.Cause) {
 		if armed {
-			panic("OnRemove")
+			panic(errPanic)
 		}
 	}}
 	withFleet(t, 2, o, func(t *testing.T, f *fleet) {
 		refill(t, f.handles[0], 3, 100)
-		keys, panics := decimals("key", 2000), 0
+		keys, panicked := decimals("key", 2000), 0
 		armed = true
 		for _, key := range keys {
-			func() {
-				defer func() {
-					if recover() != nil {
-						panics++
-					}
-				}()
-				f.handles[0].GetOrLoad(context.Background(), nil, key, f.source(0, nil))
-			}()
+			if panics(func() { f.handles[0].GetOrLoad(context.Background(), nil, key, f.source(0, nil)) }) {
+				panicked++
+			}
 		}
 		armed = false
 		for _, key := range keys {
 			f.wantLoaded(t, f.handles[1], key, 0)
 		}
-		if took := time.Since(f.start); panics == 0 || took != 0 {
-			t.Errorf("after %d panics, another handle waited %v", panics, took)
+		if took := time.Since(f.start); panicked == 0 || took != 0 {
+			t.Errorf("after %d panics, another handle waited %v", panicked, took)
 		}
 	})
 }

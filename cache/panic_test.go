@@ -84,12 +84,12 @@ func TestEveryRemovalIsReportedDespiteAPanic(t *testing.T) {
 
 // A call that removes many entries tells of each as it goes, so a panic loses none.
 func TestTableReportsEveryRemovalDespiteAPanic(t *testing.T) {
-	type numbers = cache.Table[int, int]
-	for name, call := range map[string]func(*numbers){
-		"Set":           func(s *numbers) { s.Set(0, 0); s.Set(-1, 0); s.Set(-2, 0) },
-		"Clear":         (*numbers).Clear,
-		"DeleteExpired": func(s *numbers) { s.DeleteExpired() },
-		"DeleteFunc":    func(s *numbers) { s.DeleteFunc(func(int) bool { return true }) },
+	type ints = cache.Table[int, int]
+	for name, call := range map[string]func(*ints){
+		"Set":           func(s *ints) { s.Set(0, 0); s.Set(-1, 0); s.Set(-2, 0) },
+		"Clear":         (*ints).Clear,
+		"DeleteExpired": func(s *ints) { s.DeleteExpired() },
+		"DeleteFunc":    func(s *ints) { s.DeleteFunc(func(int) bool { return true }) },
 	} {
 		const n = 759
 		now, reported := time.Duration(0), 0
@@ -97,7 +97,7 @@ func TestTableReportsEveryRemovalDespiteAPanic(t *testing.T) {
 			MaxEntries: n, Clock: func() time.Duration { return now },
 			OnRemove: func(int, int, cache.Cause) {
 				if reported++; reported == 3 {
-					panic("OnRemove")
+					panic(errPanic)
 				}
 			},
 		})
@@ -105,14 +105,9 @@ func TestTableReportsEveryRemovalDespiteAPanic(t *testing.T) {
 			must(t, s.SetTTL(key, key, 1))
 		}
 		now++
-		func() {
-			defer func() {
-				if r := recover(); r != "OnRemove" {
-					t.Errorf("%s: recovered %v", name, r)
-				}
-			}()
-			call(s)
-		}()
+		if !panics(func() { call(s) }) {
+			t.Errorf("%s did not panic", name)
+		}
 		if must(t, s.Audit()); reported != int(s.Stats().Sets)-s.Len() {
 			t.Errorf("%s: %d removals are reported, with %+v", name, reported, s.Stats())
 		}
@@ -183,11 +178,9 @@ func TestCacheHoldsNothingWhenTheClockPanics(t *testing.T) {
 				must(t, c.SetTTL(decimal(key), noiseOf(key, int(key%13*130)), []time.Duration{time.Duration(1 + key%9), cache.Forever}[key%4/3]))
 			}
 			must(t, errors.Join(c.SetTTL("small", small, 9), c.SetTTL("large", large, 9)))
-			func() {
-				defer func() { readsLeft, armed, panicked = -1, false, recover() != nil }()
-				now, readsLeft, armed = now+1, reads, true
-				call()
-			}()
+			now, readsLeft, armed = now+1, reads, true
+			panicked = panics(call)
+			readsLeft, armed = -1, false
 			if err := c.Audit(); err != nil {
 				t.Fatalf("%s, after %d reads: %v", name, reads, err)
 			}
@@ -200,10 +193,10 @@ func TestCacheHoldsNothingWhenTheClockPanics(t *testing.T) {
 
 func TestTableHoldsNothingWhenTheClockPanics(t *testing.T) {
 	for _, noEvict := range []bool{false, true} {
-		readsLeft, panics := -1, 0
+		readsLeft, panicked := -1, 0
 		s := newTable(t, cache.TableOptions[uint64, uint64]{MaxEntries: 2, NoEvict: noEvict, Clock: func() time.Duration {
 			if readsLeft--; readsLeft == -1 {
-				panic("clock")
+				panic(errPanic)
 			}
 			return 0
 		}})
@@ -213,20 +206,15 @@ func TestTableHoldsNothingWhenTheClockPanics(t *testing.T) {
 		} {
 			for reads := range 3 {
 				must(t, errors.Join(s.Reset(), s.Resize(2), s.SetTTL(0, 0, 5), s.SetTTL(1, 0, 5)))
-				func() {
-					defer func() {
-						if readsLeft = -1; recover() != nil {
-							panics++
-						}
-					}()
-					readsLeft = reads
-					call()
-				}()
+				if readsLeft = reads; panics(call) {
+					panicked++
+				}
+				readsLeft = -1
 				must(t, s.Audit())
 			}
 		}
-		if panics < 9 {
-			t.Errorf("only %d calls read the clock", panics)
+		if panicked < 9 {
+			t.Errorf("only %d calls read the clock", panicked)
 		}
 	}
 }
