@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -218,13 +219,20 @@ func TestPathSwappedForAPlantedOne(t *testing.T) {
 			node{name: "v/b/f", mode: 0o666, user: stranger})
 		noError(t, os.WriteFile(dir+"/v/a/f", good.Bytes(), 0o600))
 		var stop atomic.Bool
+		var swaps atomic.Int64
 		var swapper sync.WaitGroup
 		goIn(&swapper, func() {
 			for !stop.Load() {
-				_ = unix.Renameat2(unix.AT_FDCWD, dir+"/v/a"+tc.swapped, unix.AT_FDCWD, dir+"/v/b"+tc.swapped, unix.RENAME_EXCHANGE)
+				if unix.Renameat2(unix.AT_FDCWD, dir+"/v/a"+tc.swapped, unix.AT_FDCWD, dir+"/v/b"+tc.swapped, unix.RENAME_EXCHANGE) == nil {
+					swaps.Add(1)
+				}
 			}
 		})
-		for range 3000 {
+		for i, start := 0, time.Now(); i < 3000 || swaps.Load() == 0; i++ {
+			if swaps.Load() == 0 && time.Since(start) > time.Minute {
+				t.Error("the names were never swapped")
+				break
+			}
 			if err := c.LoadFile(dir + tc.path); err != nil && !errors.Is(err, fs.ErrPermission) || c.Has("planted") {
 				t.Errorf("LoadFile = %v; it loaded the planted file: %v", err, c.Has("planted"))
 				break

@@ -15,6 +15,7 @@ import (
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/internal/testenv"
 )
 
 // withMount calls f on a thread that alone sees one more mount, and ends with f.
@@ -105,7 +106,10 @@ func TestHugeAutoIsForFilesInMemory(t *testing.T) {
 				_, flags, _ := strings.Cut(mapping, "VmFlags:")
 				flags, _, _ = strings.Cut(flags, "\n")
 				if !strings.Contains(flags, " hg") && !strings.Contains(flags, " nh") {
-					t.Skip("the emulator drops the advice")
+					if testenv.Emulated() {
+						t.Skip("the emulator drops the advice")
+					}
+					t.Fatalf("the mapping's flags are%s; want advice for or against huge pages", flags)
 				}
 				if want := huge == arena.HugeAlways || system.Type == unix.TMPFS_MAGIC; strings.Contains(flags, " hg") != want {
 					t.Errorf("the mapping's flags are%s; want huge pages: %v", flags, want)

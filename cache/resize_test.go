@@ -56,8 +56,9 @@ func TestResizeKeepsTheOrder(t *testing.T) {
 }
 
 // resizeUnderWrites has writers add one to keys, while resize is called until it reports false.
-// It returns how many updates they made.
-func resizeUnderWrites(t *testing.T, writers uint64, update func(writer, i uint64) error, resize func(i int, overlapped bool) bool) uint64 {
+// That is told how many of its earlier calls overlapped an update, which one at least must. It
+// returns how many updates the writers made.
+func resizeUnderWrites(t *testing.T, writers uint64, update func(writer, i uint64) error, resize func(i, overlaps int) bool) uint64 {
 	var stop atomic.Bool
 	var added atomic.Uint64
 	var wg sync.WaitGroup
@@ -74,11 +75,17 @@ func resizeUnderWrites(t *testing.T, writers uint64, update func(writer, i uint6
 			}
 		}()
 	}
-	for i, before, overlapped := 0, uint64(0), false; resize(i, overlapped); i++ {
-		overlapped, before = added.Load() > before, added.Load()
+	overlaps := 0
+	for i, more := 0, true; more; i++ {
+		before := added.Load()
+		if more = resize(i, overlaps); added.Load() > before {
+			overlaps++
+		}
 	}
 	stop.Store(true)
-	wg.Wait()
+	if wg.Wait(); overlaps == 0 {
+		t.Error("no Resize overlapped an update")
+	}
 	return added.Load()
 }
 
@@ -110,9 +117,9 @@ func TestResizeLosesNoUpdate(t *testing.T) {
 			deleted := s.Delete(keys + w)
 			_, back := s.Get(keys + w)
 			return errors.Join(err, unsteady(steady, deleted, back))
-		}, func(i int, _ bool) bool {
-			must(t, s.resize(sizes[i]))
-			return i+1 < len(sizes)
+		}, func(i, overlaps int) bool {
+			must(t, s.resize(sizes[i%len(sizes)]))
+			return i+1 < len(sizes) || overlaps == 0 && i < 200
 		})
 		for key := range uint64(keys) {
 			value, _ := s.Get(key)
@@ -129,7 +136,6 @@ func TestResizeLosesNoUpdate(t *testing.T) {
 		for key := range uint64(keys) {
 			must(t, c.Set(decimal(key), make([]byte, size(key))))
 		}
-		overlaps := 0
 		added := resizeUnderWrites(t, writers, func(w, i uint64) error {
 			defer runtime.Gosched()
 			_, err := c.Update(nil, decimal(scramble(i)%keys), cache.Forever, func(old []byte, found bool) ([]byte, cache.Action) {
@@ -144,10 +150,7 @@ func TestResizeLosesNoUpdate(t *testing.T) {
 			err = errors.Join(err, c.SetFrom(own, bytes.NewReader(noise()), size(i), time.Hour))
 			deleted := c.Delete(own)
 			return errors.Join(err, unsteady(steady, deleted, c.Has(own)))
-		}, func(i int, overlapped bool) bool {
-			if overlapped {
-				overlaps++
-			}
+		}, func(i, overlaps int) bool {
 			must(t, c.Resize(int64(2+i%3*3)<<20))
 			return overlaps < 6 && i < 200
 		})

@@ -269,7 +269,7 @@ func TestUploadsAreStoredAndKeptOutAmongManyLoads(t *testing.T) {
 		for i := range keys {
 			keys[i] = strconv.Itoa(i)
 		}
-		other.GetOrLoadBatch(t.Context(), nil, keys, make([][]byte, len(keys)), func(context.Context, []string, func(string, []byte, time.Duration)) error {
+		_, err := other.GetOrLoadBatch(t.Context(), nil, keys, make([][]byte, len(keys)), func(context.Context, []string, func(string, []byte, time.Duration)) error {
 			for i, meanwhile := range []func(){func() {}, func() { other.Delete("key") }, func() { other.DeletePrefix("key") }} {
 				c.Delete("key")
 				u := startUpload(t.Context(), c, "key", []byte("value"))
@@ -281,6 +281,7 @@ func TestUploadsAreStoredAndKeptOutAmongManyLoads(t *testing.T) {
 			}
 			return nil
 		})
+		must(t, err)
 	})
 }
 
