@@ -39,6 +39,36 @@ func wantAtMost(t *testing.T, what string, got, most float64) {
 	}
 }
 
+func (s subject) mustSet(t *testing.T, key uint64, size int, ttl time.Duration) {
+	if err := s.set(key, size, ttl); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The other tests have only upper bounds, which an engine that counted nothing would meet.
+func TestEachKindOfWorkIsCounted(t *testing.T) {
+	const room, size = 10_000, 100
+	var now time.Duration
+	clock := func() time.Duration { return now }
+	wantCounted := func(name string, s subject, kinds ...work.Kind) {
+		defer s.close()
+		mean := perCall(2*room, func(i uint64) {
+			now += time.Hour / room
+			s.mustSet(t, i, size, []time.Duration{time.Minute, cache.Forever}[i%2])
+			s.get(i - min(i, room/10))
+		})
+		for _, kind := range kinds {
+			if mean[kind] == 0 {
+				t.Errorf("a %s counts no work of kind %d: %v", name, kind, mean)
+			}
+		}
+	}
+	wantCounted("Cache", cacheSubject(must(cache.New(cache.Options{MaxBytes: room * size, Clock: clock}))),
+		work.Records, work.BytesMoved, work.Headers, work.LockedReads, work.LockTakes, work.SharedWrites)
+	wantCounted("Table", tableSubject(cache.TableOptions[uint64, uint64]{MaxEntries: room, Clock: clock}),
+		work.Records, work.Headers, work.SharedWrites)
+}
+
 func TestSetsSeldomTakeTheQueuesLock(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(processors))
 	const budget = 256 << 20
@@ -55,7 +85,7 @@ func TestSetsSeldomTakeTheQueuesLock(t *testing.T) {
 			if now += time.Hour / time.Duration(n); c.timed {
 				ttl = time.Duration(float64(time.Minute) * math.Pow(1000, r.Float64()))
 			}
-			s.set(i, c.size, ttl)
+			s.mustSet(t, i, c.size, ttl)
 		})
 		name := fmt.Sprintf("%d bytes, timed %v", c.size, c.timed)
 		wantAtMost(t, name+": takes", mean[work.LockTakes], c.mostTakes)
@@ -70,7 +100,7 @@ func TestCallsSeldomWriteASharedLine(t *testing.T) {
 	const n, most = 1 << 20, 0.05
 	for _, noEvict := range []bool{false, true} {
 		s := tableSubject(cache.TableOptions[uint64, [8]uint64]{MaxEntries: n, NoEvict: noEvict})
-		wantAtMost(t, "a Table's insert", perCall(n/4, func(i uint64) { s.set(i, 0, cache.Forever) })[work.SharedWrites], most)
+		wantAtMost(t, "a Table's insert", perCall(n/4, func(i uint64) { s.mustSet(t, i, 0, cache.Forever) })[work.SharedWrites], most)
 		wantAtMost(t, "a Table's Delete", perCall(n/4, s.del)[work.SharedWrites], most)
 		s.close()
 	}
