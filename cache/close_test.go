@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/offheap/offheap/cache"
+	"github.com/offheap/offheap/internal/testenv"
 )
 
 func TestCallsDuringAndAfterClose(t *testing.T) {
@@ -27,8 +28,8 @@ func TestCallsDuringAndAfterClose(t *testing.T) {
 		})
 		wantClosed(t, s)
 	}
-	for runtime.NumGoroutine() > goroutines { // a loader may still be on its way out
-		time.Sleep(time.Millisecond)
+	if !testenv.CollectUntil(func() bool { return runtime.NumGoroutine() <= goroutines }) { // a loader may still be on its way out
+		t.Errorf("%d goroutines have become %d", goroutines, runtime.NumGoroutine())
 	}
 }
 
@@ -49,12 +50,11 @@ func wantClosed(t *testing.T, s store) {
 	_, absent := s.SetIfAbsent(1, 1, 1)
 	_, update := s.Update(1, 1, func(uint64, bool) (uint64, cache.Action) { return 1, cache.Store })
 	_, load := s.GetOrLoad(t.Context(), 1, loadOf(1))
-	full := s
-	_, slid := full.getAndTouch(1, 1)
-	if _, opened := full.stream(1); slid || opened || full.has(1) || full.purge(1) != 0 || len(slices.Collect(full.keys())) != 0 {
+	_, slid := s.getAndTouch(1, 1)
+	if _, opened := s.stream(1); slid || opened || s.has(1) || s.purge(1) != 0 || len(slices.Collect(s.keys())) != 0 {
 		t.Error("a call found something")
 	}
-	for i, err := range []error{full.resize(1000), full.Reset(), s.Set(1, 1), s.SetTTL(1, 1, 1), s.SetTTL(1, 1, 0), absent, update, load, s.Save(io.Discard), s.Load(new(bytes.Buffer)), s.Close()} {
+	for i, err := range []error{s.resize(1000), s.Reset(), s.Set(1, 1), s.SetTTL(1, 1, 1), s.SetTTL(1, 1, 0), absent, update, load, s.Save(io.Discard), s.Load(new(bytes.Buffer)), s.Close()} {
 		if !errors.Is(err, cache.ErrClosed) {
 			t.Errorf("call %d: got %v, want ErrClosed", i, err)
 		}

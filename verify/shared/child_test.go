@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/offheap/offheap/cache"
@@ -40,6 +41,15 @@ func must[T any](v T, err error) T {
 func check(err error) {
 	if err != nil {
 		panic(err)
+	}
+}
+
+func await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(time.Minute); !happened(); time.Sleep(time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
 	}
 }
 

@@ -58,17 +58,13 @@ func TestProcessesLoadEachKeyOnceThoughTheFirstIsKilled(t *testing.T) {
 		children[i] = s.start(t, "miss", 1+i)
 		defer children[i].end()
 	}
-	for s.arrived.Load() < missers {
-		time.Sleep(time.Millisecond)
-	}
+	await(t, "the children to start", func() bool { return s.arrived.Load() >= missers })
 	if time.Sleep(50 * time.Millisecond); s.calls.Load() != 0 {
 		t.Errorf("%d loads beside a live one", s.calls.Load())
 	}
 	killed := time.Now()
 	victim.end()
-	for s.calls.Load() == 0 {
-		time.Sleep(100 * time.Microsecond)
-	}
+	await(t, "another process to take over", func() bool { return s.calls.Load() > 0 })
 	took := time.Since(killed)
 	if t.Logf("another took over %v after the kill", took); took > 5*time.Second {
 		t.Error("that is as if the load had stalled")

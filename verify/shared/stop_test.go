@@ -52,15 +52,6 @@ func begin(call func()) (returned func() bool) {
 	return done.Load
 }
 
-func await(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for giveUp := time.Now().Add(time.Minute); !happened(); time.Sleep(time.Millisecond) {
-		if time.Now().After(giveUp) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // A stopped process is not taken for dead. It holds up the writes of its key, and no read.
 func TestStopped(t *testing.T) {
 	const leastRefusals = 5 // more than a writer that is not held up has cause for
