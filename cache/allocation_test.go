@@ -116,7 +116,8 @@ func TestHasKeysAndDeletePrefixCopyNoValue(t *testing.T) {
 	}); keys != n+1 || got > n*size/10 {
 		t.Errorf("Keys yields %d keys, and allocates %d bytes", keys, got)
 	}
-	if allocs := testing.AllocsPerRun(1, func() { deleted += c.DeletePrefix([]string{"none/", "b/"}[min(1, keys-n-1)]); keys++ }); deleted != n/2 || allocs > 30 {
+	prefix := "none/" // for the run that warms up, which is not counted
+	if allocs := testing.AllocsPerRun(1, func() { deleted, prefix = deleted+c.DeletePrefix(prefix), "b/" }); deleted != n/2 || allocs > 30 {
 		t.Errorf("DeletePrefix deletes %d keys, and allocates %v times", deleted, allocs)
 	}
 	if s := c.Stats(); s.Hits+s.Misses != 0 || s.Entries != n/2+1 || !c.Has("a/0") || c.Has("b/1") {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -138,22 +137,20 @@ func TestABatchGoesOnForOthersUntilClose(t *testing.T) {
 func TestABatchTakesMemoryInProportionToItsKeys(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		for collide, many := range map[bool]int{false: unlessShort(200_000, 2000), true: 5000} {
-			perKey := func(n int) uint64 {
+			perKey := func(n int) int64 {
 				s, keys := open(t, config{entries: 1000, collide: collide}), make(nums, n)
 				for i := range keys {
 					keys[i] = uint64(i)
 				}
-				var before, after runtime.MemStats
-				runtime.ReadMemStats(&before)
-				_, err := s.loadBatch(t.Context(), keys, func(_ context.Context, missing nums, found foundFunc) error {
-					for _, key := range missing {
-						found(key, 1, time.Hour)
-					}
-					return nil
-				})
-				must(t, err)
-				runtime.ReadMemStats(&after)
-				return (after.TotalAlloc - before.TotalAlloc) / uint64(n)
+				return allocated(func() {
+					_, err := s.loadBatch(t.Context(), keys, func(_ context.Context, missing nums, found foundFunc) error {
+						for _, key := range missing {
+							found(key, 1, time.Hour)
+						}
+						return nil
+					})
+					must(t, err)
+				}) / int64(n)
 			}
 			if few, many := perKey(500), perKey(many); many > few*3/2 {
 				t.Errorf("collide %v: %d bytes a key in a small batch, and %d in a large one", collide, few, many)

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"runtime"
 	"testing"
-	"time"
 
 	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
@@ -15,10 +14,8 @@ import (
 // wantMappings gives the collector time to unmap all but so many of a system's mappings.
 func wantMappings(t *testing.T, system *testenv.System, most int) {
 	t.Helper()
-	for start := time.Now(); system.Live() > most; time.Sleep(time.Millisecond) {
-		if runtime.GC(); time.Since(start) > 20*time.Second {
-			t.Fatalf("%d mappings are left, want %d", system.Live(), most)
-		}
+	if !testenv.CollectUntil(func() bool { return system.Live() <= most }) {
+		t.Fatalf("%d mappings are left, want %d", system.Live(), most)
 	}
 }
 
