@@ -97,4 +97,4 @@ func (c *Cache) SaveFile(path string) error { return snapshot.WriteFile(path, c.
 // refuses a planted path as SaveFile does.
 func (c *Cache) LoadFile(path string) error { return snapshot.ReadFile(path, c.Load) }
 
-const cacheLayout = "bytes"
+var cacheLayout = snapshot.Layout{Kinds: "bytes"}

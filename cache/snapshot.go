@@ -27,7 +27,7 @@ type saver struct {
 	start expiry.Deadline
 }
 
-func newSaver(w io.Writer, clock *expiry.Clock, layout string) saver {
+func newSaver(w io.Writer, clock *expiry.Clock, layout snapshot.Layout) saver {
 	return saver{snapshot.NewWriter(w, layout, wallClock()), clock.Now()}
 }
 
@@ -53,7 +53,7 @@ func (s *saver) finish(closed bool) error {
 
 // restore calls add for each entry of a snapshot that has time left. It tells
 // prefetch of most keys a little before, so that their cache misses overlap.
-func restore(from io.Reader, clock *expiry.Clock, prefetch func(key []byte), layout string, maxKeyBytes int64, add func(*snapshot.Reader, snapshot.Entry, expiry.Deadline) error) error {
+func restore(from io.Reader, clock *expiry.Clock, prefetch func(key []byte), layout snapshot.Layout, maxKeyBytes int64, add func(*snapshot.Reader, snapshot.Entry, expiry.Deadline) error) error {
 	r, err := snapshot.NewReader(from, layout)
 	if err != nil {
 		return err

@@ -194,9 +194,9 @@ func TestForeignSnapshots(t *testing.T) {
 	must(t, c.Load(bytes.NewReader(framed(1, []byte(streamStart+"\x01\x01\x02\x00kvv\x00")))))
 	wantValue(t, c, "k", []byte("vv"))
 
-	newer := c.Load(bytes.NewReader(framed(2, nil)))
+	newer := c.Load(bytes.NewReader(framed(3, nil)))
 	wantIs(t, newer, cache.ErrIncompatible)
-	wantError(t, newer, "version 2 is newer")
+	wantError(t, newer, "version 3 is newer")
 	wantError(t, c.Load(strings.NewReader("these are not the bytes of a snapshot")), "does not begin")
 
 	ints := newTable(t, cache.TableOptions[int, int]{MaxEntries: 1})
@@ -291,7 +291,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add([]byte(streamStart + "\x01\x01\x02\x00kvv\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c := newCache(t, cache.Options{MaxBytes: 64 << 10})
-		for _, file := range [][]byte{data, framed(1, data)} {
+		for _, file := range [][]byte{data, framed(1, data), framed(2, data)} {
 			for _, err := range []error{c.Load(bytes.NewReader(file)), table.Load(bytes.NewReader(file))} {
 				if err != nil && !errors.Is(err, cache.ErrCorrupt) && !errors.Is(err, cache.ErrIncompatible) {
 					t.Fatal(err)

@@ -34,8 +34,9 @@ func (t *Table[K, V]) Save(w io.Writer) error {
 }
 
 // Load adds the entries of a snapshot; see [Cache.Load]. The key and value types
-// must be laid out in memory as those of the table that was saved, whatever
-// their names. A NoEvict table skips the entries that it has no room for.
+// must be laid out in memory as those of the table that was saved. They and
+// their fields may have new names, but a field that has moved is [ErrIncompatible].
+// A NoEvict table skips the entries that it has no room for.
 func (t *Table[K, V]) Load(r io.Reader) error {
 	e := t.current.Load()
 	if e.Closed() {
@@ -71,6 +72,8 @@ func (t *Table[K, V]) SaveFile(path string) error { return snapshot.WriteFile(pa
 // LoadFile is Load from a file. See [Cache.LoadFile].
 func (t *Table[K, V]) LoadFile(path string) error { return snapshot.ReadFile(path, t.Load) }
 
-func tableLayout[K comparable, V any]() string {
-	return layout.Describe[K]() + " -> " + layout.Describe[V]()
+func tableLayout[K comparable, V any]() snapshot.Layout {
+	key, keyFields := layout.Describe[K]()
+	value, valueFields := layout.Describe[V]()
+	return snapshot.Layout{Kinds: key + " -> " + value, Fields: append(keyFields, valueFields...)}
 }

@@ -105,30 +105,32 @@ func plain(t reflect.Type) bool {
 //	le {0:[16]uint8 16:uint16}18
 //
 // It gives the byte order, then the kinds, with each field's offset and each
-// struct's size. Names and blank fields are left out, and int, uint and uintptr
-// appear as the sized kind that they equal. Snapshots store this text, so its
-// form must not change.
-func Describe[T any]() string {
+// struct's size. Blank fields are left out, and int, uint and uintptr appear as
+// the sized kind that they equal. The fields' names come apart, in the same order.
+// Snapshots store both, so their form must not change.
+func Describe[T any]() (kinds string, names []string) {
 	order := "be "
 	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
 		order = "le "
 	}
-	return order + describe(reflect.TypeFor[T]())
+	kinds = order + describe(reflect.TypeFor[T](), &names)
+	return kinds, names
 }
 
-func describe(t reflect.Type) string {
+func describe(t reflect.Type, names *[]string) string {
 	switch t.Kind() {
 	case reflect.Int:
 		return fmt.Sprint("int", t.Bits())
 	case reflect.Uint, reflect.Uintptr:
 		return fmt.Sprint("uint", t.Bits())
 	case reflect.Array:
-		return fmt.Sprintf("[%d]%s", t.Len(), describe(t.Elem()))
+		return fmt.Sprintf("[%d]%s", t.Len(), describe(t.Elem(), names))
 	case reflect.Struct:
 		var fields []string
 		for i := range t.NumField() {
 			if f := t.Field(i); f.Name != "_" && f.Type.Size() > 0 {
-				fields = append(fields, fmt.Sprintf("%d:%s", f.Offset, describe(f.Type)))
+				*names = append(*names, f.Name)
+				fields = append(fields, fmt.Sprintf("%d:%s", f.Offset, describe(f.Type, names)))
 			}
 		}
 		return fmt.Sprintf("{%s}%d", strings.Join(fields, " "), t.Size())

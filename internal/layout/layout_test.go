@@ -75,12 +75,17 @@ func TestPlain(t *testing.T) {
 	}
 }
 
+func describe[T any]() string {
+	kinds, names := layout.Describe[T]()
+	return strings.Join(append([]string{kinds}, names...), " ")
+}
+
 func TestDescribe(t *testing.T) {
 	for want, got := range map[string]string{
-		"[2]{0:uint8 4:uint32}8":              layout.Describe[[2]padded](),
-		"{4:float32}8":                        layout.Describe[struct{ _, F float32 }](),
-		"int64":                               layout.Describe[time.Duration](),
-		fmt.Sprint("[1]int", strconv.IntSize): layout.Describe[[1]int](),
+		"[2]{0:uint8 4:uint32}8 A B":          describe[[2]padded](),
+		"{4:float32}8 F":                      describe[struct{ _, F float32 }](),
+		"int64":                               describe[time.Duration](),
+		fmt.Sprint("[1]int", strconv.IntSize): describe[[1]int](),
 	} {
 		if got != "le "+want && got != "be "+want {
 			t.Errorf("got %q, want %q after the byte order", got, want)

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	magic   = "\x89offheap"
-	version = 1
+	magic         = "\x89offheap"
+	latestVersion = 2
 
 	preambleBytes    = len(magic) + 4 + 4
 	blockHeaderBytes = 4 + 4 + 4
@@ -45,7 +45,7 @@ type blockWriter struct {
 	err error
 }
 
-func newBlockWriter(w io.Writer) blockWriter {
+func newBlockWriter(w io.Writer, version uint32) blockWriter {
 	_, err := w.Write(preamble(version))
 	return blockWriter{w: w, buf: make([]byte, blockHeaderBytes, blockHeaderBytes+maxBlockBytes), err: err}
 }
@@ -59,6 +59,10 @@ func (w *blockWriter) write(b []byte) {
 		}
 		w.flush()
 	}
+}
+
+func (w *blockWriter) text(s string) {
+	w.write(append(binary.AppendUvarint(nil, uint64(len(s))), s...))
 }
 
 func (w *blockWriter) flush() {
@@ -96,23 +100,24 @@ func (r *blockReader) damaged(what string) error {
 	return fmt.Errorf("%w: damaged before byte %d: %s", ErrCorrupt, r.offset, what)
 }
 
-func (r *blockReader) start() error {
+// start reads the preamble.
+func (r *blockReader) start() (version uint32, err error) {
 	r.buf = make([]byte, maxBlockBytes)
 	got := r.buf[:preambleBytes]
 	if err := r.readFull(got); err != nil {
-		return err
+		return 0, err
 	}
-	v := le.Uint32(got[len(magic):])
-	want := preamble(v)
+	version = le.Uint32(got[len(magic):])
+	want := preamble(version)
 	switch sameMagic, sameSum := string(got[:len(magic)]) == magic, string(got[12:]) == string(want[12:]); {
 	case !sameMagic && !sameSum:
-		return fmt.Errorf("%w: it does not begin as a snapshot does", ErrCorrupt)
-	case !sameMagic || !sameSum || v == 0:
-		return r.damaged("the preamble's checksum is wrong")
-	case v > version:
-		return fmt.Errorf("%w: format version %d is newer than this library's, %d", ErrIncompatible, v, version)
+		return 0, fmt.Errorf("%w: it does not begin as a snapshot does", ErrCorrupt)
+	case !sameMagic || !sameSum || version == 0:
+		return 0, r.damaged("the preamble's checksum is wrong")
+	case version > latestVersion:
+		return 0, fmt.Errorf("%w: format version %d is newer than this library's, %d", ErrIncompatible, version, latestVersion)
 	}
-	return nil
+	return version, nil
 }
 
 func (r *blockReader) nextBlock() error {
@@ -170,4 +175,14 @@ func (r *blockReader) number() (int64, error) {
 		}
 	}
 	return 0, r.damaged("a number is too long")
+}
+
+// text reads a number, and then that many bytes. It allocates only for those that are there.
+func (r *blockReader) text() (string, error) {
+	n, err := r.number()
+	if err != nil {
+		return "", err
+	}
+	b, err := io.ReadAll(io.LimitReader(r, n))
+	return string(b), err
 }

@@ -9,15 +9,13 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
 // PieceBytes is how much of a value is written at once. A longer value can be
 // withdrawn between two pieces, so that its writer need never hold all of it.
 const PieceBytes = 1 << 20
-
-// maxLayoutBytes bounds what a reader allocates to report another layout.
-const maxLayoutBytes = 1 << 10
 
 // The byte before each entry and each later piece, and at the end.
 const (
@@ -40,10 +38,13 @@ type Entry struct {
 type Writer struct{ blocks blockWriter }
 
 // NewWriter begins a snapshot of entries that have the given layout.
-func NewWriter(w io.Writer, layout string, start time.Time) *Writer {
-	sw := &Writer{newBlockWriter(w)}
-	header := append(binary.AppendUvarint(nil, uint64(len(layout))), layout...)
-	sw.blocks.write(le.AppendUint64(header, uint64(start.UnixNano())))
+func NewWriter(w io.Writer, layout Layout, start time.Time) *Writer {
+	sw := &Writer{newBlockWriter(w, layout.version())}
+	sw.blocks.text(layout.Kinds)
+	if layout.version() >= 2 {
+		sw.blocks.text(strings.Join(layout.Fields, " "))
+	}
+	sw.blocks.write(le.AppendUint64(nil, uint64(start.UnixNano())))
 	return sw
 }
 
@@ -87,22 +88,25 @@ type Reader struct {
 	rest   int64 // and of the value after it
 }
 
-// NewReader opens a snapshot, which must have the given layout.
-func NewReader(r io.Reader, layout string) (*Reader, error) {
+// NewReader opens a snapshot, whose entries must mean the same under the given layout.
+func NewReader(r io.Reader, layout Layout) (*Reader, error) {
 	sr := &Reader{blocks: blockReader{r: r}}
-	if err := sr.blocks.start(); err != nil {
-		return nil, err
-	}
-	n, err := sr.blocks.number()
+	version, err := sr.blocks.start()
 	if err != nil {
 		return nil, err
 	}
-	saved := make([]byte, min(n, int64(max(len(layout), maxLayoutBytes))))
-	if _, err := io.ReadFull(&sr.blocks, saved); err != nil {
-		return nil, err
+	var saved Layout
+	saved.Kinds, err = sr.blocks.text()
+	if err == nil && version >= 2 {
+		var names string
+		names, err = sr.blocks.text()
+		saved.Fields = strings.SplitN(names, " ", len(layout.Fields))
 	}
-	if n != int64(len(layout)) || string(saved) != layout {
-		return nil, fmt.Errorf("%w: it was saved with the layout %q, not %q", ErrIncompatible, saved, layout)
+	if err == nil {
+		err = layout.accepts(saved)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var start [8]byte
 	if _, err := io.ReadFull(&sr.blocks, start[:]); err != nil {

@@ -13,7 +13,7 @@ import (
 func TestUpcomingNamesTheNextKeys(t *testing.T) {
 	var file bytes.Buffer
 	var keys [][]byte
-	w := NewWriter(&file, "bytes", time.Unix(0, 0))
+	w := NewWriter(&file, Layout{Kinds: "bytes"}, time.Unix(0, 0))
 	for i := range 2000 { // many blocks, so some entries straddle two
 		key, value := fmt.Append(nil, i), make([]byte, i%300)
 		w.Begin(Entry{int64(len(key)), int64(len(value)), time.Duration(i)}, key, value)
@@ -22,7 +22,7 @@ func TestUpcomingNamesTheNextKeys(t *testing.T) {
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
-	r, err := NewReader(&file, "bytes")
+	r, err := NewReader(&file, Layout{Kinds: "bytes"})
 	if err != nil {
 		t.Fatal(err)
 	}
