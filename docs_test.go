@@ -57,3 +57,41 @@ func compileProgram(t *testing.T, src []byte) {
 	}
 	runGo(t, "build", "-o", os.DevNull, file)
 }
+
+var (
+	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.*)`)
+	unsaid  = regexp.MustCompile(`[^\w -]`) // in an anchor
+)
+
+func TestManualLinks(t *testing.T) {
+	pages, _ := filepath.Glob("docs/*.md")
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "bench/README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Error(err)
+		}
+		for _, m := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(string(text), ""), -1) {
+			target, anchor := page, m[2]
+			if m[1] != "" {
+				target = filepath.Join(filepath.Dir(page), m[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(t, target), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
+}
+
+func anchors(t *testing.T, page string) (names []string) {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Error(err)
+	}
+	for _, m := range heading.FindAllStringSubmatch(string(text), -1) {
+		names = append(names, strings.ReplaceAll(unsaid.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))
+	}
+	return names
+}

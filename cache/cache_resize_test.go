@@ -109,7 +109,7 @@ func TestCacheResizesBetweenAnySizes(t *testing.T) {
 	}
 }
 
-func TestResizeTunesTheIndex(t *testing.T) {
+func TestEntriesFillTheBudgetAfterAResize(t *testing.T) {
 	if testing.Short() {
 		t.Skip("fills 64 MiB four times")
 	}
@@ -127,7 +127,7 @@ func TestResizeTunesTheIndex(t *testing.T) {
 	}
 }
 
-func TestResizeDoesNotTuneToAFewEntries(t *testing.T) {
+func TestOneLargeEntryDoesNotStarveTheResizedIndex(t *testing.T) {
 	c := newCache(t, cache.Options{MaxBytes: 1 << 20})
 	must(t, errors.Join(c.Set("large", noiseOf(0, 100_000)), c.Resize(2<<20)))
 	if pour(t, c, 1<<20, noise(), fixed(124)); c.Stats().Evictions > 0 {

@@ -3,6 +3,7 @@ package cache_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -47,7 +48,10 @@ func holdLoad(ctx context.Context, s store) *heldLoad {
 }
 
 func awaitWaiters(s store, n int64) {
-	for s.Waiters() != n {
+	for spins := 0; s.Waiters() != n; spins++ { // a bubble's clock would stand still
+		if spins == 200_000_000 {
+			panic(fmt.Sprintf("%d callers wait, want %d", s.Waiters(), n))
+		}
 		runtime.Gosched()
 	}
 }
