@@ -66,7 +66,7 @@ var (
 
 func TestManualLinks(t *testing.T) {
 	pages, _ := filepath.Glob("docs/*.md")
-	for _, page := range append(pages, "README.md", "CHANGELOG.md", "bench/README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "bench/README.md", "cache/internal/README.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Error(err)

@@ -1,6 +1,6 @@
 // Package load shares the loads of one Cache or Table among its callers, and
 // keeps a loaded value from overwriting a newer write.
-// docs/engine-glossary.md has its words.
+// ../README.md has its words.
 //
 // No mutex here is held with another, or across an operation of package atomics,
 // so the schedule explorer never stops a thread that holds one. The exception is a

@@ -1,5 +1,5 @@
 // Package log is the Cache's engine: an index of cache-line buckets over a log of
-// records, all in one mapping and linked by offsets. docs/engine-glossary.md has its words.
+// records, all in one mapping and linked by offsets. ../README.md has its words.
 //
 // Four packages own the parts: record the bytes, index the buckets, space the segments,
 // and roster the members. This one has the calls that need several of them.

@@ -1,6 +1,6 @@
 // Package table is the engine of cache.Table: a hash table that keeps its entries
 // in its buckets, so that a read waits for one cache miss.
-// docs/engine-glossary.md has its words.
+// ../README.md has its words.
 //
 // # Reads
 //
