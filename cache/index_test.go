@@ -110,6 +110,23 @@ func TestLargeValuesGetTheRoomOfAnIndexThatIsNoLongerNeeded(t *testing.T) {
 	}
 }
 
+// The room that a large write makes must not all go to the index. A shared cache would take that for damage.
+func TestALargeWriteGetsItsRoomWhileTheIndexGrows(t *testing.T) {
+	for _, budget := range []int64{4 << 20, int64(unlessShort(32<<20, 8<<20))} {
+		c := openFile(t, cachePath(t), cache.Options{MaxBytes: budget})
+		large := noiseOf(0, int(budget/256))
+		for i := range int(budget / 1000) { // which fills the log with garbage
+			must(t, c.Set("large", large[:1000+i%2]))
+		}
+		for key := range uint64(budget / 100) {
+			if must(t, c.Set(numbered(key), nil)); key%100 == 0 {
+				must(t, c.Set("large", large))
+			}
+		}
+		noError(t, c.Audit(), c.Close())
+	}
+}
+
 func TestAResizeAmongLargeValuesLeavesRoomForSmallOnes(t *testing.T) {
 	budget := int64(unlessShort(32<<20, 4<<20))
 	c := newCache(t, cache.Options{MaxBytes: budget / 2})

@@ -231,6 +231,36 @@ func TestDamageCausesNoCrashOrHang(t *testing.T) {
 	t.Run("shortage beside a lane that is never let go", func(t *testing.T) { surviveDamage(t, sound, 435) })
 }
 
+// A lease is evicted by its owner, which must not be the only way to its slot.
+func TestALeaseWithADamagedOwnerMakesRoom(t *testing.T) {
+	const prefix = "keys with one long prefix collide "
+	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10, Hash: cache.PrefixHash}
+	c := openFile(t, path, o)
+	for i := 1000; c.Stats().IndexEvictions == 0; i++ {
+		noError(t, c.Set(fmt.Sprint(prefix, i), damageFiller[:20]))
+	}
+	noError(t, c.Close())
+	b := fileBytes(t, path)
+	for rest := b; bytes.Contains(rest, []byte(prefix)); {
+		const leaseOf64Bytes = 3<<30 | 64
+		at := bytes.Index(rest, []byte(prefix))
+		binary.NativeEndian.PutUint32(rest[at-4:], leaseOf64Bytes)
+		rest = rest[at+len(prefix):]
+	}
+	path = fileWith(t, b)
+	adopt(t, path)
+	c = openFile(t, path, o)
+	defer time.AfterFunc(time.Minute, func() { panic("a load has not returned") }).Stop()
+	var keys []string // more than the index has room for
+	for i := range 500 {
+		keys = append(keys, fmt.Sprint(prefix, i))
+	}
+	_, err := c.GetOrLoadBatch(t.Context(), nil, keys, make([][]byte, len(keys)), func(context.Context, []string, func(string, []byte, time.Duration)) error {
+		return nil
+	})
+	noError(t, err)
+}
+
 // A page that starts on the wrong line has buckets where the index expects none.
 func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
 	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}

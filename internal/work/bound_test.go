@@ -260,6 +260,32 @@ func TestAChangeOfSizeDoesBoundedWork(t *testing.T) {
 	}
 }
 
+// A large write makes room for its own bytes, and not for all the pages that the index has asked for.
+func TestLargeWritesDoBoundedWorkWhileTheIndexGrows(t *testing.T) {
+	for seed := range *seeds / 3 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 26)), bound: cacheBound}
+			r.processors = pick(r.rand, 2, 16, 64)
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(r.processors))
+			budget, p := pick(r.rand, 2<<20, 32<<20), []cache.Policy{cache.Adaptive, cache.Popular, cache.FIFO}[seed%3]
+			r.subject = cacheSubject(must(cache.New(cache.Options{MaxBytes: int64(budget), Policy: p, Clock: r.clock, Memory: smallPages})))
+			defer r.close()
+			r.phase = fmt.Sprintf("%v, %d processors, %d MiB", p, r.processors, budget>>20)
+			r.size = func(uint64) int { return 16 + int(r.next%2) }
+			for r.next = 0; r.next < uint64(budget/24); r.next++ { // which fills the log with garbage
+				r.write(0, cache.Forever)
+			}
+			r.room, r.size = uint64(budget/100), func(key uint64) int {
+				if key%1000 == 0 {
+					return budget / 512
+				}
+				return 16
+			}
+			r.add(1, forever)
+		})
+	}
+}
+
 func TestATablesCallsDoBoundedWork(t *testing.T) {
 	forSeeds(t, func(r *run, p cache.Policy, scale int) string {
 		o := cache.TableOptions[uint64, uint64]{MaxEntries: scale * pick(r.rand, 3000, 10_000), Policy: p, Clock: r.clock, Memory: smallPages}

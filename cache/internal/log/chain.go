@@ -89,9 +89,14 @@ func (c *change) extend(w *writer, last space.ID) (space.ID, error) {
 	if c.restoring {
 		floor = l.reserve
 	}
-	for w.lockLane() && l.state.Load() == open {
-		err := resizer{w, c.restoring}.workForChunk()
-		if err == nil {
+	// The index has one turn, or it would take each segment that is freed until it had all its pages.
+	for hadTurn := false; w.lockLane() && l.state.Load() == open; {
+		var err error
+		if !hadTurn {
+			err = resizer{w, c.restoring}.workForChunk()
+			hadTurn = err == nil
+		}
+		for err == nil { // with the lane kept, so that its next holder does not get the room
 			id := c.addChunk(w, last, floor)
 			if id != 0 {
 				w.unlock()

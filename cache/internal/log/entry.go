@@ -248,6 +248,9 @@ func (w *writer) vacancy(order uint32) (place *index.Place, evicted bool) {
 func (w *writer) evictForIndex(e *index.Entry) {
 	if e.Shape.IsLease() {
 		w.dropKey(w.log.data.OwnerAt(e.Slot.Location()), engine.Evicted)
+		if e.Place.Load().Same(e.Slot) { // its owner is damaged
+			w.clearSlot(e, 0, false)
+		}
 		return
 	}
 	cause := engine.Evicted.Unless(w.expired(e.Deadline))
