@@ -261,6 +261,26 @@ func TestALeaseWithADamagedOwnerMakesRoom(t *testing.T) {
 	noError(t, err)
 }
 
+// Each page that the index does not have would be read as its first.
+func TestAScanGoesThroughNoMorePagesThanAFileCanHave(t *testing.T) {
+	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}
+	c := openFile(t, path, o)
+	entries := refill(t, c, 1, 100)
+	noError(t, c.Close())
+	b := fileBytes(t, path)
+	f, err := layout2.Parse(b)
+	noError(t, err)
+	binary.NativeEndian.PutUint64(f.Index, 0xffff_ffff) // its shape
+	path = fileWith(t, b)
+	adopt(t, path)
+	yielded := 0
+	for range openFile(t, path, o).Keys() {
+		if yielded++; yielded > int(f.Header.MaxPages)*entries {
+			t.Fatalf("%d keys, of %d entries", yielded, entries)
+		}
+	}
+}
+
 // A page that starts on the wrong line has buckets where the index expects none.
 func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
 	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}

@@ -22,7 +22,6 @@ type Index struct {
 	segments           []byte
 	lists              skiplist.Lists
 	data               record.Data
-	maxListSteps       int
 }
 
 // Init allocates from a, and changes none of its bytes. It is given the tables of the pages of
@@ -32,7 +31,7 @@ func (x *Index) Init(a *arena.Arena, p *record.Plan, data record.Data, buckets, 
 	*x = Index{
 		pages: buckets, pageBuckets: uint64(p.PageBuckets),
 		lastPage: Address(p.Segments-1) * lines, lineMask: lines - 1, segments: data.BytesAt(0, int(p.Segments*p.SegmentBytes)),
-		data: data, maxListSteps: int(min(p.Cells, 1<<24)+1) * skiplist.MaxLevels,
+		data: data,
 	}
 	x.lists = skiplist.InPages(wordsOf(x.segments), cells, p.PageCells(), p.Cells, int(p.Levels), mode)
 	x.state, err = arena.Make[state](a)
@@ -152,7 +151,7 @@ again:
 		return false
 	}
 	list, p := x.List(a), skiplist.Probe{View: e.View}
-	for c := list.Next(&p, o.Order); c != 0 && !p.Lost && p.Steps <= x.maxListSteps; c = list.Next(&p, o.Order) {
+	for c := list.Next(&p, o.Order); c != 0 && !p.Lost; c = list.Next(&p, o.Order) {
 		if s := x.Cell(c).Load(); s.MayHold(o.Hash) {
 			e.View = p.View
 			if x.load(x.Cell(c), s, c, e) && wanted() {

@@ -90,8 +90,10 @@ func (x *Index) Bound(a Address) Address {
 }
 
 // Buckets returns how many there are in so many pages. In order of their hashes, they have
-// numbers from 0.
-func (x *Index) Buckets(pages int64) uint64 { return uint64(max(1, pages)) * x.pageBuckets }
+// numbers from 0. A damaged shape may name more pages than the table has.
+func (x *Index) Buckets(pages int64) uint64 {
+	return uint64(max(1, min(pages, int64(len(x.pages))))) * x.pageBuckets
+}
 
 // numberOf returns the number of a hash's bucket, out of n.
 func numberOf(hash, n uint64) uint64 {

@@ -140,6 +140,23 @@ type Probe struct {
 
 	last   Cell
 	sought bool // last is past the root
+	// mark is where the probe was when its moves were last a power of two.
+	mark  Cell
+	moves uint32
+}
+
+// move reports false if the probe has gone round a cycle, which only damaged or released memory
+// has. By Brent's method, that takes at most three times as many moves as there are cells to meet.
+func (p *Probe) move(to Cell) bool {
+	if to == p.mark {
+		return false
+	}
+	p.last = to
+	p.moves++
+	if p.moves&(p.moves-1) == 0 {
+		p.mark = to
+	}
+	return true
 }
 
 // Next returns the next cell that may hold a key of the given order, or none. It
@@ -164,8 +181,7 @@ func (l List) From(p *Probe, order uint32) (Cell, uint32) {
 	if !p.sought {
 		level, p.sought = l.levels-1, true
 	}
-	// A probe of a sound list meets a cell at most once on each level.
-	for limit := l.levels * (int(l.count) + 1); p.Steps < limit; {
+	for {
 		c := l.follow(l.link(p.last, level))
 		var found uint32
 		if c != 0 {
@@ -173,20 +189,19 @@ func (l List) From(p *Probe, order uint32) (Cell, uint32) {
 			p.Steps++
 		}
 		p.Lost = !p.View.Keep() //guard:list-probe
-		if p.Lost {
-			break
-		}
 		switch {
+		case p.Lost:
+			return 0, 0
 		case c != 0 && found < order:
-			p.last = c
+			if !p.move(c) {
+				return 0, 0
+			}
 		case level > 0:
 			level--
-		case c == 0:
+		case c == 0 || !p.move(c):
 			return 0, 0
 		default:
-			p.last = c
 			return c, found
 		}
 	}
-	return 0, 0
 }

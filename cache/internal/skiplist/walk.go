@@ -26,16 +26,14 @@ func (l List) Walk(visit func(Cell, *Probe) bool, end func(stands bool)) {
 		}
 		stands = visit(root, &p)
 	}
-	run, visits := uint32(0), Cell(0)
-	for visits <= l.count {
+	for run := uint32(0); ; {
 		c, order := l.From(&p, run)
 		if c != 0 && order != run {
 			end(true)
-			run, visits = order, 0
+			run = order
 		}
 		if p.Lost || c != 0 && !visit(c, &p) {
 			end(false) //guard:list-walk
-			visits = 0
 			if start() == 0 {
 				return
 			}
@@ -44,7 +42,6 @@ func (l List) Walk(visit func(Cell, *Probe) bool, end func(stands bool)) {
 		if c == 0 {
 			break
 		}
-		visits++
 	}
 	end(true)
 }
