@@ -237,53 +237,53 @@ func TestACachesCallsDoBoundedWork(t *testing.T) {
 	})
 }
 
-// The index grows and shrinks as the entries turn from small to large and back.
-func TestAChangeOfSizeDoesBoundedWork(t *testing.T) {
+// forCaches plays each seed on an empty Cache with one of the budgets.
+func forCaches(t *testing.T, stream uint64, budgets []int, play func(r *run, budget int)) {
 	for seed := range *seeds / 3 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 25)), bound: cacheBound}
+			r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), stream)), bound: cacheBound}
 			r.processors = pick(r.rand, 2, 16, 64)
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(r.processors))
-			budget, p := pick(r.rand, 1<<20, 16<<20), []cache.Policy{cache.Adaptive, cache.Popular, cache.FIFO}[seed%3]
+			budget, p := pick(r.rand, budgets...), []cache.Policy{cache.Adaptive, cache.Popular, cache.FIFO}[seed%3]
+			t.Logf("%v, %d processors, %d MiB", p, r.processors, budget>>20)
 			r.subject = cacheSubject(must(cache.New(cache.Options{MaxBytes: int64(budget), Policy: p, Clock: r.clock, Memory: smallPages})))
 			defer r.close()
-			for i := range 4 {
-				size := pick(r.rand, 16, 50, 128)
-				if i%2 == 0 {
-					size = pick(r.rand, 1000, 5000, budget/64)
-				}
-				r.phase = fmt.Sprintf("%v, %d processors, %d MiB, size %d of 4", p, r.processors, budget>>20, i+1)
-				r.room, r.size = uint64(budget/(size+24)), func(uint64) int { return size }
-				r.add(1.3, forever)
-			}
+			play(r, budget)
 		})
 	}
 }
 
+// The index grows and shrinks as the entries turn from small to large and back.
+func TestAChangeOfSizeDoesBoundedWork(t *testing.T) {
+	forCaches(t, 25, []int{1 << 20, 16 << 20}, func(r *run, budget int) {
+		for i := range 4 {
+			size := pick(r.rand, 16, 50, 128)
+			if i%2 == 0 {
+				size = pick(r.rand, 1000, 5000, budget/64)
+			}
+			r.phase = fmt.Sprintf("size %d of 4", i+1)
+			r.room, r.size = uint64(budget/(size+24)), func(uint64) int { return size }
+			r.add(1.3, forever)
+		}
+	})
+}
+
 // A large write makes room for its own bytes, and not for all the pages that the index has asked for.
 func TestLargeWritesDoBoundedWorkWhileTheIndexGrows(t *testing.T) {
-	for seed := range *seeds / 3 {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r := &run{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 26)), bound: cacheBound}
-			r.processors = pick(r.rand, 2, 16, 64)
-			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(r.processors))
-			budget, p := pick(r.rand, 2<<20, 32<<20), []cache.Policy{cache.Adaptive, cache.Popular, cache.FIFO}[seed%3]
-			r.subject = cacheSubject(must(cache.New(cache.Options{MaxBytes: int64(budget), Policy: p, Clock: r.clock, Memory: smallPages})))
-			defer r.close()
-			r.phase = fmt.Sprintf("%v, %d processors, %d MiB", p, r.processors, budget>>20)
-			r.size = func(uint64) int { return 16 + int(r.next%2) }
-			for r.next = 0; r.next < uint64(budget/24); r.next++ { // which fills the log with garbage
-				r.write(0, cache.Forever)
+	forCaches(t, 26, []int{2 << 20, 32 << 20}, func(r *run, budget int) {
+		r.phase, r.size = "garbage", func(uint64) int { return 16 + int(r.next%2) }
+		for ; r.next < uint64(budget/24); r.next++ {
+			r.write(0, cache.Forever)
+		}
+		r.phase, r.room = "growth", uint64(budget/100)
+		r.size = func(key uint64) int {
+			if key%1000 == 0 {
+				return budget / 512
 			}
-			r.room, r.size = uint64(budget/100), func(key uint64) int {
-				if key%1000 == 0 {
-					return budget / 512
-				}
-				return 16
-			}
-			r.add(1, forever)
-		})
-	}
+			return 16
+		}
+		r.add(1, forever)
+	})
 }
 
 func TestATablesCallsDoBoundedWork(t *testing.T) {

@@ -62,9 +62,9 @@ func TestLookupsAreLogarithmic(t *testing.T) {
 // Released pages may hold anything, such as links that form cycles. The work then depends on
 // the cells that are linked, and not on how many there are.
 func TestReadersEndWhateverTheMemoryHolds(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(600) {
 		const cells = 8
-		r, s := rand.New(rand.NewPCG(seed, 2)), newSet(nil, cells<<(seed/150*8), 1+int(seed%MaxLevels))
+		r, s := rand.New(rand.NewPCG(seed, 2)), newSet(nil, cells<<(seed/300*8), 1+int(seed%MaxLevels))
 		s.add(key{0, 3, 1})
 		for memory := s.arena.Bytes(0, s.arena.Used()); len(memory) >= 4; memory = memory[4:] {
 			copy(memory, []byte{byte(r.IntN(cells + 2)), 0, 0, byte(r.IntN(20) / 19)})
