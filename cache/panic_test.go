@@ -192,9 +192,9 @@ func TestCacheHoldsNothingWhenTheClockPanics(t *testing.T) {
 }
 
 func TestTableHoldsNothingWhenTheClockPanics(t *testing.T) {
-	for _, noEvict := range []bool{false, true} {
+	for _, o := range []struct{ noEvict, owned bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
 		readsLeft, panicked := -1, 0
-		s := newTable(t, cache.TableOptions[uint64, uint64]{MaxEntries: 2, NoEvict: noEvict, Clock: func() time.Duration {
+		s := newTable(t, cache.TableOptions[uint64, uint64]{MaxEntries: 2, NoEvict: o.noEvict, SingleOwner: o.owned, Clock: func() time.Duration {
 			if readsLeft--; readsLeft == -1 {
 				panic(errPanic)
 			}

@@ -15,6 +15,7 @@
 // A write takes a seat, its home's latch and, for a new key, a lane and its victim's
 // latch. It only ever tries for them: if one is taken, it lets go of the others and
 // starts again. Nobody waits, or tells the user of a removal, while holding anything.
+// A single owner takes neither its seat nor its home's latch.
 //
 // A write takes effect with an atomic operation. A plain store would not do even on
 // amd64, where the writer's next read could come before it.

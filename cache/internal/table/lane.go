@@ -92,7 +92,7 @@ func (ls *lanes) endTurn(s *seat) {
 }
 
 func (l *lane) tryLock(m atomics.Mode) bool {
-	return l.lock.Load() == 0 && m.CompareAndSwap(&l.lock, 0, 1) //guard:table-lane
+	return m.IsOwned() || l.lock.Load() == 0 && l.lock.CompareAndSwap(0, 1) //guard:table-lane
 }
 
 // take returns the seat's lane, or else any free one, or nil.

@@ -197,29 +197,37 @@ func (e *Engine[K, V]) attempt(w *write[K, V]) (o outcome) {
 		}
 	}
 	w.n = e.home(w.hash)
-	home, mine := e.bucket(w.n), 0
+	home := e.bucket(w.n)
+	w.home = home
+	if e.Env.Mode.IsOwned() { // so there is nobody to keep out
+		if e.large {
+			e.prefetchForWrite(home)
+		}
+		w.seat, o = &e.seats[0], sealed
+		if e.phase.open() {
+			o = e.apply(w)
+		}
+		runtime.KeepAlive(e)
+		return o
+	}
 	// The home is on its way while the seat is taken. The processor's own seat is most
 	// likely to be free, and in its cache.
-	w.home = home
-	if !e.Env.Mode.IsOwned() {
-		e.prefetchForWrite(home)
-		mine, w.pinned = stripe.Pin(), true
-		if !e.pins {
-			w.unpin()
-		}
-	} else if e.large {
-		e.prefetchForWrite(home)
+	e.prefetchForWrite(home)
+	mine := stripe.Pin()
+	w.pinned = true
+	if !e.pins {
+		w.unpin()
 	}
-	if all := e.seats; uint(mine) < uint(len(all)) && all[mine].tryTake(e.Env.Mode) {
+	if all := e.seats; uint(mine) < uint(len(all)) && all[mine].tryTake(atomics.Shared) {
 		w.seat = &all[mine]
 	} else {
 		w.unpin()
-		w.seat = all.take(e.Env.Mode, mine)
+		w.seat = all.take(atomics.Shared, mine)
 	}
 	o = sealed
 	if e.phase.open() {
 		o = busy
-		if home.latch.TryLock(e.Env.Mode, writing) {
+		if home.latch.TryLock(atomics.Shared, writing) {
 			// A writer that came later may have gone by to the successor.
 			o = sealed
 			if e.phase.open() { //guard:table-seal
@@ -352,7 +360,7 @@ func (e *Engine[K, V]) now(w *write[K, V]) expiry.Deadline {
 	if w.now != unread {
 		return w.now
 	}
-	if e.Env.Clock.MayPanic() {
+	if e.Env.Clock.MayPanic() && !e.Env.Mode.IsOwned() {
 		defer func() {
 			if w.now == unread {
 				w.home.latch.Unlock()
@@ -394,7 +402,9 @@ func (e *Engine[K, V]) rewrite(w *write[K, V], b *bucket, s slot, value *V) {
 	if w.due != expiry.Never || e.due.inUse() {
 		e.due.set(s, w.due)
 	}
-	w.home.latch.Signal(writing) //guard:spare-reuse
+	if !e.Env.Mode.IsOwned() {
+		w.home.latch.Signal(writing) //guard:spare-reuse
+	}
 }
 
 // A removal is an entry that OnRemove has yet to hear of.
