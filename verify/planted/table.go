@@ -41,7 +41,7 @@ var tableBugs = []bug{
 	plant("Table: no second look at the victim", "TestSchedTable/evictAndDelete",
 		withoutLeft("victim-recheck", token.LAND, 0)),
 	plant("Table: evictUnread takes no second look", "TestSchedTable/unreadDeleted",
-		withoutLeft("unread-recheck", token.LOR, 0)),
+		never("unread-recheck")),
 	plant("Table: evictUnread warns no reader", "TestSchedTable/unreadEvicted",
 		skip("unread-warning")),
 	plant("Table: evictUnread leaves a deadline", "TestSchedTable/unreadTimed",

@@ -222,8 +222,14 @@ func (e hand[K, V]) sweep(w *write[K, V], l *lane, forced bool) bool {
 // expired, and the Window's oldest entry has had no hit and is not listed. It does what
 // leaveWindow, evict and unlink would, or else nothing.
 func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
+	if !e.occupancy.allTaken(e.capacity) {
+		return false
+	}
 	s := e.blocks.first(&l.queues[window])
-	b, i, mode := e.bucket(s.bucket()), s.index(), e.Env.Mode
+	b, i := e.bucket(s.bucket()), s.index()
+	if b.hits[i] != 0 {
+		return false
+	}
 	t, home := b.tag(i), b
 	if !t.atHome() {
 		if t <= listed {
@@ -231,13 +237,19 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 		}
 		home = e.bucket(s.bucket() - t.distance())
 	}
-	if b.hits[i] != 0 || !e.occupancy.allTaken(e.capacity) || !home.latch.TryLock(mode, writing) {
-		return false
+	if !e.Env.Mode.IsOwned() {
+		if !home.latch.TryLock(atomics.Shared, writing) {
+			return false
+		} else if b.tag(i) != t { //guard:unread-recheck
+			home.latch.Unlock()
+			return false
+		}
 	}
-	timed := e.due.inUse()
-	if b.tag(i) != t || timed && e.due.leaves[s].load() <= w.now { //guard:unread-recheck
-		home.latch.Unlock()
-		return false
+	if e.due.inUse() { // as one condition, these compile to more instructions
+		if e.due.leaves[s].load() <= w.now {
+			home.latch.Unlock()
+			return false
+		}
 	}
 	p := e.entry(b, i)
 	var hash uint64
@@ -255,14 +267,14 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 	if !e.inline() {
 		w.node = *b.node(i) + 1
 	}
-	b.retag(mode, i, t, claimed)
+	b.retag(e.Env.Mode, i, t, claimed)
 	home.latch.Invalidate() //guard:unread-warning
-	if timed {
+	if e.due.inUse() {
 		atomics.StoreRelease(&e.due.leaves[s].word, 0) //guard:unread-deadline
 	}
-	b.retag(mode, i, claimed, free)
+	b.retag(e.Env.Mode, i, claimed, free)
 	if b != home && b.match(t) == 0 {
-		mode.Store32(&home.away, home.away.Load()&^t.awayBit())
+		e.Env.Mode.Store32(&home.away, home.away.Load()&^t.awayBit())
 	}
 	home.latch.Unlock()
 	w.seat.count(engine.Evictions)
