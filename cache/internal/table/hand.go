@@ -34,12 +34,14 @@ func (s source) queue() policy.Queue { return policy.Queue(s) }
 // admit is insert for a table that evicts.
 func (e hand[K, V]) admit(w *write[K, V]) outcome {
 	// The new entry's place is on its way while a victim is found.
-	if e.large || !e.Env.Mode.IsOwned() {
-		if empty := w.home.match(free); empty == 0 {
-			e.prefetchForWrite(e.bucket(w.n + 1))
-		} else if !e.Env.Mode.IsOwned() {
+	if !e.Env.Mode.IsOwned() {
+		if empty := w.home.match(free); empty != 0 {
 			prefetch.ToWrite(e.endOf(w.home, empty.first()), 1)
+		} else {
+			e.prefetchForWrite(e.bucket(w.n + 1))
 		}
+	} else if e.large && w.home.match(free) == 0 {
+		e.prefetchForWrite(e.bucket(w.n + 1))
 	}
 	expired := noSlot
 	if e.due.inUse() && (w.now == unread || e.due.root.load() <= w.now) {

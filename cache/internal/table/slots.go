@@ -59,12 +59,12 @@ func (e *Engine[K, V]) reclaim(w *write[K, V]) outcome {
 // place publishes the write's entry, for which the occupancy has made room, and reports
 // whether its slot has yet to join a queue. It cannot fail.
 func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
-	mode := e.Env.Mode
 	b, t := w.home, homeTag(w.hash)
 	tags, was := uint64(b.tags.Load()), free
 	i := zeros(tags).first() // most often the home has a free slot
-	s = slotOf(w.n, i)
-	if zeros(tags) == 0 || !mode.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed)<<(8*i)) {
+	if zeros(tags) != 0 && e.Env.Mode.CompareAndSwap(unsigned(&b.tags), tags, tags+uint64(claimed)<<(8*i)) {
+		s = slotOf(w.n, i)
+	} else {
 		s, t, was = e.claimAny(w)
 		b, i = e.bucket(s.bucket()), s.index()
 	}
@@ -87,9 +87,9 @@ func (e *Engine[K, V]) place(w *write[K, V], h hits) (s slot, unqueued bool) {
 		h |= misplaced
 	}
 	b.hits[i%bucketSlots] = h
-	b.retag(mode, i, claimed, t)
+	b.retag(e.Env.Mode, i, claimed, t)
 	if t == listed {
-		mode.Store(e.lists.Slot(skiplist.Cell(s-e.annex)), uint64(w.n)+1)
+		e.Env.Mode.Store(e.lists.Slot(skiplist.Cell(s-e.annex)), uint64(w.n)+1)
 	}
 	return s, was == free
 }
