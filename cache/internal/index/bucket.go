@@ -14,8 +14,8 @@ type Bucket struct {
 	Latch latch.Latch
 }
 
-// A Mask is a set of a bucket's slots.
-type Mask uint32
+// A Mask is a set of a bucket's slots. As a byte, it takes each comparison's result as that is.
+type Mask uint8
 
 // Rest returns m without its first.
 func (m Mask) Rest() Mask { return m & (m - 1) }

@@ -68,7 +68,7 @@ func (x *Index) Route(hash uint64) Route {
 }
 
 // SameShape reports whether the page to which a route led has been the index's all along.
-func (x *Index) SameShape(r Route) bool { return x.state.shape.Load()^uint64(r) < uint64(oneEpoch) }
+func (x *Index) SameShape(r Route) bool { return (Shape(x.state.shape.Load())^Shape(r))/oneEpoch == 0 }
 
 // An Address is a bucket's offset in the data, in cache lines. The first bucket's is always zero.
 type Address uint64
