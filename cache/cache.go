@@ -95,13 +95,13 @@ func (c *Cache) MaxEntryBytes() int {
 // Get is lock-free. If a large value is replaced, and its memory reused, during
 // each of eight attempts to copy it, Get reports a miss.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
+	dst, ttl := log.Get(&c.log.Pointer, dst, key, engine.Request)
 	return dst, ttl > 0
 }
 
 // Peek is like Get, but neither the policy nor the statistics count it.
 func (c *Cache) Peek(dst []byte, key string) ([]byte, bool) {
-	dst, ttl := c.log.Load().Get(dst, key, engine.Look)
+	dst, ttl := log.Get(&c.log.Pointer, dst, key, engine.Look)
 	return dst, ttl > 0
 }
 
@@ -115,13 +115,13 @@ func (c *Cache) Has(key string) bool {
 // GetTTL is like Get, and also returns the time that the value has left, which
 // is positive, or Forever.
 func (c *Cache) GetTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
-	dst, ttl := c.log.Load().Get(dst, key, engine.Request)
+	dst, ttl := log.Get(&c.log.Pointer, dst, key, engine.Request)
 	return dst, ttl, ttl > 0
 }
 
 // PeekTTL is to GetTTL as Peek is to Get.
 func (c *Cache) PeekTTL(dst []byte, key string) ([]byte, time.Duration, bool) {
-	dst, ttl := c.log.Load().Get(dst, key, engine.Look)
+	dst, ttl := log.Get(&c.log.Pointer, dst, key, engine.Look)
 	return dst, ttl, ttl > 0
 }
 
@@ -133,7 +133,7 @@ func (c *Cache) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 	if len(values) < len(keys) {
 		panic("cache: GetBatch has more keys than places for results")
 	}
-	return c.log.Load().GetBatch(dst, keys, values)
+	return log.GetBatch(&c.log.Pointer, dst, keys, values)
 }
 
 // ValueInfo describes the value that a range came from.

@@ -1,12 +1,16 @@
 package log
 
-import "github.com/offheap/offheap/cache/internal/engine"
+import (
+	"github.com/offheap/offheap/cache/internal/engine"
+	"github.com/offheap/offheap/internal/atomics"
+)
 
 // GetBatch is a Get of each key, with their cache misses overlapping each other and
 // the reading. It sets values as cache.Cache's does.
-func (l *Log) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
+func GetBatch(current *atomics.Pointer[Log], dst []byte, keys []string, values [][]byte) []byte {
 	// So many buckets are loaded at once, and records so many keys ahead.
 	const group, lead = 32, 8
+	l := current.Load()
 	if l == nil {
 		clear(values[:len(keys)])
 		return dst
@@ -28,7 +32,7 @@ func (l *Log) GetBatch(dst []byte, keys []string, values [][]byte) []byte {
 			if i < 0 {
 				continue
 			}
-			longer, ttl := l.Get(dst, keys[i], engine.Request)
+			longer, ttl := Get(current, dst, keys[i], engine.Request)
 			switch {
 			case ttl <= 0:
 				values[i] = nil

@@ -38,7 +38,9 @@ func (l *Log) WholeHash(key string) uint64 {
 // It is Read with a short cut for what nearly every lookup meets: no candidate, or a
 // first one that is the key's short record. The fewer instructions a Get has, the more
 // of its cache misses overlap with those of the next. Each call would cost about twenty.
-func (l *Log) Get(dst []byte, key string, a engine.Access) ([]byte, time.Duration) {
+// So it loads the engine itself, which leaves its callers small enough to inline.
+func Get(current *atomics.Pointer[Log], dst []byte, key string, a engine.Access) ([]byte, time.Duration) {
+	l := current.Load()
 	if l == nil {
 		return dst, 0
 	}
