@@ -161,38 +161,22 @@ func (c *Cache) GetRange(dst []byte, key string, offset, length int) ([]byte, Va
 //
 // An entry or key over its limit returns ErrTooLarge and removes the key's old
 // value, which would be stale.
-func (c *Cache) Set(key string, value []byte) error {
-	if err := c.log.Load().Set(key, value, Forever); err != nil {
-		return c.refuse(key, &engine.Precondition{}, err)
-	}
-	return nil
-}
+func (c *Cache) Set(key string, value []byte) error { return c.log.Load().Set(key, value, Forever) }
 
 // SetTTL is like Set for a value that expires after ttl. A ttl of zero or less
 // returns ErrExpired and removes the key's old value.
 func (c *Cache) SetTTL(key string, value []byte, ttl time.Duration) error {
 	if ttl <= 0 {
-		return c.refuse(key, &engine.Precondition{}, errTTL(ttl))
+		return c.log.Load().Refuse(key, &engine.Precondition{}, errTTL(ttl))
 	}
-	if err := c.log.Load().Set(key, value, ttl); err != nil {
-		return c.refuse(key, &engine.Precondition{}, err)
-	}
-	return nil
-}
-
-// refuse removes the value that a write was meant to replace, and returns why.
-func (c *Cache) refuse(key string, when *engine.Precondition, why error) error {
-	if _, _, err := c.log.Load().Delete(key, when); err != nil {
-		return err
-	}
-	return why
+	return c.log.Load().Set(key, value, ttl)
 }
 
 // SetIfAbsent is like SetTTL, but never disturbs a live value. It reports whether
 // it stored this one.
 func (c *Cache) SetIfAbsent(key string, value []byte, ttl time.Duration) (stored bool, err error) {
 	if ttl <= 0 {
-		return false, c.refuse(key, &engine.IfAbsent, errTTL(ttl))
+		return false, c.log.Load().Refuse(key, &engine.IfAbsent, errTTL(ttl))
 	}
 	return c.putIf(key, value, c.clock.After(ttl), &engine.IfAbsent)
 }
@@ -222,7 +206,7 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case ttl <= 0:
-		return c.refuse(key, &engine.Precondition{}, errTTL(ttl))
+		return c.log.Load().Refuse(key, &engine.Precondition{}, errTTL(ttl))
 	}
 	return c.upload(ctx, key, r, size, ttl)
 }
@@ -246,7 +230,7 @@ func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []b
 		put: func(value []byte, due expiry.Deadline, when engine.Precondition) (bool, error) {
 			stored, err := c.log.Load().Put(key, value, due, &when)
 			if err != nil { // whatever has become of the entry since f saw it
-				err = c.refuse(key, &engine.Precondition{}, err)
+				err = c.log.Load().Refuse(key, &engine.Precondition{}, err)
 			}
 			return stored, err
 		},
@@ -378,7 +362,7 @@ func (c *Cache) lookAt(dst []byte, key string) ([]byte, engine.Revision, expiry.
 
 func (c *Cache) putIf(key string, value []byte, due expiry.Deadline, when *engine.Precondition) (stored bool, err error) {
 	if stored, err = c.log.Load().Put(key, value, due, when); err != nil {
-		err = c.refuse(key, when, err)
+		err = c.log.Load().Refuse(key, when, err)
 	}
 	return stored, err
 }

@@ -11,7 +11,7 @@ import (
 
 // This file has the entry points of writes.
 
-// Set stores an entry for a positive TTL.
+// Set stores an entry for a positive TTL, or else refuses it.
 func (l *Log) Set(key string, value []byte, ttl time.Duration) error {
 	if l == nil {
 		return engine.ErrClosed
@@ -30,8 +30,18 @@ func (l *Log) Set(key string, value []byte, ttl time.Duration) error {
 	if len(q.key)+len(q.value) <= l.maxQuickBytes && q.try(l) {
 		return nil
 	}
-	_, err := l.put(&q, nil)
-	return err
+	if _, err := l.put(&q, nil); err != nil {
+		return l.Refuse(key, &engine.Precondition{}, err)
+	}
+	return nil
+}
+
+// Refuse removes the value that a write was meant to replace, and returns why.
+func (l *Log) Refuse(key string, when *engine.Precondition, why error) error {
+	if _, _, err := l.Delete(key, when); err != nil {
+		return err
+	}
+	return why
 }
 
 // Put stores an entry until a deadline, if the precondition allows it.
