@@ -207,41 +207,10 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 	if l.space.NextDue() <= max(now, l.space.Latest()) || !l.nearlyFull() || ln.muchDead(l) || ln.cursors[compactor].busy() {
 		return left
 	}
-	c, ghost := &ln.cursors[queue], ghostOf(l, queue)
-	var victims, bytes, small int64
-	if queue == policy.Main { // see policy's rule 11
-		small = l.space.Sizes().Small() - entryOverhead + 2*record.ShapeBytes
-	}
-	for ; ln.reclaimDebt > 0 && int(victims) < left; victims++ {
-		if c.in-c.out <= lookahead/2 {
-			c.lookAhead(l)
-		}
-		r := l.data.At(c.at)
-		s := r.Shape()
-		size := record.Location(s.ShortBytes())
-		// The last record is left too, since its segment is then freed.
-		if !s.IsLiveShort() || c.at+size >= c.end || int(size) > l.data.ShortBytes() || r.Deadline(s) <= now || int64(size) < small {
-			break
-		}
-		hash := c.hash()
-		// If the route changes meanwhile, the slot will not be there.
-		ln.bucket = l.index.Address(l.index.Route(hash), hash)
-		b := l.index.At(ln.bucket)
-		if !b.Latch.TryLock(l.env.Mode, q.id) {
-			break
-		}
-		// Should another slot match first, the reclaimer looks further.
-		place := b.First(b.Tags().Front(uint8(hash)) + b.Tags().Back(uint8(hash))<<index.FrontSlots)
-		old := place.Load()
-		if !old.LeadsToUnread(hash, c.at) { //guard:quick-victim
-			b.Latch.Unlock()
-			break
-		}
-		place.SetStamped(ghost.InPlaceOf(old))
-		ln.count(-1, -int64(s.KeyBytes()+s.ValueBytes()))
-		b.Latch.Unlock()
-		c.at, c.out, bytes, ln.reclaimDebt = c.at+size, c.out+1, bytes+int64(size), ln.reclaimDebt-int64(size)
-	}
+	c := &ln.cursors[queue]
+	from, first := c.at, c.out
+	q.evictUnread(l, ln, c, queue, now, first+uint32(left))
+	victims, bytes := int64(c.out-first), int64(c.at-from)
 	c.passed += bytes
 	ln.victimBytes += bytes - 2*record.ShapeBytes*victims // about
 	work.Add(work.Records, int(victims))
@@ -257,6 +226,50 @@ func (q *quickSet) evict(l *Log, ln *lane) (left int) {
 		return 0
 	}
 	return max(1, left-int(victims))
+}
+
+// evictUnread moves a cursor over such entries, until it has paid the debt or its count is at most.
+func (q *quickSet) evictUnread(l *Log, ln *lane, c *cursor, queue policy.Queue, now expiry.Deadline, most uint32) {
+	ghost, small := ghostOf(l, queue), int64(0)
+	if queue == policy.Main { // see policy's rule 11
+		small = l.space.Sizes().Small() - entryOverhead + 2*record.ShapeBytes
+	}
+	for ln.reclaimDebt > 0 && c.out != most {
+		if c.in-c.out <= lookahead/2 {
+			c.lookAhead(l)
+		}
+		r := l.data.At(c.at)
+		s := r.Shape()
+		size := record.Location(s.ShortBytes())
+		// The last record is left too, since its segment is then freed.
+		if !s.IsLiveShort() || c.at+size >= c.end || int(size) > l.data.ShortBytes() || int64(size) < small {
+			return
+		} else if s.IsTimed() {
+			if r.Deadline(s) <= now {
+				return
+			}
+		}
+		hash := c.hash()
+		// If the route changes meanwhile, the slot will not be there.
+		ln.bucket = l.index.Address(l.index.Route(hash), hash)
+		b := l.index.At(ln.bucket)
+		if !b.Latch.TryLock(l.env.Mode, q.id) {
+			return
+		}
+		// Should another slot match first, the reclaimer looks further.
+		place := b.First(b.Tags().Front(uint8(hash)) + b.Tags().Back(uint8(hash))<<index.FrontSlots)
+		old := place.Load()
+		if !old.LeadsToUnread(hash, c.at) { //guard:quick-victim
+			b.Latch.Unlock()
+			return
+		}
+		place.SetStamped(ghost.InPlaceOf(old))
+		ln.count(-1, -int64(s.KeyBytes()+s.ValueBytes()))
+		b.Latch.Unlock()
+		c.at += size
+		c.out++
+		ln.reclaimDebt -= int64(size)
+	}
 }
 
 // pay does the rest as any writer does. It has no removals to report. If it must wait, it lets

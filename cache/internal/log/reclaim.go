@@ -19,7 +19,7 @@ const bytesPerStep = 128
 
 // allowanceFor returns what a write of so many bytes may spend on its lane's debt. Compacting can
 // pass eleven bytes for each that it frees, and few records have under nine.
-func allowanceFor(payloadBytes int) int { return max(160, min(payloadBytes, 1<<28)*5/4) }
+func allowanceFor(payloadBytes int) int { return max(160, min(payloadBytes, 1<<28)*5>>2) }
 
 // nearlyFull reports whether free segments are about as few as they get.
 func (l *Log) nearlyFull() bool { return l.space.Free() <= l.lowWater+l.plan.Lanes }
