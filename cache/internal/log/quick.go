@@ -107,19 +107,18 @@ func (q *quickSet) insert(l *Log, ln *lane, b *index.Bucket) bool {
 	if state := b.Latch.Load(); state.Filter() != 0 && skiplist.MayHold(state, l.env.Hasher.Order(view(q.key), q.hash)) {
 		return false
 	}
-	s := record.ShortShape(len(q.key), len(q.value), q.deadline)
-	size, t := record.Location(s.ShortBytes()), &ln.tails[l.firstQueue&1]
+	place := b.Vacancy(l.space.Balance().Now()) // first, so that little is kept across the call
+	size, t := record.Location(record.ShortBytes(len(q.key)+len(q.value), q.deadline)), &ln.tails[l.firstQueue&1]
 	if size > t.Room() {
 		return false
 	}
-	place := b.Vacancy(l.space.Balance().Now())
 	if place == nil {
 		place = q.listVacancy(l, ln)
 		if place == nil {
 			return false
 		}
 	}
-	if s.IsTimed() {
+	if q.deadline != expiry.Never {
 		t.NoteDeadline(q.deadline)
 		ln.noteDeadline(q.deadline)
 	}
@@ -129,7 +128,7 @@ func (q *quickSet) insert(l *Log, ln *lane, b *index.Bucket) bool {
 		ln.reportEntries(l)
 	}
 	at := t.Next()
-	l.data.At(at).Put(s, q.key, q.value, q.deadline)
+	l.data.At(at).Put(record.ShortShape(len(q.key), len(q.value), q.deadline), q.key, q.value, q.deadline)
 	t.Advance(at + size)
 	place.Publish(l.env.Mode, index.LiveSlot(q.hash, at, 0))
 	ln.cell = 0

@@ -90,8 +90,8 @@ func (r Record) Put(s Shape, key string, value []byte, d expiry.Deadline) {
 	r.SetDeadline(s, d)
 	if n := s.KeyBytes(); n == len(key) && n >= 16 && n <= 32 { // spares a call
 		from := unsafe.Pointer(unsafe.StringData(key))
-		first, last := *(*[16]byte)(from), *(*[16]byte)(unsafe.Add(from, n-16))
-		*(*[16]byte)(unsafe.Add(r.start, ShapeBytes)), *(*[16]byte)(unsafe.Add(r.start, ShapeBytes+n-16)) = first, last
+		*(*[16]byte)(unsafe.Add(r.start, ShapeBytes)) = *(*[16]byte)(from)
+		*(*[16]byte)(unsafe.Add(r.start, ShapeBytes+n-16)) = *(*[16]byte)(unsafe.Add(from, n-16))
 	} else {
 		copy(r.Key(s), key)
 	}
