@@ -114,7 +114,7 @@ func TestAMissAllocatesLittle(t *testing.T) {
 	defer c.Close()
 	dst, value := make([]byte, 0, 100), make([]byte, 100)
 	load := func(context.Context, string) ([]byte, time.Duration, error) { return value, time.Hour, nil }
-	for ctx, most := range map[context.Context]float64{context.Background(): 5, t.Context(): 7} {
+	for ctx, most := range map[context.Context]float64{context.Background(): 5, t.Context(): 6} {
 		wantAtMost(t, fmt.Sprint("with ", ctx), testing.AllocsPerRun(1000, func() {
 			c.GetOrLoad(ctx, dst, "key", load)
 			c.Delete("key")

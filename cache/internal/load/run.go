@@ -117,12 +117,9 @@ func (r *run[K, V]) start(ctx context.Context) {
 	case g.env.Mode.IsOwned(), ctx.Done() == nil && g.options.Timeout == 0 && r.purpose != reload && !r.beside:
 		r.execute(true)
 	default:
-		spawn(func() { r.execute(false) })
+		launch(r)
 	}
 }
-
-// spawn is a variable for the schedule tests, which may start no goroutine.
-var spawn = func(f func()) { go f() }
 
 var errLoaderDied = errors.New("cache: the loader panicked or exited")
 
