@@ -68,8 +68,14 @@ func (h *Hasher) sum(bytes []byte, prefix bool) uint64 {
 	switch n := len(key); {
 	case prefix:
 		return h.sumPrefix(key)
-	case n > 32:
-		return h.sumLong(key)
+	case n > 32: // 32 bytes at a time in two chains, and then the last 32
+		s := &h.Secrets
+		x, y := s[4], s[5]
+		for i := 0; i < n-32; i += 32 {
+			x = fold(wordAt(key, i)^s[0], wordAt(key, i+8)^x)
+			y = fold(wordAt(key, i+16)^s[2], wordAt(key, i+24)^y)
+		}
+		a, b, c, d = wordAt(key, n-32), wordAt(key, n-24)^x, wordAt(key, n-16), wordAt(key, n-8)^y
 	case n >= 8:
 		a, b = Front(key)
 		c, d = Back(key)
@@ -103,29 +109,12 @@ func (h *Hasher) Back(c, d uint64) uint64 { return fold(c^h.Secrets[2], d^h.Secr
 // Join ends the hash of a key of n bytes.
 func Join(front, back uint64, n int) uint64 { return fold(front, back+uint64(n)) }
 
-// Words hashes four words that between them hold all of a key of n bytes.
-func (h *Hasher) Words(a, b, c, d uint64, n int) uint64 {
-	s := &h.Secrets
-	return fold(fold(a^s[0], b^s[1])^s[4], fold(c^s[2], d^s[3])^s[5]+uint64(n))
-}
-
-// Few is Words for keys that all have one length. It is small enough to inline.
+// Few hashes the words of keys that all have one length. It is small enough to inline.
 func (h *Hasher) Few(a, b, c, d uint64) uint64 {
 	a, b = bits.Mul64(a^h.Secrets[0], b^h.Secrets[1])
 	c, d = bits.Mul64(c^h.Secrets[2], d^h.Secrets[3])
 	a, b = bits.Mul64(a^b^h.Secrets[4], c^d^h.Secrets[5])
 	return a ^ b
-}
-
-// sumLong takes 32 bytes at a time in two chains, and then the last 32.
-func (h *Hasher) sumLong(key string) uint64 {
-	s, n := &h.Secrets, len(key)
-	x, y := s[4], s[5]
-	for i := 0; i < n-32; i += 32 {
-		x = fold(wordAt(key, i)^s[0], wordAt(key, i+8)^x)
-		y = fold(wordAt(key, i+16)^s[2], wordAt(key, i+24)^y)
-	}
-	return h.Words(wordAt(key, n-32), wordAt(key, n-24)^x, wordAt(key, n-16), wordAt(key, n-8)^y, n)
 }
 
 // sumPrefix sums the first 24 bytes as three words, and mixes the sum.
