@@ -32,7 +32,7 @@ func (l *Log) Open(key string, size int) (parts [][]byte, pin Pin) {
 			return parts, pin
 		}
 	}
-	value, left := l.getAny(nil, key, engine.Look)
+	value, left := l.getAny(nil, key, l.Hash(key), engine.Look)
 	if left > 0 {
 		parts = [][]byte{value}
 	}

@@ -57,9 +57,9 @@ func Get(current *atomics.Pointer[Log], dst []byte, key string, a engine.Access)
 	if m == 0 {
 		asm.LoadFence() // see index.Search
 		if seen.Filter() != 0 && (l.env.Hasher.Prefix || skiplist.MayHold(seen, keyhash.OrderOf(hash))) || l.state.Load() != open {
-			return l.getAny(dst, key, a)
+			return l.getAny(dst, key, hash, a)
 		} else if l.index.Route(hash) != route { //guard:miss-route
-			return l.getAny(dst, key, a)
+			return l.getAny(dst, key, hash, a)
 		}
 		l.env.Observe()
 		if a == engine.Request {
@@ -72,39 +72,39 @@ func Get(current *atomics.Pointer[Log], dst []byte, key string, a engine.Access)
 	place := b.First(m)
 	s := place.Load()
 	if !s.MayHold(hash) {
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	}
 	r := l.data.At(s.Location())
 	r.Warm()
 	shape := r.Shape()
 	if !shape.IsShortWithKey(len(key)) || len(key)+shape.ValueBytes() > l.data.ShortBytes() {
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	}
 	if keyhash.Fits(len(key)) {
 		if r.FrontDiff(key)|r.BackDiff(key) != 0 {
-			return l.getAny(dst, key, a)
+			return l.getAny(dst, key, hash, a)
 		}
 	} else if string(r.Key(shape)) != key {
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	}
 	deadline := r.Deadline(shape)
 	atomics.Yield()
 	longer := append(dst, r.ValueAfter(len(key), shape)...)
 	asm.LoadFence()
 	if !place.Load().Same(s) { //guard:get-slot
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	} else if !b.Latch.Load().Near(seen) {
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	} else if !l.index.SameShape(route) { //guard:get-shape
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	} else if l.state.Load() != open { //guard:get-open
-		return l.getAny(dst, key, a)
+		return l.getAny(dst, key, hash, a)
 	}
 	left := expiry.Forever
 	if deadline != expiry.Never {
 		left = l.env.Clock.Left(deadline)
 		if left <= 0 {
-			return l.getAny(dst, key, a)
+			return l.getAny(dst, key, hash, a)
 		}
 	}
 	l.env.Observe()
@@ -122,9 +122,9 @@ func Get(current *atomics.Pointer[Log], dst []byte, key string, a engine.Access)
 // getAny keeps a Value out of Get's frame.
 //
 //go:noinline
-func (l *Log) getAny(dst []byte, key string, a engine.Access) ([]byte, time.Duration) {
+func (l *Log) getAny(dst []byte, key string, hash uint64, a engine.Access) ([]byte, time.Duration) {
 	var v Value
-	dst = l.Read(dst, key, Whole, a, &v)
+	dst = l.readHashed(dst, key, hash, Whole, a, &v)
 	return dst, v.Left
 }
 
@@ -176,7 +176,12 @@ func (l *Log) Read(dst []byte, key string, want Span, a engine.Access, v *Value)
 		*v = Value{}
 		return dst
 	}
-	hash, counter := l.Hash(key), engine.Misses
+	return l.readHashed(dst, key, l.Hash(key), want, a, v)
+}
+
+// readHashed is Read for a caller that has the hash.
+func (l *Log) readHashed(dst []byte, key string, hash uint64, want Span, a engine.Access, v *Value) []byte {
+	counter := engine.Misses
 	for {
 		longer := l.read(dst, view(key), hash, want, a, v)
 		if v.Left > 0 && l.state.Load() != retired && !l.Closed() { //guard:read-open
