@@ -131,6 +131,7 @@ func TestSchedTableResize(t *testing.T) {
 		{"batch", y, "set0", threads("resize3", "batch0")},
 		{"resetAndGet", y, "set0", threads("get0 batch0", "reset set0")},
 		{"resetAndSet", y, "set0", threads("set1", "reset")},
+		{"resetAndEvict", y, "set0-1", threads("set2", "reset")},
 		{"resetAndUpdate", y, "set0", threads("swap0", "reset")},
 	})
 }

@@ -66,7 +66,7 @@ var tableBugs = []bug{
 		always("table-seal")),
 	plant("Table: a write leaves its key in the old engine", "TestSchedTableResize/delete",
 		skip("table-forward")),
-	plant("Table: Reset releases pages under a writer", "TestSchedTableResize/resetAndSet",
+	plant("Table: Reset releases pages under a writer", "TestSchedTableResize/resetAndEvict",
 		skip("table-retire")),
 	plant("Table: a scan yields a moving key twice", "TestSchedTableResize/all",
 		withoutRight("table-yield-once", token.LOR, 1)),
