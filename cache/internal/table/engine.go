@@ -99,7 +99,8 @@ func (p *phase) retire()               { p.word.Store(retired) }
 // buckets, and the sparse one is mostly never touched.
 type memory struct {
 	dense, sparse *arena.Arena
-	buckets       arena.Offset
+	buckets       arena.Offset       // in the dense one
+	blocks, lists arena.Offset       // in the sparse one
 	huge          bool               // the dense one has huge pages that are faulted late
 	ahead         *engine.Prefaulter // of the nodes
 }
@@ -135,10 +136,22 @@ func New[K comparable, V any](o Options[K, V], capacity int) (*Engine[K, V], err
 	s.pins = !s.Env.Clock.MayPanic()
 	e, err := s.newEngine(capacity)
 	if err == nil && e.memory.huge {
-		engine.Prefault(e.memory.dense.Bytes(e.memory.buckets, int(e.homes+farthest)*int(e.bucketBytes())))
-		e.memory.ahead.Init(e.memory.dense.Bytes(0, int(e.memory.buckets)), 0)
+		e.prefault()
 	}
 	return e, err
+}
+
+// prefault makes resident what a fill would touch, apart from the deadlines, and the nodes
+// that come later.
+func (e *Engine[K, V]) prefault() {
+	m, capacity := &e.memory, int64(e.capacity)
+	listed := capacity / 64 // a little more than a full table has
+	m.ahead.Init(m.dense.Bytes(0, int(m.buckets)), 0)
+	engine.Prefault(m.dense.Bytes(m.buckets, int((int64(e.annex)+listed)/bucketSlots)*int(e.bucketBytes())))
+	engine.Prefault(m.sparse.Bytes(m.lists, int(skiplist.Bytes(int64(e.homes), listed, skiplist.MaxLevels))))
+	if !e.NoEvict {
+		engine.Prefault(m.sparse.Bytes(m.blocks, int(blocksBytes(blocksFor(capacity, e.lanes.queues())))))
+	}
 }
 
 // CheckCapacity returns an error for a capacity that no engine can have.
@@ -194,7 +207,7 @@ func (e *Engine[K, V]) allocate() (err error) {
 	}
 	if !e.NoEvict {
 		e.lanes = newLanes(e.capacity, e.Shape.lanes(), mode)
-		queueBlocks = blocksFor(annex+cells, int64(len(e.lanes.all))*numQueues)
+		queueBlocks = blocksFor(annex+cells, e.lanes.queues())
 	}
 	stride, nodeBytes := int64(e.bucketBytes()), sizeOf[entry[K, V]]()
 	if nodeBytes > math.MaxInt64/4/max(1, nodes) {
@@ -229,13 +242,14 @@ func (e *Engine[K, V]) allocate() (err error) {
 	if e.spares, err = arena.MakeSlice[spare[K, V]](m.sparse, len(e.seats)); err != nil {
 		return err
 	}
-	var errs [2]error
+	var errs [4]error
 	e.cellPool, errs[0] = atomicpool.NewIndexes(m.sparse, cellPool)
 	e.nodePool, errs[1] = atomicpool.NewIndexes(m.sparse, nodePool)
-	return errors.Join(errs[0], errs[1],
-		e.due.init(m.dense, buckets*bucketSlots, e.NoEvict, mode),
-		e.blocks.init(m.sparse, queueBlocks, mode),
-		e.lists.Init(m.sparse, int(homes), int(cells), skiplist.MaxLevels, mode))
+	m.blocks = arena.Offset(m.sparse.Used())
+	errs[2] = e.blocks.init(m.sparse, queueBlocks, mode)
+	m.lists = arena.Offset(m.sparse.Used())
+	errs[3] = e.lists.Init(m.sparse, int(homes), int(cells), skiplist.MaxLevels, mode)
+	return errors.Join(errors.Join(errs[:]...), e.due.init(m.dense, buckets*bucketSlots, e.NoEvict, mode))
 }
 
 // poolOf describes a pool of nodes, cells or blocks. One too large for an int fails to be mapped.

@@ -72,6 +72,8 @@ func newLanes(capacity, n int, mode atomics.Mode) lanes {
 	return l
 }
 
+func (ls *lanes) queues() int64 { return int64(len(ls.all)) * numQueues }
+
 // of returns the lane at which a seat has its turn.
 func (ls *lanes) of(s *seat) *lane { return &ls.all[uint(s.lane)&uint(len(ls.all)-1)] }
 
