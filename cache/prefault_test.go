@@ -1,20 +1,26 @@
 package cache_test
 
 import (
+	"os"
 	"testing"
 	"time"
 
+	"github.com/offheap/offheap/arena"
 	"github.com/offheap/offheap/cache"
 	"github.com/offheap/offheap/internal/testenv"
 	"github.com/offheap/offheap/platform"
 )
 
-// The first fault of a huge page takes milliseconds, which no count of work shows.
-func TestAColdFillFindsItsPagesResident(t *testing.T) {
-	const budget, written, lead = 256 << 20, 32 << 20, 12 << 20
+func needPrefault(t *testing.T) {
 	if err := platform.Populate(make([]byte, 1)); err != nil || testenv.Emulated() {
 		t.Skip("pages cannot be faulted ahead")
 	}
+}
+
+// The first fault of a huge page takes milliseconds, which no count of work shows.
+func TestAColdFillFindsItsPagesResident(t *testing.T) {
+	const budget, written, lead = 256 << 20, 32 << 20, 12 << 20
+	needPrefault(t)
 	type value [1016]byte
 	for name, fill := range map[string]func(*testing.T) func() error{
 		"Cache": func(t *testing.T) func() error {
@@ -23,6 +29,11 @@ func TestAColdFillFindsItsPagesResident(t *testing.T) {
 		},
 		"Table": func(t *testing.T) func() error {
 			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024})
+			return func() error { return table.Set(table.Len(), value{}) }
+		},
+		"Table after Reset": func(t *testing.T) func() error {
+			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024})
+			must(t, table.Reset())
 			return func() error { return table.Set(table.Len(), value{}) }
 		},
 	} {
@@ -42,5 +53,28 @@ func TestAColdFillFindsItsPagesResident(t *testing.T) {
 				time.Sleep(20 * time.Millisecond)
 			}
 		})
+	}
+}
+
+func TestATablesWritesMeetFewFaults(t *testing.T) {
+	needPrefault(t)
+	const entries, mostPages = 400_000, 16
+	for _, policy := range []cache.Policy{cache.Adaptive, cache.FIFO} {
+		watch := newRAMWatch(t)
+		table := newTable(t, cache.TableOptions[int, int]{MaxEntries: entries, Policy: policy, Memory: arena.Options{System: watch}})
+		check := func(name string, write func()) {
+			before := watch.resident()
+			write()
+			if pages := (watch.resident() - before) / int64(os.Getpagesize()); pages > mostPages {
+				t.Errorf("%v: %s made %d pages resident", policy, name, pages)
+			}
+		}
+		check("a fill", func() {
+			for key := range 2 * entries {
+				must(t, table.Set(key, 0))
+			}
+		})
+		check("the first TTL", func() { must(t, table.SetTTL(-1, 0, time.Hour)) })
+		must(t, table.Close())
 	}
 }

@@ -76,7 +76,8 @@ func TestTableResizesBetweenAnySizes(t *testing.T) {
 }
 
 func TestAFailedResizeOfATableChangesNothing(t *testing.T) {
-	clock, system := new(fakeClock), &rationed{mappingsLeft: 2}
+	const mappings = 3 // of one engine
+	clock, system := new(fakeClock), &rationed{mappingsLeft: mappings}
 	s := openNumbers(t, config{entries: 100, noEvict: true, clock: clock, memory: arena.Options{System: system}})
 	pourKeys(t, s, 0, 60)
 	for key := range uint64(40) {
@@ -87,8 +88,8 @@ func TestAFailedResizeOfATableChangesNothing(t *testing.T) {
 	wantIs(t, s.Resize(0), cache.ErrInvalid)
 	wantIs(t, s.Resize(59), cache.ErrFull)
 	for _, replace := range []func() error{s.Reset, func() error { return s.Resize(200) }} {
-		for mapping := 1; mapping <= 2; mapping++ {
-			system.mappingsLeft = mapping - 1
+		for left := range mappings {
+			system.mappingsLeft = left
 			wantIs(t, replace(), testenv.ErrInjected)
 		}
 	}

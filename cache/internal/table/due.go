@@ -42,17 +42,15 @@ func (w *dueWord) swap(m atomics.Mode, old, d expiry.Deadline) bool {
 func parents(n int64) int64 { return (n + dueFanout - 1) / dueFanout }
 
 func dueTreeBytes(slots int64) int64 {
-	words := int64(1 + 8) // the root, and alignment
+	words := int64(1) // the root
 	for n := slots; n > 1; n = parents(n) {
 		words += n
 	}
 	return 8 * words
 }
 
+// init needs an empty arena, so that a bucket's deadlines are one line.
 func (t *dueTree) init(a *arena.Arena, slots int64, exact bool, mode atomics.Mode) error {
-	if _, err := a.Alloc(0, 64); err != nil { // a bucket's deadlines are one line
-		return err
-	}
 	for n := slots; ; n = parents(n) {
 		level, err := arena.MakeSlice[dueWord](a, int(n))
 		if err != nil {
