@@ -167,9 +167,14 @@ func (c *Cache) Set(key string, value []byte) error { return c.log.Load().Set(ke
 // returns ErrExpired and removes the key's old value.
 func (c *Cache) SetTTL(key string, value []byte, ttl time.Duration) error {
 	if ttl <= 0 {
-		return c.log.Load().Refuse(key, &engine.Precondition{}, errTTL(ttl))
+		return c.refuse(key, errTTL(ttl))
 	}
 	return c.log.Load().Set(key, value, ttl)
+}
+
+// refuse removes the value that a write was meant to replace, and returns why.
+func (c *Cache) refuse(key string, why error) error {
+	return c.log.Load().Refuse(key, &engine.Precondition{}, why)
 }
 
 // SetIfAbsent is like SetTTL, but never disturbs a live value. It reports whether
@@ -206,7 +211,7 @@ func (c *Cache) SetFromContext(ctx context.Context, key string, r io.Reader, siz
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case ttl <= 0:
-		return c.log.Load().Refuse(key, &engine.Precondition{}, errTTL(ttl))
+		return c.refuse(key, errTTL(ttl))
 	}
 	return c.upload(ctx, key, r, size, ttl)
 }
@@ -230,7 +235,7 @@ func (c *Cache) Update(dst []byte, key string, ttl time.Duration, f func(old []b
 		put: func(value []byte, due expiry.Deadline, when engine.Precondition) (bool, error) {
 			stored, err := c.log.Load().Put(key, value, due, &when)
 			if err != nil { // whatever has become of the entry since f saw it
-				err = c.log.Load().Refuse(key, &engine.Precondition{}, err)
+				err = c.refuse(key, err)
 			}
 			return stored, err
 		},
@@ -312,9 +317,9 @@ func (c *Cache) Resize(maxBytes int64) error {
 	})
 }
 
-// Reset empties the cache in one step and gives its pages back to the OS. It calls
-// no OnRemove, and keeps out the loads under way. The statistics go on counting. If
-// it cannot map the new memory, it changes nothing.
+// Reset empties the cache in one step and gives its pages back to the OS, but for a few MiB
+// that it keeps ready. It calls no OnRemove, and keeps out the loads under way. The statistics
+// go on counting. If it cannot map the new memory, it changes nothing.
 //
 // A shared cache is emptied one entry at a time, as by Clear, and keeps its pages.
 func (c *Cache) Reset() error {

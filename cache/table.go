@@ -22,8 +22,8 @@ type Table[K comparable, V any] struct {
 // These instances let users' packages inline the engine's helpers. See package table.
 var _, _ = NewTable[[32]byte, uintptr], NewTable[[5]byte, [64]byte]
 
-// NewTable returns an empty table. It maps memory for all the entries at once,
-// and pages become resident as they are used.
+// NewTable returns an empty table. It maps memory for all the entries at once. On Linux a
+// large table's index is resident from the start. Other pages become so as they are used.
 func NewTable[K comparable, V any](o TableOptions[K, V]) (*Table[K, V], error) {
 	return newTable(o, table.Shape{})
 }
@@ -218,10 +218,10 @@ func (t *Table[K, V]) Resize(maxEntries int) error {
 	return t.current.Resize(func(e *table.Engine[K, V]) error { return e.Seal(maxEntries) })
 }
 
-// Reset empties the table in one atomic step and gives its memory back to the OS. The
-// table goes on working, and Stats goes on counting. Reset calls no OnRemove, and
-// keeps out the loads that are under way. If it cannot map the new memory, it changes
-// nothing.
+// Reset empties the table in one atomic step and gives its memory back to the OS, but for a
+// few MiB that a large one keeps ready. The table goes on working, and Stats goes on counting.
+// Reset calls no OnRemove, and keeps out the loads that are under way. If it cannot map the
+// new memory, it changes nothing.
 func (t *Table[K, V]) Reset() error {
 	return t.current.Reset(func(e *table.Engine[K, V]) (*table.Engine[K, V], error) {
 		fresh, err := e.Fresh()

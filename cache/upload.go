@@ -22,14 +22,14 @@ func (c *Cache) upload(ctx context.Context, key string, r io.Reader, size int, t
 	if l.Shared() {
 		grant, err := l.Leases().Acquire(key, engine.ToUpload)
 		if err != nil {
-			return c.log.Load().Refuse(key, &engine.Precondition{}, err)
+			return c.refuse(key, err)
 		}
 		when.Lease = grant.Lease
 		defer l.Leases().Release(key, grant.Lease)
 	}
 	_, err = c.log.Load().Upload(ctx, key, r, size, func() expiry.Deadline { return c.clock.After(ttl) }, &when)
 	if _, overLimit := err.(log.LimitError); overLimit { // and not a reader's error that wraps one
-		return c.log.Load().Refuse(key, &engine.Precondition{}, err)
+		return c.refuse(key, err)
 	}
 	return err
 }

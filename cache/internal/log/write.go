@@ -11,7 +11,7 @@ import (
 
 // This file has the entry points of writes.
 
-// Set stores an entry for a positive TTL, or else refuses it.
+// Set stores an entry, whose TTL is positive. If it cannot, it removes the old value.
 func (l *Log) Set(key string, value []byte, ttl time.Duration) error {
 	if l == nil {
 		return engine.ErrClosed

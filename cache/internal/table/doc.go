@@ -15,19 +15,20 @@
 // A write takes a seat, its home's latch and, for a new key, a lane and its victim's
 // latch. It only ever tries for them: if one is taken, it lets go of the others and
 // starts again. Nobody waits, or tells the user of a removal, while holding anything.
-// A single owner takes neither its seat nor its home's latch.
+// A single owner takes no seat or lane, and not its home's latch.
 //
 // A write takes effect with an atomic operation. A plain store would not do even on
 // amd64, where the writer's next read could come before it.
 //
 // # Files
 //
-//	engine, key, bucket, unsafe  the memory, and how a key finds its bucket
-//	read, scan                   lookups and iteration
-//	write, seat, slots           writes, and how entries get and lose slots
-//	hand, lane, queue, ghost     eviction
-//	due, occupancy               deadlines, and the count of entries
-//	resize, rank                 replacing an engine
+//	engine, memory            an engine's life, and its mappings
+//	key, bucket, unsafe       how a key finds its bucket, and what that holds
+//	read, scan                lookups and iteration
+//	write, seat, slots        writes, and how entries get and lose slots
+//	hand, lane, queue, ghost  eviction
+//	due, occupancy            deadlines, and the count of entries
+//	resize, rank              replacing an engine
 //
 // # Costs
 //

@@ -128,7 +128,7 @@ func (s *shared[K, V]) newEngine(capacity int) (*Engine[K, V], error) {
 	if err := CheckCapacity(capacity); err != nil {
 		return nil, err
 	}
-	e := &Engine[K, V]{shared: *s, capacity: capacity, balance: new(policy.Balance)}
+	e := &Engine[K, V]{shared: *s, capacity: capacity, balance: new(policy.Balance), memory: memory{ahead: new(engine.Prefaulter)}}
 	batch := min(128, capacity/64/len(s.seats))
 	if batch < 8 || s.Env.Mode.IsOwned() {
 		batch = 0

@@ -239,7 +239,7 @@ func (e hand[K, V]) evictUnread(w *write[K, V], l *lane) bool {
 		}
 		home = e.bucket(s.bucket() - t.distance())
 	}
-	if !e.Env.Mode.IsOwned() {
+	if !e.Env.Mode.IsOwned() { // for a single owner, Unlock only advances the version
 		if !home.latch.TryLock(atomics.Shared, writing) {
 			return false
 		} else if b.tag(i) != t { //guard:unread-recheck

@@ -31,6 +31,7 @@ func (m memory) size() (n int64) {
 }
 
 func (m memory) unmap() {
+	m.ahead.Wait()
 	for _, a := range m.arenas() {
 		if a != nil {
 			a.Close() // nobody is left to tell of a failure
@@ -89,7 +90,7 @@ func (e *Engine[K, V]) allocate() (err error) {
 	}
 
 	m, dense := &e.memory, nodes*nodeBytes+homes*stride
-	m.huge, m.ahead = e.Env.Prefaults(dense), new(engine.Prefaulter)
+	m.huge = e.Env.Prefaults(dense)
 	m.dense, err = e.Env.Map(nodes*nodeBytes+headerBytes+buckets*stride, dense >= hugeFromBytes)
 	if err != nil {
 		return err
