@@ -163,7 +163,7 @@ func evict(s *session) error {
 
 // timeEvictions sets so many new keys, and then times more. It only writes, so
 // its hit ratio is that of reading the newest keys afterwards: half a percent of
-// the room, which fits any admission window.
+// the room, which fits any admission window that earlier reads have not shrunk.
 func (s *session) timeEvictions(warm int) (outcome, error) {
 	counters := s.counters()
 	workers := each(s, counters, func(d driver, c *counter) int { return setAll(d, c.next(blockSize)) })
