@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/offheap/offheap/arena"
@@ -181,4 +182,33 @@ func TestARefusalOfAnEntryThatHasMovedDoesNotCount(t *testing.T) {
 			t.Errorf("after %d others: found is %v, with %+v", before, found, e)
 		}
 	}
+}
+
+// A table of pages can be released under a reader. Only a build that repeats loads, as for -race, can fail this.
+func TestAPageIsBoundedWhileItsTableChanges(t *testing.T) {
+	a, err := arena.New(4096, arena.Options{}) // where the race detector does not look
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	x := Index{lastPage: 1}
+	if x.pages, err = arena.MakeSlice[uint64](a, 1); err != nil {
+		t.Fatal(err)
+	}
+	var stop atomic.Bool
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for !stop.Load() {
+			x.pages[0] ^= 1 << 20
+		}
+	}()
+	for range 1_000_000 {
+		if page := x.page(0); page > x.lastPage {
+			t.Errorf("page %#x", page)
+			break
+		}
+	}
+	stop.Store(true)
+	<-done
 }

@@ -35,8 +35,10 @@ func (b *Bucket) reset(epoch uint64) {
 
 // page returns the start of any page, or some other line that has a page's worth after it.
 func (x *Index) page(n uint64) Address {
-	if n < uint64(len(x.pages)) && Address(x.pages[n]) <= x.lastPage {
-		return Address(x.pages[n])
+	if n < uint64(len(x.pages)) {
+		if a := Address(x.pages[n]); a <= x.lastPage { // one load, since the table may be released under a reader
+			return a
+		}
 	}
 	return 0
 }
