@@ -92,21 +92,47 @@ func TestTheIndexGrowsAgainAfterAClear(t *testing.T) {
 	}
 }
 
+// heldAtFirstEviction counts the values of a size that a cache takes without evicting, and closes it.
+func heldAtFirstEviction(t *testing.T, c *cache.Cache, size int) (n int) {
+	for before := c.Stats().Evictions; c.Stats().Evictions == before; n++ {
+		must(t, c.Set(numbered(uint64(n)), noiseOf(0, size)))
+	}
+	noError(t, c.Audit(), c.Close())
+	return n - 1
+}
+
 // Few writes of large values fill a cache, so each must give back many of the index's pages.
 func TestLargeValuesGetTheRoomOfAnIndexThatIsNoLongerNeeded(t *testing.T) {
 	const budget = 4 << 20
 	for _, size := range []int{budget / 1024, budget / 256, budget / 64, budget / 16} {
-		heldAtFirstEviction := func(c *cache.Cache) (n int) {
-			for before := c.Stats().Evictions; c.Stats().Evictions == before; n++ {
-				must(t, c.Set(numbered(uint64(n)), noiseOf(0, size)))
-			}
-			noError(t, c.Audit(), c.Close())
-			return n - 1
-		}
 		c := newCache(t, cache.Options{MaxBytes: budget})
 		refill(t, c, 1, 16)
 		c.Clear()
-		wantPercent(t, fmt.Sprint(size, " bytes"), heldAtFirstEviction(c), heldAtFirstEviction(newCache(t, cache.Options{MaxBytes: budget})), 75)
+		wantPercent(t, fmt.Sprint(size, " bytes"), heldAtFirstEviction(t, c, size), heldAtFirstEviction(t, newCache(t, cache.Options{MaxBytes: budget}), size), 75)
+	}
+}
+
+// Each writer reports its count of entries late, so after a Clear another's can be below zero.
+func TestAnIndexShrinksWhoeverEmptiedIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills twenty caches")
+	}
+	const budget, size = 4 << 20, 4 << 20 / 16
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	o := cache.Options{MaxBytes: budget}
+	fresh := heldAtFirstEviction(t, openFile(t, cachePath(t), o), size)
+	for round := range 20 { // one in six leaves it far enough below
+		path := cachePath(t)
+		runtime.GOMAXPROCS(2)
+		filler := openFile(t, path, o)
+		runtime.GOMAXPROCS(1) // so that each handle keeps to a lane of its own
+		clearer := openFile(t, path, o)
+		for key := range uint64(100_000 + 3*round) {
+			must(t, filler.Set(numbered(key), noiseOf(key, 8)))
+		}
+		clearer.Clear()
+		wantPercent(t, fmt.Sprint("round ", round), heldAtFirstEviction(t, clearer, size), fresh, 75)
+		noError(t, filler.Close())
 	}
 }
 
