@@ -35,8 +35,14 @@ func TestFIFOEvictsTheOldest(t *testing.T) {
 			must(t, s.Set(key, key))
 			s.Get(key % 100)
 		}
-		if old, young := present(s, 0, 2*n-n/5), present(s, 2*n+n/5, 3*n); old != 0 || young != n-n/5 {
-			t.Errorf("%d old keys stayed, and %d young ones", old, young)
+		// A lane that the goroutine has left keeps a segment at its tail, and one at its cursor, until it is found idle.
+		var stragglers uint64
+		if _, ok := s.(*cacheStore); ok {
+			stragglers = n / 80
+		}
+		older, old, young := present(s, 0, 2*n-n/2), present(s, 0, 2*n-n/5), present(s, 2*n+n/5, 3*n)
+		if older != 0 || old > stragglers || young != n-n/5 {
+			t.Errorf("%d old keys stayed, %d of them much older, and %d young ones", old, older, young)
 		}
 	})
 }
