@@ -218,10 +218,10 @@ func (t *Table[K, V]) Resize(maxEntries int) error {
 	return t.current.Resize(func(e *table.Engine[K, V]) error { return e.Seal(maxEntries) })
 }
 
-// Reset empties the table in one atomic step and gives its memory back to the OS, but for a
-// few MiB that a large one keeps ready. The table goes on working, and Stats goes on counting.
-// Reset calls no OnRemove, and keeps out the loads that are under way. If it cannot map the
-// new memory, it changes nothing.
+// Reset empties the table in one atomic step and gives its memory back to the OS. The
+// table goes on working, and Stats goes on counting. Reset calls no OnRemove, and
+// keeps out the loads that are under way. If it cannot map the new memory, it changes
+// nothing.
 func (t *Table[K, V]) Reset() error {
 	return t.current.Reset(func(e *table.Engine[K, V]) (*table.Engine[K, V], error) {
 		fresh, err := e.Fresh()

@@ -42,11 +42,13 @@ func Prefault(b []byte) {
 	}
 }
 
-// Init gives p its memory, of which so many bytes are in use from the start.
-func (p *Prefaulter) Init(b []byte, used int64) {
-	p.memory = b
-	p.reached.Store(min(used+leastLead, int64(len(b))))
-	Prefault(b[:p.reached.Load()])
+// Init gives p its memory, and touches none of it.
+func (p *Prefaulter) Init(b []byte) { p.memory = b }
+
+// Start readies the memory for the first writer. So many bytes are in use already.
+func (p *Prefaulter) Start(used int64) {
+	p.reached.Store(min(used+leastLead, int64(len(p.memory))))
+	Prefault(p.memory[:p.reached.Load()])
 }
 
 // Note is told how much of the memory is in use. It may start a goroutine, which ends by itself.

@@ -33,7 +33,8 @@ func (m *memory) init(l *Log, a *arena.Arena) {
 
 // prefault has the pages of a new engine made resident before writers come to them.
 func (m *memory) prefault() {
-	m.ahead.Init(m.arena.Bytes(m.dataOffset, int(m.log.plan.DataBytes())), int64(m.log.space.Touched()))
+	m.ahead.Init(m.arena.Bytes(m.dataOffset, int(m.log.plan.DataBytes())))
+	m.ahead.Start(int64(m.log.space.Touched()))
 	rest := m.dataOffset + arena.Offset(m.log.plan.DataBytes())
 	engine.Prefault(m.arena.Bytes(rest, m.arena.Used()-int(rest)))
 }

@@ -140,7 +140,7 @@ func (s *shared[K, V]) newEngine(capacity int) (*Engine[K, V], error) {
 	}
 	e.Shape.apply(e.annex, e.bucket)
 	if m := &e.memory; m.huge {
-		m.ahead.Init(m.dense.Bytes(0, int(m.buckets)), 0)
+		m.ahead.Init(m.dense.Bytes(0, int(m.buckets)))
 	}
 	runtime.AddCleanup(e, memory.unmap, e.memory)
 	return e, nil

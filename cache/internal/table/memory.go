@@ -125,10 +125,11 @@ func (e *Engine[K, V]) allocate() (err error) {
 	return errors.Join(errs[:]...)
 }
 
-// prefault makes resident what a fill would touch, apart from the nodes and the deadlines.
+// prefault makes resident what a fill would touch, apart from the deadlines and all but the first nodes.
 func (e *Engine[K, V]) prefault() {
 	m, capacity := &e.memory, int64(e.capacity)
 	listed := capacity / 64 // a little more than a full table has
+	m.ahead.Start(0)
 	engine.Prefault(m.dense.Bytes(m.buckets, int((int64(e.annex)+listed)/bucketSlots)*int(e.bucketBytes())))
 	engine.Prefault(m.sparse.Bytes(m.lists, int(skiplist.Bytes(int64(e.homes), listed, skiplist.MaxLevels))))
 	if !e.NoEvict {
