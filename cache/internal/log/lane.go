@@ -104,7 +104,7 @@ func (ln *lane) reportEntries(l *Log) {
 }
 
 // allEntries returns the engine's entries, as well as the lane knows.
-func (ln *lane) allEntries(l *Log) int64 { return l.space.Entries() + ln.unreportedEntries }
+func (ln *lane) allEntries(l *Log) int64 { return max(0, l.space.Entries()+ln.unreportedEntries) }
 
 // crowded reports whether there are as many entries as the largest index should hold.
 func (ln *lane) crowded(l *Log) bool { return ln.allEntries(l) >= l.plan.MaxEntries }

@@ -38,8 +38,8 @@ const leastMoves = 8
 // mostDrops is how many pages one step frees. The write that takes it may use a segment itself.
 const mostDrops = 16
 
-// indexDue reports whether the lane's writer should attend to the index. Its count of entries may be below zero.
-func (ln *lane) indexDue(l *Log) bool { return max(0, ln.allEntries(l)) >= l.index.Due() }
+// indexDue reports whether the lane's writer should attend to the index.
+func (ln *lane) indexDue(l *Log) bool { return ln.allEntries(l) >= l.index.Due() }
 
 // work does the share of a write of so many bytes. If it cannot, the write goes on all the same,
 // unless the resize is urgent. Then it gets errBusy, and waits.

@@ -90,9 +90,9 @@ type Tally struct {
 	_          int32
 }
 
-// Due reports whether it is time to Settle, in a cache of so many entries.
+// Due reports whether it is time to Settle, in a cache of so many entries. An estimate below zero counts as none.
 func (t *Tally) Due(entries int) bool {
-	return uint(t.Evicted[Window]+t.Passed) > uint(entries)/(4*ticks)
+	return uint(t.Evicted[Window]+t.Passed) > uint(max(0, entries))/(4*ticks)
 }
 
 // A Balance is the state of Adaptive that all hands share. It holds no pointers,

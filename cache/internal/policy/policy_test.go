@@ -132,3 +132,9 @@ func TestABalanceRecoversFromAnyBits(t *testing.T) {
 		}
 	}
 }
+
+func TestATallyIsDueWhenTheCountIsBelowZero(t *testing.T) {
+	if tally := (Tally{Passed: 1}); !tally.Due(-3) {
+		t.Error("it is not")
+	}
+}
