@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/offheap/offheap/cache"
@@ -40,8 +41,11 @@ func ours(name string, role Role, o cache.Options) Contender {
 	return c
 }
 
+// An opener makes a private or a shared cache.
+type opener func(cache.Options) (*cache.Cache, error)
+
 // makeFleet returns the caches that it has opened, even with an error.
-func makeFleet(s Spec, processes int, open func(cache.Options) (*cache.Cache, error)) (fleet []Loader, _ error) {
+func makeFleet(s Spec, processes int, open opener) (fleet []Loader, _ error) {
 	for range processes {
 		c, err := open(cache.Options{MaxBytes: s.Budget})
 		if err != nil {
@@ -73,7 +77,7 @@ func newOurCache(s Spec, o cache.Options, ttl time.Duration) (*ourCache, error) 
 	return makeOurCache(s, o, ttl, cache.New)
 }
 
-func makeOurCache(s Spec, o cache.Options, ttl time.Duration, open func(cache.Options) (*cache.Cache, error)) (*ourCache, error) {
+func makeOurCache(s Spec, o cache.Options, ttl time.Duration, open opener) (*ourCache, error) {
 	if s.Expiry {
 		ttl = LongTTL // a deadline takes room
 	}
@@ -81,7 +85,7 @@ func makeOurCache(s Spec, o cache.Options, ttl time.Duration, open func(cache.Op
 	room := s.Entries
 	if s.Budget == 0 {
 		var err error
-		if o.MaxBytes, room, err = ourBudget(s, o, ttl); err != nil {
+		if o.MaxBytes, room, err = ourBudget(s, o, ttl, open); err != nil {
 			return new(ourCache), err
 		}
 	}
@@ -92,13 +96,14 @@ func makeOurCache(s Spec, o cache.Options, ttl time.Duration, open func(cache.Op
 // ourBudget returns the MaxBytes that holds s.Entries, and how many it does hold.
 // A budget covers the index and the policy's state, whose share depends on the
 // options, so it is found by trial: overfill a cache, count what stayed, and
-// correct the budget in proportion. Large caches are scaled up from a small one.
-func ourBudget(s Spec, o cache.Options, ttl time.Duration) (budget int64, room int, err error) {
+// correct the budget in proportion. What fits is not quite in proportion, so the
+// answer is the best budget that was tried. Large caches are scaled up from a small one.
+func ourBudget(s Spec, o cache.Options, ttl time.Duration, open opener) (budget int64, room int, err error) {
 	want := min(s.Entries, 50_000)
-	next := float64(want * (s.KeyBytes + s.ValueBytes + 32))
-	for range 4 {
+	next, leastError := float64(want*(s.KeyBytes+s.ValueBytes+32)), math.Inf(1)
+	for trial := 0; trial < 6 && leastError > 0.01; trial++ {
 		o.MaxBytes = max(int64(next), ourMinimum)
-		held, err := overfill(s, o, ttl)
+		held, err := overfill(s, o, ttl, open)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -106,19 +111,22 @@ func ourBudget(s Spec, o cache.Options, ttl time.Duration) (budget int64, room i
 			return ourMinimum, held, nil
 		}
 		ratio := float64(want) / float64(max(held, 1))
-		if next = float64(o.MaxBytes) * min(ratio, 4); math.Abs(ratio-1) < 0.02 {
-			break
+		if e := math.Abs(ratio - 1); e <= leastError {
+			budget, leastError = o.MaxBytes, e
 		}
+		next = float64(o.MaxBytes) * min(ratio, 4)
 	}
-	return max(int64(next*float64(s.Entries)/float64(want)), ourMinimum), s.Entries, nil
+	return budget * int64(s.Entries) / int64(want), s.Entries, nil
 }
 
 // overfill sets more entries than could fit in o.MaxBytes, and returns how many stayed.
-func overfill(s Spec, o cache.Options, ttl time.Duration) (int, error) {
-	c, err := cache.New(o)
+func overfill(s Spec, o cache.Options, ttl time.Duration, open opener) (int, error) {
+	c, err := open(o)
 	if err != nil {
 		return 0, err
 	}
+	// A writer that moved to another processor would leave room unused, and trials would differ by chance.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	key, value := make([]byte, max(s.KeyBytes, 8)), make([]byte, s.ValueBytes)
 	for n := range uint32(o.MaxBytes / int64(len(key)+len(value))) {
 		word, _, _ := KeyWords(n)

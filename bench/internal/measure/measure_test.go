@@ -292,9 +292,11 @@ func TestEqualRoom(t *testing.T) {
 				room = r.Room()
 			}
 			d, writes, reads := s.newDriver(), &counter{step: 1}, &counter{step: 1}
+			processors := runtime.GOMAXPROCS(1) // as in the trials that find our budget
 			for n := 0; n < 2*room; n += setAll(d, writes.next(blockSize)) {
 				s.settle()
 			}
+			runtime.GOMAXPROCS(processors)
 			s.settle()
 			for reads.at < writes.at {
 				getAll(d, reads.next(blockSize))
