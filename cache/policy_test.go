@@ -27,6 +27,15 @@ func fill(t *testing.T, s store, from, to uint64, ttl time.Duration) {
 	}
 }
 
+// stragglers returns how many of a store's entries may stay past their turn. When a goroutine moves to another
+// processor, a Cache's lane keeps a segment at its tail, and one at its cursor, until it is found idle.
+func stragglers(s numberMap, entries uint64) uint64 {
+	if _, ok := s.(*cacheStore); ok {
+		return entries / 80
+	}
+	return 0
+}
+
 func TestFIFOEvictsTheOldest(t *testing.T) {
 	forBoth(t, func(t *testing.T, open opener) {
 		const n = 20_000
@@ -35,13 +44,8 @@ func TestFIFOEvictsTheOldest(t *testing.T) {
 			must(t, s.Set(key, key))
 			s.Get(key % 100)
 		}
-		// A lane that the goroutine has left keeps a segment at its tail, and one at its cursor, until it is found idle.
-		var stragglers uint64
-		if _, ok := s.(*cacheStore); ok {
-			stragglers = n / 80
-		}
 		older, old, young := present(s, 0, 2*n-n/2), present(s, 0, 2*n-n/5), present(s, 2*n+n/5, 3*n)
-		if older != 0 || old > stragglers || young != n-n/5 {
+		if older != 0 || old > stragglers(s, n) || young != n-n/5 {
 			t.Errorf("%d old keys stayed, %d of them much older, and %d young ones", old, older, young)
 		}
 	})

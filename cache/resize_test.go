@@ -48,7 +48,8 @@ func TestResizeKeepsTheOrder(t *testing.T) {
 			pourKeys(t, s, 0, n)
 			must(t, s.resize(n/2))
 			pourKeys(t, s, n, n+n/4)
-			if old, young := keysHeld(s, 0, n*5/8), keysHeld(s, n*7/8, n+n/4); old != 0 || young != n*3/8 {
+			old, young := keysHeld(s, 0, n*5/8), keysHeld(s, n*7/8, n+n/4)
+			if singleOwner && old != 0 || old > stragglers(s.numberMap, n) || young != n*3/8 {
 				t.Errorf("%d old keys stayed, and %d young ones", old, young)
 			}
 		}
