@@ -2,6 +2,7 @@ package cache_test
 
 import (
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,30 +23,34 @@ func TestAColdFillFindsItsPagesResident(t *testing.T) {
 	const budget, written, lead = 256 << 20, 32 << 20, 12 << 20
 	needPrefault(t)
 	type value [1016]byte
-	for name, fill := range map[string]func(*testing.T) func() error{
-		"Cache": func(t *testing.T) func() error {
-			c := newCache(t, cache.Options{MaxBytes: budget})
+	for name, fill := range map[string]func(*testing.T, arena.Options) func() error{
+		"Cache": func(t *testing.T, m arena.Options) func() error {
+			c := newCache(t, cache.Options{MaxBytes: budget, Memory: m})
 			return func() error { return c.Set(numbered(uint64(c.Len())), make([]byte, len(value{}))) }
 		},
-		"Table": func(t *testing.T) func() error {
-			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024})
+		"Table": func(t *testing.T, m arena.Options) func() error {
+			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024, Memory: m})
 			return func() error { return table.Set(table.Len(), value{}) }
 		},
-		"Table after Reset": func(t *testing.T) func() error {
-			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024})
+		"Table after Reset": func(t *testing.T, m arena.Options) func() error {
+			table := newTable(t, cache.TableOptions[int, value]{MaxEntries: budget / 1024, Memory: m})
 			must(t, table.Reset())
 			return func() error { return table.Set(table.Len(), value{}) }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			before, add := quietRSS(t), fill(t)
+			watch := newRAMWatch(t)
+			add := fill(t, arena.Options{System: watch})
 			for range written / 1024 {
 				must(t, add())
 			}
+			// Entries fill the latest large mapping from its start. A Table's buckets, which are resident anyway, are at its end.
+			large := slices.DeleteFunc(watch.mappings, func(b []byte) bool { return len(b) < budget/2 })
+			watch.mappings = [][]byte{large[len(large)-1][:budget/2]}
 			// Writes go on, since one that finds the last pre-fault under way starts no other.
-			for extra := int64(0); settledRSS(t)-before < written+extra+lead; extra += 256 << 10 {
+			for extra := int64(0); watch.resident() < written+extra+lead; extra += 256 << 10 {
 				if extra > written {
-					t.Fatalf("%d MiB are resident after %d MiB of entries", (settledRSS(t)-before)>>20, (written+extra)>>20)
+					t.Fatalf("%d MiB are resident after %d MiB of entries", watch.resident()>>20, (written+extra)>>20)
 				}
 				for range 256 {
 					must(t, add())
