@@ -1,8 +1,8 @@
 package cache_test
 
 import (
+	"errors"
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -16,6 +16,31 @@ func needPrefault(t *testing.T) {
 	if err := platform.Populate(make([]byte, 1)); err != nil || testenv.Emulated() {
 		t.Skip("pages cannot be faulted ahead")
 	}
+}
+
+// A latestMapping is a System that keeps the first size bytes of the latest mapping that has so many. Entries
+// fill that from its start. A Table's buckets, which are resident anyway, are at its end.
+type latestMapping struct {
+	platform.System
+	size  int
+	start []byte
+}
+
+func (m *latestMapping) Map(size int, o platform.MapOptions) ([]byte, error) {
+	b, err := m.System.Map(size, o)
+	if len(b) >= m.size {
+		m.start = b[:m.size]
+	}
+	return b, err
+}
+
+func (m *latestMapping) resident(t *testing.T) int {
+	n, err := platform.Resident(m.start)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	must(t, err)
+	return n
 }
 
 // The first fault of a huge page takes milliseconds, which no count of work shows.
@@ -39,18 +64,15 @@ func TestAColdFillFindsItsPagesResident(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			watch := newRAMWatch(t)
-			add := fill(t, arena.Options{System: watch})
+			entries := &latestMapping{System: platform.Default(), size: budget / 2}
+			add := fill(t, arena.Options{System: entries})
 			for range written / 1024 {
 				must(t, add())
 			}
-			// Entries fill the latest large mapping from its start. A Table's buckets, which are resident anyway, are at its end.
-			large := slices.DeleteFunc(watch.mappings, func(b []byte) bool { return len(b) < budget/2 })
-			watch.mappings = [][]byte{large[len(large)-1][:budget/2]}
 			// Writes go on, since one that finds the last pre-fault under way starts no other.
-			for extra := int64(0); watch.resident() < written+extra+lead; extra += 256 << 10 {
+			for extra := 0; entries.resident(t) < written+extra+lead; extra += 256 << 10 {
 				if extra > written {
-					t.Fatalf("%d MiB are resident after %d MiB of entries", watch.resident()>>20, (written+extra)>>20)
+					t.Fatalf("%d MiB are resident after %d MiB of entries", entries.resident(t)>>20, (written+extra)>>20)
 				}
 				for range 256 {
 					must(t, add())

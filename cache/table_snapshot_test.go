@@ -38,4 +38,5 @@ func TestGoldenFieldNames(t *testing.T) {
 			t.Errorf("key %d: got %v for %v, %v", i, got, left, ok)
 		}
 	}
+	wantIs(t, other.Load(bytes.NewReader(saved(t, table))), cache.ErrIncompatible) // Save still writes the names
 }
