@@ -112,9 +112,12 @@ func ourBudget(s Spec, o cache.Options, ttl time.Duration, open opener) (budget 
 		}
 		ratio := float64(want) / float64(max(held, 1))
 		if e := math.Abs(ratio - 1); e <= leastError {
-			budget, leastError = o.MaxBytes, e
+			budget, room, leastError = o.MaxBytes, held, e
 		}
 		next = float64(o.MaxBytes) * min(ratio, 4)
+	}
+	if leastError > 0.04 && want == s.Entries { // a small file's size has coarse steps
+		return budget, room, nil
 	}
 	return budget * int64(s.Entries) / int64(want), s.Entries, nil
 }
