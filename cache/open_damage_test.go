@@ -300,6 +300,25 @@ func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
 	}
 }
 
+// Zeros over the index's state and table make both the shape and the first bucket's address zero.
+func TestALatchInAZeroedIndexIsRepaired(t *testing.T) {
+	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}
+	noError(t, openFile(t, path, o).Close())
+	b := fileBytes(t, path)
+	f, err := layout2.Parse(b)
+	noError(t, err)
+	clear(f.Index)
+	clear(f.BucketPages)
+	f.Data[56] = 1 // the holder of that bucket's latch
+	path = fileWith(t, b)
+	adopt(t, path)
+	c := openFile(t, path, o)
+	defer time.AfterFunc(time.Minute, func() { panic("a Delete has not returned") }).Stop()
+	for key := range 20 * f.Header.PageBuckets {
+		c.Delete(numbered(key))
+	}
+}
+
 func FuzzDamagedFile(f *testing.F) {
 	sound := soundFiles(f)
 	f.Add(uint64(1 << 32))

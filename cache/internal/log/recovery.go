@@ -102,7 +102,7 @@ func (r recovery) rescueLanes() (found bool) {
 // whether it has repaired anything.
 func (r recovery) rescue(b blocker) bool {
 	found := r.rescueLanes()
-	if found || b == (blocker{}) {
+	if found || !b.met {
 		return found
 	}
 	// Only damage leaves a latch that names a free lane.

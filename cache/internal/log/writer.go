@@ -44,6 +44,7 @@ type writer struct {
 type blocker struct {
 	bucket index.Address
 	shape  index.Shape
+	met    bool // there has been one; in a damaged file, both the others can be zero
 }
 
 // unread stands for the time, if the clock has not been read.
@@ -144,7 +145,7 @@ func (w *writer) tryLatchAt(a index.Address, spins int) bool {
 	b := w.log.index.At(a)
 	for n := 0; !b.Latch.TryLock(w.log.env.Mode, w.id); n++ {
 		if n == spins || atomics.Explored {
-			w.blocker = blocker{a, w.log.index.Shape()}
+			w.blocker = blocker{a, w.log.index.Shape(), true}
 			return false
 		}
 	}
