@@ -61,14 +61,19 @@ func (w *ramWatch) Release(b []byte) error {
 
 func (w *ramWatch) resident() (sum int64) {
 	for _, b := range w.mappings {
-		n, err := platform.Resident(b)
-		if errors.Is(err, errors.ErrUnsupported) {
-			w.t.Skip(err)
-		}
-		must(w.t, err)
-		sum += int64(n)
+		sum += int64(residentBytes(w.t, b))
 	}
 	return sum
+}
+
+// residentBytes skips the test where the OS cannot tell.
+func residentBytes(t *testing.T, b []byte) int {
+	n, err := platform.Resident(b)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	must(t, err)
+	return n
 }
 
 func newRAMWatch(t *testing.T) *ramWatch { return &ramWatch{System: platform.Default(), t: t} }

@@ -281,35 +281,14 @@ func TestAScanGoesThroughNoMorePagesThanAFileCanHave(t *testing.T) {
 	}
 }
 
-// A page that starts on the wrong line has buckets where the index expects none.
-func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
+// deleteAfterDamage spoils an empty file, and panics unless a Delete in each of its buckets returns.
+func deleteAfterDamage(t *testing.T, spoil func(*layout2.File)) {
 	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}
 	noError(t, openFile(t, path, o).Close())
 	b := fileBytes(t, path)
 	f, err := layout2.Parse(b)
 	noError(t, err)
-	page, lines := f.Pages()[0], f.Header.PageBuckets
-	page[lines*64+56] = 1 // the holder of a latch, on the line after the last bucket
-	f.BucketPages[0]++
-	path = fileWith(t, b)
-	adopt(t, path)
-	c := openFile(t, path, o)
-	defer time.AfterFunc(time.Minute, func() { panic("a Delete has not returned") }).Stop()
-	for key := range 20 * lines {
-		c.Delete(numbered(key))
-	}
-}
-
-// Zeros over the index's state and table make both the shape and the first bucket's address zero.
-func TestALatchInAZeroedIndexIsRepaired(t *testing.T) {
-	path, o := cachePath(t), cache.Options{MaxBytes: 256 << 10}
-	noError(t, openFile(t, path, o).Close())
-	b := fileBytes(t, path)
-	f, err := layout2.Parse(b)
-	noError(t, err)
-	clear(f.Index)
-	clear(f.BucketPages)
-	f.Data[56] = 1 // the holder of that bucket's latch
+	spoil(f)
 	path = fileWith(t, b)
 	adopt(t, path)
 	c := openFile(t, path, o)
@@ -317,6 +296,23 @@ func TestALatchInAZeroedIndexIsRepaired(t *testing.T) {
 	for key := range 20 * f.Header.PageBuckets {
 		c.Delete(numbered(key))
 	}
+}
+
+// A page that starts on the wrong line has buckets where the index expects none.
+func TestALatchInAMisplacedPageIsRepaired(t *testing.T) {
+	deleteAfterDamage(t, func(f *layout2.File) {
+		f.Pages()[0][f.Header.PageBuckets*64+56] = 1 // the holder of a latch, on the line after the last bucket
+		f.BucketPages[0]++
+	})
+}
+
+// Zeros over the index's state and table make both the shape and the first bucket's address zero.
+func TestALatchInAZeroedIndexIsRepaired(t *testing.T) {
+	deleteAfterDamage(t, func(f *layout2.File) {
+		clear(f.Index)
+		clear(f.BucketPages)
+		f.Data[56] = 1 // the holder of that bucket's latch
+	})
 }
 
 func FuzzDamagedFile(f *testing.F) {

@@ -1,7 +1,6 @@
 package cache_test
 
 import (
-	"errors"
 	"os"
 	"testing"
 	"time"
@@ -34,15 +33,6 @@ func (m *latestMapping) Map(size int, o platform.MapOptions) ([]byte, error) {
 	return b, err
 }
 
-func (m *latestMapping) resident(t *testing.T) int {
-	n, err := platform.Resident(m.start)
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip(err)
-	}
-	must(t, err)
-	return n
-}
-
 // The first fault of a huge page takes milliseconds, which no count of work shows.
 func TestAColdFillFindsItsPagesResident(t *testing.T) {
 	const budget, written, lead = 256 << 20, 32 << 20, 12 << 20
@@ -70,9 +60,9 @@ func TestAColdFillFindsItsPagesResident(t *testing.T) {
 				must(t, add())
 			}
 			// Writes go on, since one that finds the last pre-fault under way starts no other.
-			for extra := 0; entries.resident(t) < written+extra+lead; extra += 256 << 10 {
+			for extra := 0; residentBytes(t, entries.start) < written+extra+lead; extra += 256 << 10 {
 				if extra > written {
-					t.Fatalf("%d MiB are resident after %d MiB of entries", entries.resident(t)>>20, (written+extra)>>20)
+					t.Fatalf("%d MiB are resident after %d MiB of entries", residentBytes(t, entries.start)>>20, (written+extra)>>20)
 				}
 				for range 256 {
 					must(t, add())
