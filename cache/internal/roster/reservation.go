@@ -56,6 +56,9 @@ func (r *Roster) Request(q *Quota, bytes int64, ticket func() uint64) (granted b
 			if v == own || v.used|v.wanted == 0 || v.check != v.sum(i, q.kind) {
 				continue
 			}
+			if r.rows[i].token.Load() == 0 { // by damage; nobody reaps a row that seems free
+				continue
+			}
 			total += v.used
 			if int32(v.ticket-own.ticket) < 0 {
 				total += v.wanted

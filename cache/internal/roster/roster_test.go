@@ -145,4 +145,7 @@ func TestMembersShareAQuotaInTurn(t *testing.T) {
 	want(1, 5, true)
 	m[0].rows[1].reservations[Uploads].used = 1000 // damage, which must hold nobody up
 	want(2, 2, true)
+	want(0, 4, false)
+	m[0].rows[2].token.Store(0) // more damage: ReapDead takes the row for free
+	want(0, 4, true)
 }
