@@ -315,6 +315,27 @@ func TestALatchInAZeroedIndexIsRepaired(t *testing.T) {
 	})
 }
 
+// Where two pages share a line, a step of the index's growth has one bucket twice among its targets.
+func TestAnIndexWithOverlappingPagesGrows(t *testing.T) {
+	path, o := cachePath(t), cache.Options{MaxBytes: 1 << 20}
+	host := newHost(1)
+	c := openFile(t, path, host.on(o))
+	f, err := layout2.Parse(host.mapping)
+	noError(t, err)
+	const resizing = 1 << 63 // in the shape
+	key := uint64(0)
+	for ; binary.NativeEndian.Uint64(f.Index)&resizing == 0; key++ {
+		noError(t, c.Set(numbered(key), nil))
+	}
+	binary.NativeEndian.PutUint64(f.BucketPages[8:], binary.NativeEndian.Uint64(f.BucketPages)+f.Header.PageBuckets-1)
+	defer time.AfterFunc(time.Minute, func() { panic("a Set has not returned") }).Stop()
+	for ; key < 30_000; key++ {
+		if err := c.Set(numbered(key), nil); !errors.Is(err, cache.ErrCorrupt) {
+			noError(t, err)
+		}
+	}
+}
+
 func FuzzDamagedFile(f *testing.F) {
 	sound := soundFiles(f)
 	f.Add(uint64(1 << 32))

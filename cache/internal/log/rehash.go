@@ -1,6 +1,8 @@
 package log
 
 import (
+	"slices"
+
 	"github.com/offheap/offheap/cache/internal/index"
 	"github.com/offheap/offheap/cache/internal/record"
 	"github.com/offheap/offheap/internal/work"
@@ -41,9 +43,12 @@ func (r resizer) moveBucket(step *index.Step) bool {
 	}
 	x.PrefetchStep(step)
 	ln.targets.Set(x.Prepare(step))
-	latched := true
-	for _, a := range ln.targets.All() {
-		latched = latched && (a == step.Source || r.tryLatchAt(a, latchSpins)) //guard:target-latch
+	targets, latched := ln.targets.All(), true
+	for i, a := range targets {
+		if a == step.Source || slices.Contains(targets[:i], a) { // a damaged table can repeat one
+			continue
+		}
+		latched = latched && r.tryLatchAt(a, latchSpins) //guard:target-latch
 	}
 	if latched {
 		homeless := r.copyEntries(step)
